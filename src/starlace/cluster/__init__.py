@@ -1,0 +1,1 @@
+"""The engines spread over Dask workers."""

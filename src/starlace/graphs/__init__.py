@@ -1,0 +1,1 @@
+"""Graphs, their file formats and link features."""

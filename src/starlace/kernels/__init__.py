@@ -1,0 +1,1 @@
+"""The JIT decorator, SIMD primitives and the thread pool."""

@@ -1,0 +1,1 @@
+"""Nearest neighbours on a satellite system graph."""

@@ -1,0 +1,1 @@
+"""Atomic writes and the one file format for arrays."""

@@ -1,0 +1,1 @@
+"""The four engines joined over one table."""
