@@ -1,1 +1,6 @@
 """Graphs, their file formats and link features."""
+
+from starlace.graphs.column import Column
+from starlace.graphs.graph import Graph
+
+__all__ = ["Column", "Graph"]

@@ -1,0 +1,110 @@
+"""The graph that the engines share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from starlace.errors import InputError
+from starlace.graphs.column import Column
+
+MAX_NODES = MAX_EDGES = 2**31 - 2
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Graph:
+    """Nodes and edges, with labels, types and attributes. Loops and parallel edges are kept as given.
+
+    Edge `e` joins the nodes at positions `sources[e]` and `targets[e]` of `ids`; an undirected edge is stored
+    once. `labels` (of nodes) and `types` (of edges) are text columns, or None. Arrays are shared, not copied,
+    and must not be changed. `dataclasses.replace` makes a graph with other attributes.
+
+    >>> Graph(["ann", "bob"], [0], [1], edge_attributes={"amount": [12.5]})
+    <Graph: 2 nodes, 1 edges, directed>
+    """
+
+    ids: np.ndarray
+    sources: np.ndarray
+    targets: np.ndarray
+    directed: bool
+    labels: Column | None
+    types: Column | None
+    node_attributes: Mapping[str, Column]
+    edge_attributes: Mapping[str, Column]
+
+    def __init__(
+        self,
+        ids: Any,
+        sources: Any,
+        targets: Any,
+        *,
+        directed: bool = True,
+        labels: Any = None,
+        types: Any = None,
+        node_attributes: Mapping[str, Any] | None = None,
+        edge_attributes: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`ids` is one distinct id a node, or just the number of nodes. Columns are as `Column.of` takes."""
+        ids = _id_array(ids)
+        sources, targets = _positions(sources, "sources", len(ids)), _positions(targets, "targets", len(ids))
+        if len(sources) != len(targets):
+            raise InputError(f"There are {len(sources):,} sources but {len(targets):,} targets.")
+        vars(self).update(
+            ids=ids,
+            sources=sources,
+            targets=targets,
+            directed=bool(directed),
+            labels=None if labels is None else _column(labels, "labels", len(ids), "nodes").as_text(),
+            types=None if types is None else _column(types, "types", len(sources), "edges").as_text(),
+            node_attributes=_columns(node_attributes, len(ids), "nodes"),
+            edge_attributes=_columns(edge_attributes, len(sources), "edges"),
+        )
+
+    @property
+    def node_count(self) -> int:
+        return len(self.ids)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.sources)
+
+    def __repr__(self) -> str:
+        direction = "directed" if self.directed else "undirected"
+        return f"<Graph: {self.node_count:,} nodes, {self.edge_count:,} edges, {direction}>"
+
+
+def _id_array(ids: Any) -> np.ndarray:
+    count = int(ids) if isinstance(ids, int | np.integer) else len(ids)
+    if not 0 <= count <= MAX_NODES:
+        raise InputError(f"A graph has from 0 to {MAX_NODES:,} nodes; got {count:,}.")
+    if isinstance(ids, int | np.integer):
+        return np.arange(count)
+    if hasattr(ids, "dtype"):
+        return np.asarray(ids)
+    if all(type(item) is int and abs(item) < 2**63 for item in ids):
+        return np.fromiter(ids, np.int64, count)
+    return np.fromiter(ids, object, count)
+
+
+def _positions(ends: Any, name: str, node_count: int) -> np.ndarray:
+    ends = np.asarray(ends)
+    if ends.ndim != 1 or (ends.size and ends.dtype.kind not in "iu"):
+        raise InputError(f"{name} must be a list of node positions. To give ids, use Graph.from_edges.")
+    if len(ends) > MAX_EDGES:
+        raise InputError(f"A graph has at most {MAX_EDGES:,} edges; got {len(ends):,}.")
+    if ends.size and (ends.min() < 0 or ends.max() >= node_count):
+        edge = int(np.argmax((ends < 0) | (ends >= node_count)))
+        raise InputError(f"{name}[{edge}] is {ends[edge]}, but the graph has {node_count:,} nodes.")
+    return np.require(ends, np.int32, ["C", "W", "E"])
+
+
+def _columns(columns: Mapping[str, Any] | None, count: int, things: str) -> dict[str, Column]:
+    return {str(name): _column(values, repr(name), count, things) for name, values in (columns or {}).items()}
+
+
+def _column(values: Any, name: str, count: int, things: str) -> Column:
+    column = Column.of(values)
+    if len(column) != count:
+        raise InputError(f"There are {count:,} {things}, but {len(column):,} values of {name}.")
+    return column
