@@ -1,1 +1,36 @@
-"""Reading files, column kinds, and encoding rows as vectors."""
+"""Reading and writing files, column kinds, and encoding rows as vectors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from starlace.tables.kinds import Kind
+
+if TYPE_CHECKING:
+    from starlace.tables.encoder import Encoder
+    from starlace.tables.frames import as_frame
+    from starlace.tables.reader import Table, infer_kinds, read_table
+
+__all__ = ["Encoder", "Kind", "Table", "as_frame", "infer_kinds", "is_frame", "read_table"]
+
+# These are imported on first use, so that an engine given an array loads no Polars.
+_HOMES = {
+    "Encoder": "encoder",
+    "Table": "reader",
+    "as_frame": "frames",
+    "infer_kinds": "reader",
+    "read_table": "reader",
+}
+
+
+def is_frame(value: object) -> bool:
+    """Whether this is a pandas or Polars frame. Imports neither."""
+    return any(
+        cls.__name__ in ("DataFrame", "LazyFrame") and cls.__module__.split(".")[0] in ("pandas", "polars")
+        for cls in type(value).__mro__
+    )
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'starlace.tables' has no attribute {name!r}")
+    return getattr(import_module(f"starlace.tables.{_HOMES[name]}"), name)
