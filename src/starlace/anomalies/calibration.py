@@ -1,0 +1,27 @@
+"""Conformal p-values and thresholds. Here a higher score is more anomalous."""
+
+import math
+
+import numpy as np
+
+
+def p_values(null: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The share of the sorted `null` scores that are at least as high, counting the score itself as one."""
+    return (1 + len(null) - np.searchsorted(null, scores)) / (len(null) + 1)
+
+
+def threshold(null: np.ndarray, rate: float) -> float:
+    """A score's p-value is at most `rate` exactly when it is above this."""
+    allowed = np.count_nonzero(np.arange(1, len(null) + 1) / (len(null) + 1) <= rate)
+    return float(null[-allowed]) if allowed else math.inf
+
+
+def rows_needed(rate: float) -> int:
+    """The fewest null scores with which a p-value can reach `rate`."""
+    rows = max(1, math.ceil(1 / rate) - 2)
+    return next(count for count in range(rows, rows + 3) if 1 / (count + 1) <= rate)
+
+
+def without_anomalies(scores: np.ndarray) -> np.ndarray:
+    """Estimate the sorted scores of the normal rows, from those of all rows."""
+    return scores

@@ -1,0 +1,138 @@
+"""`Detector`, the default anomaly detector, as a scikit-learn estimator."""
+
+import warnings
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from starlace.anomalies import calibration
+from starlace.anomalies.files import read_model, write_model
+from starlace.anomalies.model import Model
+from starlace.anomalies.rules import Rule
+from starlace.anomalies.training import train
+from starlace.anomalies.variables import array_layout, array_rows
+from starlace.errors import InputError
+from starlace.storage.atomic import StrPath
+from starlace.tables import Kind, is_frame
+
+
+class Detector(OutlierMixin, BaseEstimator):
+    """Scores rows by how far they lie from the normal ones, flags the worst, and says why.
+
+    Parameters
+    ----------
+    false_alarm_rate
+        The share of normal rows that `predict` flags.
+    assume_clean
+        Whether the training rows are known to be normal. By default they may hold anomalies.
+    random_state
+        A seed. Equal seeds give equal results at any number of threads.
+    threads
+        How many threads to use; `None` means all cores.
+
+    Attributes
+    ----------
+    offset_
+        `predict` flags the rows whose `score_samples` is below this.
+    columns_
+        The columns that are scored. A frame's ids and free text are left out.
+    """
+
+    def __init__(
+        self,
+        false_alarm_rate: float = 0.01,
+        assume_clean: bool = False,
+        random_state: int | np.random.RandomState | None = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.false_alarm_rate = false_alarm_rate
+        self.assume_clean = assume_clean
+        self.random_state = random_state
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any = None, *, kinds: Mapping[str, Kind | str] | None = None) -> Self:
+        """Learn from a numeric array, or a pandas or Polars frame. `kinds` overrules a frame's column kinds."""
+        rate = self.false_alarm_rate
+        if not isinstance(rate, Real) or not 0 < float(rate) < 1:
+            raise InputError(f"false_alarm_rate must lie between 0 and 1, such as 0.01 for 1%; got {rate!r}.")
+        if is_frame(X):
+            from starlace.anomalies.frames import learn_frame
+
+            layout, rows = learn_frame(X, kinds)
+        else:
+            array = _array(X)
+            layout = array_layout(array)
+            rows = array_rows(array, layout)
+        if not rows.size:
+            raise InputError("The table has no rows to learn from.")
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        self._adopt(train(layout, rows, float(rate), self.assume_clean, rng, self.threads))
+        if rows.size < (needed := calibration.rows_needed(float(rate))):
+            warnings.warn(
+                f"A false-alarm rate of {100 * float(rate):g}% needs {needed:,} rows, and there are "
+                f"{rows.size:,}. Rows are scored and ranked, but none is flagged.",
+                stacklevel=2,
+            )
+        return self
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """A score for each row, at most 0. Lower is more anomalous."""
+        check_is_fitted(self)
+        return 0.0 - self._model.scorer.scores_of(self._model.rows(_table(X)), self.threads)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores less `offset_`: negative for flagged rows."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """-1 for each row whose p-value is at most `false_alarm_rate`, and 1 for the others."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def p_values(self, X: Any) -> np.ndarray:
+        """For each row, the chance that a normal row scores as badly or worse."""
+        scores = self.score_samples(X)
+        return calibration.p_values(self._model.null, -scores)
+
+    def explain(self, X: Any) -> list[Rule]:
+        """A rule for each row, in the table's own columns and units."""
+        check_is_fitted(self)
+        return self._model.explain(_table(X))
+
+    def save(self, path: StrPath) -> None:
+        """Write the detector to one file, which holds a sample of the training rows."""
+        check_is_fitted(self)
+        seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
+        write_model(path, self._model, {"assume_clean": bool(self.assume_clean), "random_state": seed})
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read a detector that `save` wrote."""
+        model, parameters = read_model(path)
+        detector = cls(model.false_alarm_rate, **parameters)
+        detector._adopt(model)
+        return detector
+
+    def _adopt(self, model: Model) -> None:
+        self._model = model
+        # With too few rows to flag any, the offset stays finite, and below every score.
+        self.offset_ = -min(model.threshold, float(np.finfo(np.float32).max))
+        self.columns_ = list(dict.fromkeys(variable.column for variable in model.layout.variables))
+        self.n_features_in_ = len(model.layout.variables)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _table(X: Any) -> Any:
+    return X if is_frame(X) else _array(X, fewest_rows=0)
+
+
+def _array(X: Any, fewest_rows: int = 1) -> np.ndarray:
+    return check_array(X, ensure_all_finite=False, ensure_min_samples=fewest_rows, estimator="Detector")

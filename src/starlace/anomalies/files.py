@@ -1,0 +1,82 @@
+"""The detector file: a model's arrays and settings, with no pickle. docs/anomalies.md gives the layout."""
+
+from typing import Any
+
+import numpy as np
+
+from starlace.anomalies.forest import Forest
+from starlace.anomalies.model import Model, Scorer
+from starlace.anomalies.scaling import VIEWS, Scaling
+from starlace.anomalies.trees import Nodes
+from starlace.anomalies.variables import Layout, Variable
+from starlace.errors import DamagedFileError
+from starlace.storage.arrays import read_arrays, write_arrays
+from starlace.storage.atomic import StrPath
+from starlace.tables import Kind
+
+_KIND = "detector"
+_VERSION = 1
+
+
+def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None:
+    scorer, forest = model.scorer, model.scorer.forest
+    arrays = {
+        **{f"scaling.{name}": array for name, array in scorer.scaling._asdict().items()},
+        **{f"nodes.{name}": array for name, array in forest.nodes._asdict().items()},
+        **{name: getattr(forest, name) for name in Forest._fields[1:]},
+        "common": scorer.common,
+        "null": model.null,
+        "kept": model.kept,
+        "kept_scores": model.kept_scores,
+    }
+    settings = {
+        "parameters": parameters,
+        "false_alarm_rate": model.false_alarm_rate,
+        "surprise": scorer.surprise,
+        "variables": model.layout.variables,
+        "schema": model.layout.schema,
+    }
+    write_arrays(path, _KIND, _VERSION, arrays, settings)
+
+
+def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
+    """The model in a detector file, and the parameters of the `Detector` that fitted it."""
+    arrays, settings, _ = read_arrays(path, _KIND, _VERSION)
+    try:
+        variables = [
+            Variable(column, Kind(kind), item, tuple(categories))
+            for column, kind, item, categories in settings["variables"]
+        ]
+        scaling = Scaling(*(arrays[f"scaling.{name}"] for name in Scaling._fields))
+        nodes = Nodes(*(arrays[f"nodes.{name}"] for name in Nodes._fields))
+        forest = Forest(nodes, *(arrays[name] for name in Forest._fields[1:]))
+        _check_forest(forest, scaling.width)
+        scorer = Scorer(scaling, forest, float(settings["surprise"]), arrays["common"])
+        model = Model(
+            Layout(variables, settings["schema"]),
+            scorer,
+            arrays["null"],
+            float(settings["false_alarm_rate"]),
+            arrays["kept"],
+            arrays["kept_scores"],
+        )
+        return model, dict(settings["parameters"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise DamagedFileError(f"{path} is not a whole detector. Restore it or fit it again.") from error
+
+
+def _check_forest(forest: Forest, width: int) -> None:
+    """Kernels check no bounds, so every walk must stay inside the arrays and end."""
+    boxes, axis, cut, child = forest.nodes
+    count = len(boxes)
+    if not (
+        boxes.shape == (count, 2, width)
+        and axis.shape == cut.shape == child.shape == (count,)
+        and [array.dtype.name for array in forest.nodes] == ["float32", "int32", "float32", "int32"]
+        and forest.roots.dtype == np.int64
+        and forest.roots.shape in [(trees,) for trees in range(VIEWS, 65)]
+        and ((forest.roots >= 0) & (forest.roots < count)).all()
+        and ((axis >= 0) & (axis < width)).all()
+        and ((child == 0) | ((child > 0) & (np.arange(count) + child + 1 < count))).all()
+    ):
+        raise ValueError("The trees point outside their arrays.")

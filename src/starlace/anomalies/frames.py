@@ -1,0 +1,68 @@
+"""The variables and values of a pandas or Polars frame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from starlace.anomalies.variables import UNSEEN, Layout, Rows, Variable, array_rows, canonical
+from starlace.errors import InputError
+from starlace.tables import Kind, as_frame, read_table
+
+_MOST_CATEGORIES = 10_000  # rarer ones count as never seen
+
+
+def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[Layout, Rows]:
+    """Choose the variables of a training frame. Ids and free text are left out."""
+    table = read_table(source, kinds=kinds)
+    variables = [found for column in table.frame for found in _variables(column, table.kinds[column.name])]
+    if not variables:
+        raise InputError(
+            f"None of the columns ({', '.join(table.frame.columns)}) holds numbers, categories or dates. "
+            "Name a column's kind with kinds={column: 'category'}, or pass text as vectors."
+        )
+    return Layout(variables, table.schema), _rows(table.frame, variables)
+
+
+def frame_rows(source: Any, layout: Layout) -> Rows:
+    """The rows of a later frame. Columns go by name, or by position if the training table was an array."""
+    if layout.schema is not None:
+        return _rows(read_table(source, like=layout.schema).frame, layout.variables)
+    frame = as_frame(source)
+    for name, dtype in frame.schema.items():
+        if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+            raise InputError(
+                f"Column {name!r} holds {dtype}, but the training table was an array of numbers."
+            )
+    return array_rows(frame.cast(pl.Float64).to_numpy(), layout)
+
+
+def _variables(column: pl.Series, kind: Kind) -> list[Variable]:
+    if kind in (Kind.NUMBER, Kind.DATE):
+        return [Variable(column.name, kind)]
+    if kind == Kind.CATEGORY:
+        counts = column.drop_nulls().alias("value").value_counts()
+        commonest = counts.sort("count", "value", descending=[True, False])["value"].head(_MOST_CATEGORIES)
+        return [Variable(column.name, kind, categories=tuple(commonest))]
+    if isinstance(column.dtype, pl.Array):
+        return [Variable(column.name, Kind.NUMBER, item) for item in range(column.dtype.size)]
+    return []
+
+
+def _rows(frame: pl.DataFrame, variables: list[Variable]) -> Rows:
+    columns = [_numeric(frame[variable.column], variable) for variable in variables if not variable.item]
+
+    def values(rows: slice | np.ndarray) -> np.ndarray:
+        return canonical(np.column_stack([column[rows] for column in columns]))
+
+    return Rows(frame.height, values, lambda row, variable: frame[variable.column][row])
+
+
+def _numeric(column: pl.Series, variable: Variable) -> np.ndarray:
+    """A column as NumPy numbers, without a copy where Polars can. A vector column gives all its positions."""
+    if variable.kind == Kind.CATEGORY:
+        known = pl.Series(variable.categories).cast(pl.String)
+        codes = column.cast(pl.String).cast(pl.Enum(known), strict=False).to_physical().cast(pl.Float64)
+        return np.where(column.is_null().to_numpy(), np.nan, codes.fill_null(UNSEEN).to_numpy())
+    return (column.to_physical() if variable.kind == Kind.DATE else column).to_numpy()

@@ -1,0 +1,91 @@
+"""A fitted detector: how it is trained, and how it scores and explains rows. Loads no scikit-learn."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from starlace import progress
+from starlace.anomalies import calibration
+from starlace.anomalies.forest import Forest, feature_weights, fingerprints, forest_scores
+from starlace.anomalies.reasons import Explainer
+from starlace.anomalies.rules import Rule
+from starlace.anomalies.scaling import Scaling, features, surprises
+from starlace.anomalies.variables import Layout, Rows, array_rows
+from starlace.kernels.pool import run_chunks
+from starlace.tables import is_frame
+
+_CHUNK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Turns values into scores. Here a higher score is more anomalous."""
+
+    scaling: Scaling
+    forest: Forest
+    surprise: float  # what a value adds that breaks what always held
+    common: np.ndarray  # the fingerprints of rows with so many copies that they score 0
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        prints = fingerprints(values)
+        scores = forest_scores(self.forest, features(self.scaling, values), prints)
+        scores += self.surprise * surprises(self.scaling, values).sum(axis=1, dtype=np.float64)
+        return np.where(np.isin(prints, self.common), 0, scores)
+
+    def scores_of(self, rows: Rows, threads: int | None, chosen: np.ndarray | None = None) -> np.ndarray:
+        """The scores of all rows, or of the chosen ones."""
+
+        def score(start: int, stop: int) -> np.ndarray:
+            return self.scores(rows.values(slice(start, stop) if chosen is None else chosen[start:stop]))
+
+        chunk = max(16, _CHUNK_CELLS // max(self.scaling.width, len(self.scaling.usual)))
+        total = rows.size if chosen is None else len(chosen)
+        return np.concatenate([np.empty(0), *run_chunks(score, total, chunk, threads, "Scoring rows")])
+
+    def weights(self, row: np.ndarray) -> np.ndarray:
+        """Each variable's part in one row's score."""
+        values, sources = row[None], self.scaling.sources
+        parts = feature_weights(self.forest, features(self.scaling, values)[:, 0], fingerprints(values)[0])
+        weights = np.bincount(sources, parts[: len(sources)], len(row))
+        return weights + self.surprise * surprises(self.scaling, values)[0]
+
+
+@dataclass(frozen=True)
+class Model:
+    layout: Layout
+    scorer: Scorer
+    null: np.ndarray  # the sorted scores of normal training rows
+    false_alarm_rate: float
+    kept: np.ndarray  # the values of the training rows that rules are tested on
+    kept_scores: np.ndarray
+
+    @cached_property
+    def threshold(self) -> float:
+        return calibration.threshold(self.null, self.false_alarm_rate)
+
+    def rows(self, table: Any) -> Rows:
+        """Take a frame, or a 2-D numeric array."""
+        if not is_frame(table):
+            return array_rows(table, self.layout)
+        from starlace.anomalies.frames import frame_rows
+
+        return frame_rows(table, self.layout)
+
+    def explain(self, table: Any) -> list[Rule]:
+        rows, rules = self.rows(table), []
+        with progress.task("Finding rules", rows.size) as advance:
+            for row in range(rows.size):
+                values = rows.values(slice(row, row + 1))[0]
+                rules.append(
+                    self._explainer.rule(values, self.scorer.weights(values), partial(rows.category, row))
+                )
+                advance(1)
+        return rules
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        # With too few rows to flag any, the worst few still should not stand in the way of each other's rules.
+        limit = min(self.threshold, np.quantile(self.kept_scores, 1 - self.false_alarm_rate, method="higher"))
+        return Explainer(self.layout.variables, self.kept, self.kept_scores <= limit)
