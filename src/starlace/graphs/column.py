@@ -39,7 +39,7 @@ class Column:
         if type(values).__module__.startswith("polars"):
             return _from_polars(values)
         if hasattr(values, "isna") and not isinstance(values.dtype, np.dtype):
-            values = values.astype(object).where(values.notna(), None)
+            values = values.to_numpy(object, na_value=None)
         array = np.asarray(values) if hasattr(values, "dtype") else np.fromiter(values, object)
         if array.ndim != 1:
             raise InputError(f"An attribute needs one value a node or an edge; got the shape {array.shape}.")

@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from starlace.errors import InputError
+from starlace.graphs.builders import edge_parts, file_parts, matrix_parts, networkx_parts, with_labels
 from starlace.graphs.column import Column
+from starlace.graphs.ends import id_array, positions_by_name
+from starlace.storage.atomic import StrPath
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 MAX_NODES = MAX_EDGES = 2**31 - 2
 
@@ -46,7 +52,7 @@ class Graph:
         edge_attributes: Mapping[str, Any] | None = None,
     ) -> None:
         """`ids` is one distinct id a node, or just the number of nodes. Columns are as `Column.of` takes."""
-        ids = _id_array(ids)
+        ids = _checked_ids(ids)
         sources, targets = _positions(sources, "sources", len(ids)), _positions(targets, "targets", len(ids))
         if len(sources) != len(targets):
             raise InputError(f"There are {len(sources):,} sources but {len(targets):,} targets.")
@@ -59,6 +65,67 @@ class Graph:
             types=None if types is None else _column(types, "types", len(sources), "edges").as_text(),
             node_attributes=_columns(node_attributes, len(ids), "nodes"),
             edge_attributes=_columns(edge_attributes, len(sources), "edges"),
+        )
+
+    @classmethod
+    def read(
+        cls,
+        path: StrPath,
+        nodes: Any = None,
+        directed: bool | None = None,
+        *,
+        label: str | None = "label",
+        type: str | None = "type",
+        **options: Any,
+    ) -> Self:
+        """Read a .graph, .igraph or .graphml file, or else an edge table with the options of `from_edges`.
+
+        By default .graph files are undirected, tables are directed, and GraphML is as it says.
+        """
+        parts = with_labels(file_parts(path, nodes=nodes, **options), label, type)
+        return cls(**(parts if directed is None else {**parts, "directed": directed}))
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Any,
+        nodes: Any = None,
+        directed: bool = True,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        id: str | None = None,
+        label: str | None = "label",
+        type: str | None = "type",
+        **reading: Any,
+    ) -> Self:
+        """`edges` is a table (a file or a frame) or pairs of ids; `nodes` is a table or a list of ids.
+
+        `source`, `target` and `type` name columns of the edges, and `id` and `label` of the nodes; by default
+        the usual names are looked for. Edges that name an id outside `nodes` are left out, with a warning.
+        `reading` goes to `read_table` for the edges.
+        """
+        parts = edge_parts(edges, nodes, source, target, id, **reading)
+        return cls(**with_labels(parts, label, type), directed=directed)
+
+    @classmethod
+    def from_networkx(cls, graph: Any, label: str | None = "label", type: str | None = "type") -> Self:
+        """Convert any of networkx's four classes. `label` and `type` name a node and an edge attribute."""
+        return cls(**with_labels(networkx_parts(graph), label, type))
+
+    @classmethod
+    def from_scipy(cls, matrix: Any, directed: bool | None = None, *, labels: Any = None) -> Self:
+        """Each non-zero entry is an edge with that `weight`. By default a symmetric matrix is undirected."""
+        return cls(**matrix_parts(matrix, directed), labels=labels)
+
+    def adjacency(self) -> "csr_array":
+        """How many edges run from each node to each. Symmetric if undirected, with a loop counted once."""
+        from scipy import sparse
+
+        ends = (self.sources, self.targets)
+        counts = sparse.csr_array((np.ones(self.edge_count, np.int32), ends), (self.node_count,) * 2)
+        return (
+            counts if self.directed else counts + counts.T - sparse.diags_array(counts.diagonal(), dtype=None)
         )
 
     @property
@@ -74,17 +141,17 @@ class Graph:
         return f"<Graph: {self.node_count:,} nodes, {self.edge_count:,} edges, {direction}>"
 
 
-def _id_array(ids: Any) -> np.ndarray:
+def _checked_ids(ids: Any) -> np.ndarray:
     count = int(ids) if isinstance(ids, int | np.integer) else len(ids)
     if not 0 <= count <= MAX_NODES:
         raise InputError(f"A graph has from 0 to {MAX_NODES:,} nodes; got {count:,}.")
     if isinstance(ids, int | np.integer):
         return np.arange(count)
-    if hasattr(ids, "dtype"):
-        return np.asarray(ids)
-    if all(type(item) is int and abs(item) < 2**63 for item in ids):
-        return np.fromiter(ids, np.int64, count)
-    return np.fromiter(ids, object, count)
+    ids = id_array(ids)
+    rising = ids.dtype.kind in "iu" and (ids[1:] > ids[:-1]).all()
+    if not rising and len(set(ids.tolist())) < count:
+        positions_by_name(ids)  # names the repeated id
+    return ids
 
 
 def _positions(ends: Any, name: str, node_count: int) -> np.ndarray:

@@ -1,0 +1,82 @@
+"""Numbers that describe each node by its links."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from starlace.errors import InputError
+from starlace.graphs.column import Column
+from starlace.graphs.graph import Graph
+
+
+def link_features(graph: Graph, node_values: Mapping[str, Any] | None = None) -> dict[str, np.ndarray]:
+    """One array a feature, by name, in time linear in the edges. NaN means that there is no such value.
+
+    For each side (`out_` and `in_`, or no prefix if undirected): `degree`, and `sum_X`, `min_X` and `max_X`
+    for each numeric edge attribute X. For each Y of `node_values`: `neighbor_mean_Y`. The names depend only
+    on those of the inputs.
+
+    >>> link_features(Graph(2, [0, 0], [1, 1], edge_attributes={"amount": [5, 7]}))["out_sum_amount"]
+    array([12.,  0.])
+    """
+    if graph.directed:
+        sides = {"out_": [graph.sources], "in_": [graph.targets]}
+    else:
+        sides = {"": [graph.sources, graph.targets]}
+    count = graph.node_count
+    features = {
+        f"{side}degree": np.sum([np.bincount(end, minlength=count) for end in ends], axis=0)
+        for side, ends in sides.items()
+    }
+    for name, column in graph.edge_attributes.items():
+        if column.kind == "number":
+            values = _floats(column)
+            for side, ends in sides.items():
+                for summary, result in _summaries(ends, values, count):
+                    features[f"{side}{summary}_{name}"] = result
+    return features | _neighbor_means(graph, node_values or {})
+
+
+def _summaries(ends: list[np.ndarray], values: np.ndarray, count: int) -> Iterator[tuple[str, np.ndarray]]:
+    absent = np.isnan(values)
+    if absent.any():
+        ends, values = [end[~absent] for end in ends], values[~absent]
+    for summary, combine, start in [
+        ("sum", np.add, 0),
+        ("min", np.minimum, np.inf),
+        ("max", np.maximum, -np.inf),
+    ]:
+        result = np.full(count, start, float)
+        for end in ends:
+            combine.at(result, end, values)
+        yield summary, np.where(np.isinf(result), np.nan, result)
+
+
+def _neighbor_means(graph: Graph, node_values: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Edges count in both directions, parallel ones each time, and loops not at all."""
+    if not node_values:
+        return {}
+    from scipy import sparse
+
+    weights = (graph.sources != graph.targets).astype(float)
+    links = sparse.coo_array((weights, (graph.sources, graph.targets)), (graph.node_count,) * 2)
+
+    def totals(values: np.ndarray) -> np.ndarray:
+        return (links @ values + links.T @ values).reshape(-1)
+
+    degrees = totals(np.ones(graph.node_count))
+    means = {}
+    for name, given in node_values.items():
+        column = Column.of(given)
+        if column.kind not in ("number", "boolean") or len(column) != graph.node_count:
+            raise InputError(f"{name!r} must have one number for each of the {graph.node_count:,} nodes.")
+        values = _floats(column)
+        known = np.isfinite(values)
+        counts = degrees if known.all() else totals(known.astype(float))
+        means[f"neighbor_mean_{name}"] = totals(np.where(known, values, 0)) / np.where(counts, counts, np.nan)
+    return means
+
+
+def _floats(column: Column) -> np.ndarray:
+    return np.where(column.missing, np.nan, column.values)

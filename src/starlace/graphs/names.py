@@ -1,0 +1,86 @@
+"""Which column is the source, the target, the id, the label or the type."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from starlace.errors import InputError
+
+LABELS = ("label", "labelv")
+TYPES = ("type", "label", "labele")
+IDS = ("id", "nodeid", "node")
+
+_SOURCE_WORDS = {"source", "src", "from", "origin", "orig", "sender", "payer"}
+_TARGET_WORDS = {"target", "tgt", "dst", "dest", "destination", "to", "receiver", "recipient", "payee"}
+# The other words of a name: `source_node_id` surely holds nodes, and `valid_from` surely does not.
+_NODE_WORDS = {"id", "node", "nodeid", "vertex", "key", "name", "account", "user", "code", "ip", "address"}
+_TIME_WORDS = {"date", "time", "timestamp", "datetime", "valid", "effective", "year", "day"}
+_RUN_TOGETHER = re.compile(f"^({'|'.join(_SOURCE_WORDS | _TARGET_WORDS)})({'|'.join(_NODE_WORDS)})$")
+_ROW_NAMES = re.compile(r"((edge|row|transaction|txn?)(id)?|id|index|unnamed0|column1|)")
+
+
+def find_column(columns: Collection[str], asked: str | None, usual: Sequence[str] = ()) -> str | None:
+    """The column that was asked for or else the first with a usual name, in any letter case."""
+    if asked in columns:
+        return asked
+    for wanted in usual if asked is None else [_plain(asked)]:
+        for name in columns:
+            if _plain(name) == wanted:
+                return name
+    if asked is not None:
+        raise InputError(f"There is no column {asked!r}. The columns are: {', '.join(columns) or 'none'}.")
+    return None
+
+
+def find_ends(columns: Sequence[str], source: str | None, target: str | None) -> tuple[str, str, bool]:
+    """The source and target columns, and whether their names said so. Otherwise they are the first two."""
+    if len(columns) < 2:
+        raise InputError(
+            f"Edges need a source and a target column, but the columns are: {', '.join(columns)}."
+        )
+    if source is not None or target is not None:
+        source, target = find_column(columns, source), find_column(columns, target)
+        if source is None or target is None or source == target:
+            raise InputError("Name both the source and the target, as two different columns.")
+        return source, target, True
+    pairs = _named_pairs(columns)
+    first, second = columns[:2]
+    if front := [pair for pair in pairs if {*pair} == {first, second}]:
+        return *front[0], True
+    # Further back, `from_city` and `to_city` may only describe the ends.
+    if len(pairs) == 1 and _words(pairs[0][0]) <= _SOURCE_WORDS | _NODE_WORDS:
+        return *pairs[0], True
+    numbers_rows = len(columns) > 2 and second != "column_2" and _ROW_NAMES.fullmatch(_plain(first))
+    dated = _TIME_WORDS & (_words(first) | _words(second))
+    if pairs or numbers_rows or dated or _words(first) & _TARGET_WORDS or _words(second) & _SOURCE_WORDS:
+        raise InputError(
+            f"Cannot tell which columns are the ends of the edges: {', '.join(columns)}. "
+            "Name the source and the target."
+        )
+    return first, second, False
+
+
+def _named_pairs(columns: Sequence[str]) -> list[tuple[str, str]]:
+    """The likeliest of the pairs whose names differ only as "from" and "to" do."""
+    sources, targets = _other_words(columns, _SOURCE_WORDS), _other_words(columns, _TARGET_WORDS)
+    pairs = [(source, target) for source in sources for target in targets if source != target]
+    alike = [(source, target) for source, target in pairs if sources[source] == targets[target]]
+    return (
+        [pair for pair in alike if tuple(map(_plain, pair)) == ("source", "target")]
+        or [pair for pair in alike if sources[pair[0]] <= _NODE_WORDS]
+        or [pair for pair in pairs if sources[pair[0]] | targets[pair[1]] <= _NODE_WORDS]
+        or [pair for pair in alike if not sources[pair[0]] & _TIME_WORDS]
+    )
+
+
+def _other_words(columns: Sequence[str], marks: set[str]) -> dict[str, set[str]]:
+    """For each name that has one of the marking words, its other words."""
+    return {name: _words(name) - marks for name in columns if _words(name) & marks}
+
+
+def _words(name: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return set(re.findall(r"[^\W_]+", _RUN_TOGETHER.sub(r"\1 \2", spaced)))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
