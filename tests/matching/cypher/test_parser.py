@@ -63,6 +63,11 @@ def test_maps_become_conditions_and_may_read_later_variables():
         ('a.x = 1 // one\n /* and\n two */ AND a.größe = "\\u00e9\\n";', "(= x 1) (= größe 'é\\n')"),
         ("a.t < DATE('2024-01-31')", "(< t datetime.date(2024, 1, 31))"),
         ("a.t < datetime('2024-01-31T09:30+02:00')", "(< t datetime.datetime(2024, 1, 31, 7, 30))"),
+        (
+            "a.t < duration('P1W1DT1H1M1.5S')",
+            "(< t datetime.timedelta(days=8, seconds=3661, microseconds=500000))",
+        ),
+        ("a.t < duration({Days: 2, hours: -1.5})", "(< t datetime.timedelta(days=1, seconds=81000))"),
         ("(" * 5000 + "a.p" + ")" * 5000, "p"),
     ],
     ids=lambda text: text[:30],
@@ -117,6 +122,9 @@ def test_return_and_limit():
         ("MATCH (a) WHERE a.x = ^'C:\\dir'", "escape"),
         ("MATCH (a) WHERE a.x = date(^'31/01/2024')", "Write a date"),
         ("MATCH (a) WHERE a.x = ^date(a.y)", "takes text"),
+        ("MATCH (a) WHERE a.x < duration(^'P1M')", "Months and years"),
+        ("MATCH (a) WHERE a.x < ^duration({days: a.y})", "Write a duration"),
+        ("MATCH (a) WHERE a.x < ^duration({days: 1e300})", "10,000 years"),
         ("MATCH (a) WHERE ^__import__('os')", "only functions"),
         ("MATCH (a)--(b) WHERE ^a <> b", "never take the same"),
         ("MATCH (a) WHERE ^b.x = 1", "no variable 'b'"),
@@ -184,6 +192,7 @@ values = st.one_of(
     st.text("'\"\\`/*\nu0"),
     st.dates(),
     st.datetimes(),
+    st.timedeltas(datetime.timedelta(-9999), datetime.timedelta(9999)),
 )
 
 

@@ -7,12 +7,25 @@ from lark import Token, Tree
 
 from starlace.errors import InputError
 from starlace.matching.cypher.grammar import position_of
-from starlace.matching.cypher.literals import read_date, read_name, read_number, read_text
+from starlace.matching.cypher.literals import (
+    duration_of,
+    read_date,
+    read_datetime,
+    read_duration,
+    read_name,
+    read_number,
+    read_text,
+)
 from starlace.matching.pattern import Constant, Expression, Operation, PatternError, Property
 
 MAX_DEPTH = 50
 
 _WORDS = {"TRUE": True, "FALSE": False, "NULL": None}
+_FUNCTIONS: dict[str, Callable[[str], Any]] = {
+    "date": read_date,
+    "datetime": read_datetime,
+    "duration": read_duration,
+}
 
 
 class ExpressionReader:
@@ -103,11 +116,16 @@ class ExpressionReader:
 
     def _call(self, children: list[Any], depth: int) -> Expression:
         name, argument = children
-        if name.lower() not in ("date", "datetime"):
-            raise self.error("The only functions in a condition are date and datetime.", name)
+        function = name.lower()
+        if function not in _FUNCTIONS:
+            raise self.error("The only functions in a condition are date, datetime and duration.", name)
+        if function == "duration" and isinstance(argument, Tree) and argument.data == "map":
+            amounts = [(read_name(entry.children[0]), entry.children[1]) for entry in argument.children]
+            numbers = [(unit, getattr(self.read(item, depth), "value", None)) for unit, item in amounts]
+            return self.constant(name, lambda _: duration_of(numbers))
         if not isinstance(argument, Token) or argument.type != "STRING":
-            raise self.error(f"{name} takes text, as in {name}('2024-01-31').", name)
-        return self.constant(argument, lambda text: read_date(read_text(text), name.lower() == "datetime"))
+            raise self.error(f"{name} takes text in quotes.", name)
+        return self.constant(argument, lambda spelling: _FUNCTIONS[function](read_text(spelling)))
 
 
 def operands_of(operator: str, expression: Expression) -> tuple[Expression, ...]:

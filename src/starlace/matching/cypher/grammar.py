@@ -33,7 +33,7 @@ list: "[" (disjunction ("," disjunction)*)? "]"
 ?signed: atom | (PLUS | MINUS) signed -> sign
 ?atom: NUMBER | STRING | TRUE | FALSE | NULL | name
      | name "." name -> property
-     | NAME "(" [disjunction | STAR] ")" -> call
+     | NAME "(" [disjunction | map | STAR] ")" -> call
      | "(" disjunction ")"
 
 returns: _RETURN [DISTINCT] (STAR | item ("," item)*)

@@ -10,6 +10,11 @@ from starlace.errors import InputError
 
 _KEYWORDS = re.compile("match|where|return|limit|as|distinct|or|and|not|in|is|null|true|false", re.IGNORECASE)
 _ESCAPES = {"\\": "\\", "'": "'", '"': '"', "n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+_UNITS = {"weeks": 604800, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
+_DURATION = re.compile(
+    "P(?:{0}W)?(?:{0}D)?(?:T(?:{0}H)?(?:{0}M)?(?:{0}S)?)?".format(r"(-?[0-9]+(?:\.[0-9]+)?)"), re.IGNORECASE
+)
+_MAX_YEARS = 10_000
 _SPELT = str.maketrans({value: "\\" + letter for letter, value in _ESCAPES.items() if letter != '"'})
 
 
@@ -25,13 +30,14 @@ def quote_name(name: str) -> str:
 
 
 def quote_value(value: Any) -> str:
-    """Spell text, a number, a boolean, a date, None or a list of these, so that it stays one value.
+    """Spell text, a number, a boolean, a date, a duration, None or a list of these, as one value.
 
     >>> print(quote_value(["O'Hare", 2.5, None]))
     ['O\\'Hare', 2.5, null]
     """
     if hasattr(value, "tolist"):
-        value = (value.astype("datetime64[us]") if _is_numpy_date(value) else value).tolist()
+        kind = getattr(value.dtype, "kind", None)
+        value = (value.astype(f"{kind}8[us]") if kind in ("M", "m") else value).tolist()
     if value is None or isinstance(value, bool):
         return "null" if value is None else str(value).lower()
     if isinstance(value, str):
@@ -42,6 +48,8 @@ def quote_value(value: Any) -> str:
         return repr(float(value))
     if isinstance(value, datetime.date):
         return f"{'datetime' if isinstance(value, datetime.datetime) else 'date'}('{value.isoformat()}')"
+    if isinstance(value, datetime.timedelta):
+        return f"duration('P{value.days}DT{value.seconds}.{value.microseconds:06}S')"
     if isinstance(value, list | tuple | set | frozenset):
         return "[" + ", ".join(map(quote_value, value)) + "]"
     raise InputError(f"{value!r} cannot stand in a pattern. Use text, a finite number, a boolean or a date.")
@@ -75,15 +83,35 @@ def read_number(spelling: str) -> int | float:
     return int(spelling)
 
 
-def read_date(text: str, with_time: bool) -> datetime.date:
+def read_date(text: str) -> datetime.date:
     try:
-        if not with_time:
-            return datetime.date.fromisoformat(text)
+        return datetime.date.fromisoformat(text)
+    except ValueError:
+        raise InputError("Write a date as date('2024-01-31').") from None
+
+
+def read_datetime(text: str) -> datetime.datetime:
+    try:
         moment = datetime.datetime.fromisoformat(text)
         return moment.astimezone(datetime.UTC).replace(tzinfo=None) if moment.tzinfo else moment
     except (ValueError, OverflowError):
-        raise InputError("Write a date as date('2024-01-31') or datetime('2024-01-31T09:30:00').") from None
+        raise InputError("Write a time as datetime('2024-01-31T09:30:00').") from None
 
 
-def _is_numpy_date(value: Any) -> bool:
-    return getattr(getattr(value, "dtype", None), "kind", None) == "M"
+def read_duration(text: str) -> datetime.timedelta:
+    found = _DURATION.fullmatch(text)
+    amounts = zip(_UNITS, found.groups(), strict=True) if found else ()
+    return duration_of([(unit, float(amount)) for unit, amount in amounts if amount])
+
+
+def duration_of(amounts: list[tuple[str, Any]]) -> datetime.timedelta:
+    if not amounts or not all(
+        unit.lower() in _UNITS and type(size) in (int, float) for unit, size in amounts
+    ):
+        raise InputError(
+            "Write a duration as duration('P7DT1H30M') or duration({days: 7, hours: 1.5}). "
+            "Months and years are not supported, since their length varies."
+        )
+    if not sum(abs(size) * _UNITS[unit.lower()] for unit, size in amounts) <= _MAX_YEARS * 365 * 86400:
+        raise InputError(f"A duration is at most {_MAX_YEARS:,} years.")
+    return sum((datetime.timedelta(**{unit.lower(): size}) for unit, size in amounts), datetime.timedelta())
