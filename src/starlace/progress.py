@@ -1,5 +1,6 @@
-"""How long work tells its caller what it is doing. The library is silent until a reporter is set."""
+"""How long work tells its caller what it is doing. Without a reporter, only warnings are heard."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -7,7 +8,7 @@ Advance = Callable[[int], None]
 
 
 class Reporter:
-    """Receives tasks and notices, from any thread. This base class drops them."""
+    """Receives tasks and notices, from any thread. This base class drops all but warnings."""
 
     def task(self, label: str, total: int | None) -> AbstractContextManager[Advance]:
         """Span one piece of work, giving a function to call with each amount done."""
@@ -15,6 +16,10 @@ class Reporter:
 
     def notice(self, text: str) -> None:
         """Take one line for the user."""
+
+    def warn(self, text: str) -> None:
+        """Take one line that the user must not miss, such as input that was left out."""
+        warnings.warn(text, stacklevel=4)
 
     def compiling(self, name: str) -> None:
         """Hear that the named kernel was not in the cache and is being compiled."""
@@ -41,6 +46,10 @@ def task(label: str | None, total: int | None = None) -> AbstractContextManager[
 
 def notice(text: str) -> None:
     _reporter.notice(text)
+
+
+def warn(text: str) -> None:
+    _reporter.warn(text)
 
 
 def compiling(name: str) -> None:
