@@ -8,9 +8,21 @@ from starlace.tables.kinds import Kind
 if TYPE_CHECKING:
     from starlace.tables.encoder import Encoder
     from starlace.tables.frames import as_frame
-    from starlace.tables.reader import Table, infer_kinds, read_table
+    from starlace.tables.reader import Table, infer_kinds, read_table, read_vectors
+    from starlace.tables.writer import table_bytes, write_table
 
-__all__ = ["Encoder", "Kind", "Table", "as_frame", "infer_kinds", "is_frame", "read_table"]
+__all__ = [
+    "Encoder",
+    "Kind",
+    "Table",
+    "as_frame",
+    "infer_kinds",
+    "is_frame",
+    "read_table",
+    "read_vectors",
+    "table_bytes",
+    "write_table",
+]
 
 # These are imported on first use, so that an engine given an array loads no Polars.
 _HOMES = {
@@ -19,6 +31,9 @@ _HOMES = {
     "as_frame": "frames",
     "infer_kinds": "reader",
     "read_table": "reader",
+    "read_vectors": "reader",
+    "table_bytes": "writer",
+    "write_table": "writer",
 }
 
 

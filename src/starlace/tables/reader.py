@@ -1,34 +1,49 @@
 """A file or frame as a typed table."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from starlace.errors import InputError
-from starlace.tables import is_frame
-from starlace.tables.frames import as_frame
+from starlace.errors import InputError, NewerFormatError
+from starlace.storage.atomic import StrPath
+from starlace.tables.cells import Cells, quoted
+from starlace.tables.conversion import Conventions, Converted, Entry, convert, parse
+from starlace.tables.frames import as_text
+from starlace.tables.inference import NAMES, Verdict, infer
 from starlace.tables.kinds import Kind
+from starlace.tables.names import Names, chosen, listing, named_like, respelled
+from starlace.tables.sources import FileOptions, read_cells, unreadable
+from starlace.tables.vectors import VECTOR_SUFFIXES, read_vector_file
+
+SCHEMA_VERSION = 1
 
 
 class Table(NamedTuple):
-    frame: pl.DataFrame
+    frame: pl.DataFrame  # each column has the type of its kind; what is missing is null
     kinds: dict[str, Kind]
-    notes: list[str]
-    schema: dict[str, Any]
+    notes: list[str]  # what was skipped, merged or taken as missing, for the user to see
+    schema: dict[str, Any]  # JSON-able; `read_table(..., like=schema)` reads more rows the same way
+    reasons: dict[str, str]  # a few words on why each column has its kind
 
 
-def infer_kinds(frame: Any) -> dict[str, Kind]:
-    return read_table(frame).kinds
+class _Wishes(NamedTuple):
+    kinds: Mapping[str, Kind]
+    spare: set[str]
+    earlier: Mapping[str, Entry]
+    decimal: str | None
+    order: str | None  # "day" or "month"
 
 
 def read_table(
     source: Any,
     *,
     kinds: Mapping[str, Kind | str] | None = None,
-    ids: Iterable[str] | Callable[[list[str]], Iterable[str]] = (),
-    ignore: Iterable[str] = (),
+    ids: Names = (),
+    ignore: Names = (),
+    spare: Names = (),
     like: Mapping[str, Any] | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
@@ -37,50 +52,119 @@ def read_table(
     sheet: str | None = None,
     header: bool | None = None,
 ) -> Table:
-    if is_frame(source):
-        frame = as_frame(source)
-    elif Path(source).suffix == ".parquet":
-        frame = pl.read_parquet(source)
-    else:
-        separator = separator or ("\t" if ".tsv" in Path(source).suffixes else ",")
-        frame = pl.read_csv(source, infer_schema=False, separator=separator, has_header=header is not False)
-    given = {name: Kind(column["kind"]) for name, column in like["columns"].items()} if like else {}
-    given |= {name: Kind(kind) for name, kind in (kinds or {}).items()}
-    given |= dict.fromkeys(ids(frame.columns) if callable(ids) else ids, Kind.ID)
-    for name in [*given, *ignore]:
-        if name not in frame.columns and given.get(name) != Kind.ID:
-            raise InputError(f"There is no column {name!r}. The columns are {', '.join(frame.columns)}.")
-    frame = frame.drop(ignore)
-    found = {column.name: given.get(column.name) or _kind(column) for column in frame}
-    frame = pl.DataFrame([_typed(column, found[column.name]) for column in frame])
+    """Read a file, or a pandas or Polars frame, and give each column a kind.
+
+    `kinds` overrides what is inferred, `ids` are kept as typed, and `ignore` are left out. `spare` columns
+    are carried along without being features: they stay as typed if they cannot be read, and later rows may
+    lack them. A column may be named in any letter case, and takes the spelling used here.
+
+    `like` is the `schema` of an earlier table, whose columns, kinds and spellings then hold. The other
+    options settle what a file leaves in doubt.
+    """
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be '.' or ','; got {decimal!r}.")
+    if like and like["version"] > SCHEMA_VERSION:
+        raise NewerFormatError("These column kinds were stored by a later release. Upgrade Starlace.")
+    cells = read_cells(source, FileOptions(encoding, separator, sheet, header))
+    frame = named_like(cells, like) if like else cells.frame
+    given = {name: _kind(name, kind) for name, kind in (kinds or {}).items()}
+    given |= dict.fromkeys(chosen(ids, frame.columns), Kind.ID)
+    ignored, spared = chosen(ignore, frame.columns), chosen(spare, frame.columns)
+    frame = respelled(frame, [*given, *ignored, *([] if like else spared)], spared)
+    names, notes = frame.columns, cells.notes
+    if like:
+        wanted, known = {*like["columns"], *given, *spared}, {*like["header"], *ignored}
+        if new := [name for name in names if name not in wanted and name not in known]:
+            notes += (f"Left out what the first table did not have: {listing(new)}.",)
+        ignored += [name for name in names if name not in wanted]
+    if dropped := set(ignored):
+        frame = pl.DataFrame({column.name: column for column in frame if column.name not in dropped})
+    order = None if day_first is None else "day" if day_first else "month"
+    wishes = _Wishes(given, set(spared), like["columns"] if like else {}, decimal, order)
+    return _typed(cells._replace(frame=frame, notes=notes), wishes, names)
+
+
+def infer_kinds(frame: Any) -> dict[str, Kind]:
+    return read_table(frame).kinds
+
+
+def read_vectors(path: StrPath, column: str | None = None) -> np.ndarray:
+    """A matrix from a .npy, .fvecs, .bvecs or .ivecs file, or a table's vector or number columns."""
+    if Path(path).suffix.lower() in VECTOR_SUFFIXES:
+        try:
+            return read_vector_file(Path(path))
+        except OSError as error:
+            raise unreadable(Path(path), error) from None
+    table = read_table(path, kinds={column: Kind.VECTOR} if column else None)
+    names = [column] if column else [name for name, kind in table.kinds.items() if kind == Kind.VECTOR]
+    if len(names) > 1:
+        raise InputError(f"{path} has several vector columns ({listing(names)}). Name one.")
+    chosen = names or [name for name, kind in table.kinds.items() if kind == Kind.NUMBER]
+    if not chosen:
+        raise InputError(f"{path} has neither a vector column nor number columns.")
+    for name in chosen:
+        if len(gaps := table.frame[name].is_null().arg_true()):
+            raise InputError(
+                f"{path}, column {quoted(name)}, row {gaps[0] + 1:,}, is empty. Fill or remove it."
+            )
+    return table.frame[names[0]].to_numpy() if names else table.frame[chosen].to_numpy(order="c")
+
+
+def _kind(name: str, kind: Kind | str) -> Kind:
+    try:
+        return Kind(str(kind).strip().lower())
+    except ValueError:
+        raise InputError(f"Column {quoted(name)}: {kind!r} is not a kind. Use {', '.join(Kind)}.") from None
+
+
+def _typed(cells: Cells, wishes: _Wishes, header: list[str]) -> Table:
+    # All columns are judged before any is converted, since one may settle what another leaves open.
+    verdicts = _verdicts(cells, wishes)
+    shown = frozenset(parsed.shown for _, _, parsed in verdicts.values() if parsed and parsed.shown)
+    columns, entries, notes = {}, {}, list(cells.notes)
+    for name, column in cells.frame.to_dict().items():
+        kind, _, parsed = verdicts[name]
+        earlier = wishes.earlier.get(name, {})
+        earlier = earlier if earlier.get("kind") == kind else {}
+        conventions = Conventions(
+            wishes.order if kind == Kind.DATE else wishes.decimal, shown, cells.separator
+        )
+        try:
+            converted = convert(column, kind, parsed, earlier, conventions, exact=name in cells.declared)
+        except InputError:
+            if name not in wishes.spare or name in wishes.kinds or earlier:
+                raise
+            verdicts[name] = Verdict(Kind.ID, f"kept as typed, being unclear as a {kind}")
+            converted = Converted(as_text(column), {}, [])
+        columns[name], entries[name] = (
+            converted.values,
+            {"kind": verdicts[name].kind.value, **converted.entry},
+        )
+        if name in wishes.spare or "spare" in earlier:
+            entries[name]["spare"] = True
+        notes += converted.notes
     return Table(
-        frame, found, [], {"version": 1, "columns": {n: {"kind": k.value} for n, k in found.items()}}
+        pl.DataFrame(columns),
+        {name: verdict.kind for name, verdict in verdicts.items()},
+        notes,
+        {"version": SCHEMA_VERSION, "columns": entries, "header": header},
+        {name: verdict.reason for name, verdict in verdicts.items()},
     )
 
 
-def _kind(column: pl.Series) -> Kind:
-    if column.dtype.is_numeric():
-        return Kind.NUMBER
-    if column.dtype.is_temporal():
-        return Kind.DATE
-    if column.dtype.is_nested():
-        return Kind.VECTOR
-    text = column.cast(pl.String).drop_nulls()
-    if text.cast(pl.Float64, strict=False).null_count() == 0:
-        return Kind.NUMBER
-    return Kind.ID if text.n_unique() > max(20, len(text) / 2) else Kind.CATEGORY
-
-
-def _typed(column: pl.Series, kind: Kind) -> pl.Series:
-    if kind == Kind.NUMBER:
-        if column.dtype == pl.String:
-            whole = column.cast(pl.Int64, strict=False)
-            return (
-                whole if whole.null_count() == column.null_count() else column.cast(pl.Float64, strict=False)
-            )
-        return column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64)
-    if kind == Kind.DATE:
-        return column.cast(pl.Datetime("us"))
-    if kind == Kind.VECTOR:
-        return column.cast(pl.Array(pl.Float32, len(column[0])))
-    return column.cast(pl.String).str.strip_chars()
+def _verdicts(cells: Cells, wishes: _Wishes) -> dict[str, Verdict]:
+    stated = {name: (kind, "declared in the source") for name, kind in cells.declared.items()}
+    stated |= {name: (Kind(entry["kind"]), "as in the first table") for name, entry in wishes.earlier.items()}
+    stated |= {name: (kind, "as asked") for name, kind in wishes.kinds.items()}
+    verdicts = {}
+    for place, column in enumerate(cells.frame):
+        if column.name in stated:
+            kind, reason = stated[column.name]
+            verdicts[column.name] = Verdict(kind, reason, parse(column, kind))
+        else:
+            verdicts[column.name] = infer(column, first=place == 0 and cells.frame.width > 1)
+    used = {name: verdict for name, verdict in verdicts.items() if name not in wishes.spare}
+    if all(verdict.kind == Kind.ID for verdict in used.values()):
+        names = [name for name, verdict in used.items() if verdict.reason == NAMES]
+        verdicts |= dict.fromkeys(names, Verdict(Kind.TEXT, "names, and nothing else to compare rows by"))
+    return verdicts

@@ -1,0 +1,116 @@
+"""What every file format is read into, before its columns are given kinds."""
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+import polars as pl
+
+from starlace.tables.kinds import Kind
+
+# What stands for "no value" among numbers, dates and booleans. Among categories and ids these are kept.
+MISSING = frozenset(
+    {"na", "n/a", "n.a.", "n/d", "nan", "-nan", "nat", "null", "none", "nil", "missing", "unknown", "<na>"}
+    | {
+        "\\n",
+        "?",
+        "-",
+        "--",
+        "---",
+        "–",
+        "—",
+        ".",
+        "..",
+        "...",
+        "inf",
+        "+inf",
+        "-inf",
+        "infinity",
+        "-infinity",
+    }
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
+    | {"#nv", "#wert!", "#zahl!", "#valeur!"}
+)
+
+# The start of a cell that a spreadsheet would run. The writer puts an apostrophe before it and the reader
+# takes one off; matching earlier apostrophes too makes that reversible.
+FORMULA = r"['\s]*[=+\-@＝＋－＠]"
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"  # scripts without spaces between words
+
+_SAMPLE = 1000
+
+
+class Cells(NamedTuple):
+    frame: pl.DataFrame  # named columns: cleaned text, or the types that the format stores
+    notes: tuple[str, ...] = ()
+    declared: Mapping[str, Kind] = MappingProxyType({})  # kinds that the file itself states
+    separator: str | None = None
+    named: bool = True  # False where the file has no header
+
+
+class Parsed(NamedTuple):
+    """A text column read as numbers or dates, under both conventions where they differ."""
+
+    readings: dict[
+        str, pl.Series
+    ]  # by decimal mark, or by "day" and "month"; one entry if nothing is in doubt
+    shown: str | None = None  # the convention that the column's own cells prove
+    doubtful: str | None = None  # a cell that reads both ways
+    unit: str = ""
+    mixed: bool = False  # its cells prove both conventions
+
+    @property
+    def values(self) -> pl.Series:
+        return self.readings.get(self.shown or "", next(iter(self.readings.values())))
+
+
+def clean(cells: pl.Series) -> pl.Series:
+    """Text without padding, with one spelling of accents and spaces, and null where empty."""
+    if not cells.str.contains(r"^$|^[\s\x00]|[\s\x00]$|[^\x00-\x7f]").any():
+        return cells
+    text = pl.first().str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
+    text = text.str.replace_all(r"^[\s\x00\u200b\ufeff]+|[\s\x00\u200b\ufeff]+$", "")
+    return cells.to_frame().select(text.replace("", None)).to_series()
+
+
+def clean_frame(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([clean(column) if column.dtype == pl.String else column for column in frame])
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(MISSING).fill_null(True)
+
+
+def sample(cells: pl.Series) -> pl.Series:
+    """About a thousand filled cells from all over a column."""
+    filled = cells.drop_nulls()
+    return filled.gather_every(len(filled) // _SAMPLE + 1)
+
+
+def distinct_names(names: Iterable[str | None]) -> list[str]:
+    """Name nameless columns by position (`column_3`) and number repeats (`price_2`)."""
+    wanted = [name or f"column_{place}" for place, name in enumerate(names, 1)]
+    # Polars would take these for patterns that select other columns.
+    wanted = [f"{name}_" if name == "*" or name[0] + name[-1] == "^$" else name for name in wanted]
+    taken, result = set(wanted), []
+    copies: dict[str, int] = {}
+    for name in wanted:
+        copies[name] = copies.get(name, 0) + 1
+        if copies[name] > 1:
+            while f"{name}_{copies[name]}" in taken:
+                copies[name] += 1
+            name = f"{name}_{copies[name]}"
+            taken.add(name)
+        result.append(name)
+    return result
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message: short, and with control codes spelled out."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,120 @@
+"""Tables as files that are safe to open in a spreadsheet, and that read back the same."""
+
+import gzip
+import io
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from starlace.errors import InputError
+from starlace.storage.atomic import StrPath, replacing
+from starlace.tables.cells import FORMULA, quoted
+from starlace.tables.frames import as_frame, as_text, flattened, simplified
+
+FORMATS = ("csv", "tsv", "parquet", "jsonl", "json", "xlsx")
+
+_SYNONYMS = {"ndjson": "jsonl", "pq": "parquet", "tab": "tsv"}
+_NEGATIVE = r"^-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+_SHEET_INTEGER = 10**15  # Excel keeps 15 digits
+
+
+def write_table(frame: Any, path: StrPath, format: str | None = None) -> None:
+    """Write a frame atomically, in the format that the name ends in. A further .gz compresses it."""
+    name = Path(path).name.lower()
+    format = _checked(format or name.removesuffix(".gz").rpartition(".")[2])
+    with replacing(path) as file:
+        if name.endswith(".gz"):
+            file.write(gzip.compress(table_bytes(frame, format), compresslevel=6, mtime=0))
+        else:
+            _write(as_frame(frame), file, format)
+
+
+def table_bytes(frame: Any, format: str) -> bytes:
+    """What `write_table` would write, for a download or for standard output."""
+    buffer = io.BytesIO()
+    _write(as_frame(frame), buffer, _checked(format))
+    return buffer.getvalue()
+
+
+def _checked(format: str) -> str:
+    name = _SYNONYMS.get(format.lower(), format.lower())
+    if name not in FORMATS:
+        raise InputError(f"Cannot write {quoted(format)} files. Use one of .{', .'.join(FORMATS)}.")
+    return name
+
+
+def _write(frame: pl.DataFrame, file: BinaryIO, format: str) -> None:
+    if format == "parquet":
+        frame.write_parquet(file)
+    elif format == "jsonl":
+        frame.write_ndjson(file)
+    elif format == "json":
+        file.write(frame.write_json().encode())
+    elif format == "xlsx":
+        _write_workbook(flattened(frame), file)
+    else:
+        _write_delimited(flattened(frame), file, "," if format == "csv" else "\t")
+
+
+def _guarded(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before what a spreadsheet would run. The reader takes it off again."""
+    risky = cells.str.contains(rf"^(?:{FORMULA}|[\t\r])") & ~cells.str.contains(_NEGATIVE)
+    return ("'" + cells).zip_with(risky, cells) if risky.any() else cells
+
+
+def _write_delimited(frame: pl.DataFrame, file: BinaryIO, separator: str) -> None:
+    columns = {}
+    for name, column in zip(_guarded(pl.Series(frame.columns, dtype=pl.String)), frame, strict=True):
+        columns[name] = column if column.dtype.is_numeric() else _guarded(as_text(simplified(column)))
+    # With one column, quotes keep a semicolon or a space in its cells from looking like the separator.
+    pl.DataFrame(columns).write_csv(
+        file, separator=separator, quote_style="non_numeric" if frame.width == 1 else None
+    )
+
+
+def _write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
+    from xlsxwriter import Workbook
+
+    if len(frame) > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+        raise InputError(
+            f"A worksheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write CSV instead."
+        )
+    columns = [_for_sheet(simplified(column)) for column in frame]
+    buffer = io.BytesIO()
+    with Workbook(buffer, {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        # Each type has its own call, since `write` would take "=1+1" for a formula and an address for a link.
+        writers = {
+            pl.String: sheet.write_string,
+            pl.Boolean: sheet.write_boolean,
+            pl.Datetime: sheet.write_datetime,
+        }
+        for place, column in enumerate(columns):
+            sheet.write_string(0, place, column.name)
+            sheet.set_column(place, place, 19 if column.dtype == pl.Datetime else 12)
+            write = writers.get(column.dtype.base_type(), sheet.write_number)
+            for row, value in enumerate(column, 1):
+                if value is not None:
+                    write(row, place, value)
+    file.write(buffer.getbuffer())
+
+
+def _for_sheet(column: pl.Series) -> pl.Series:
+    """Turn into text what Excel's own types would alter."""
+    if column.dtype == pl.Float64:
+        column = column.fill_nan(None)
+        return as_text(column) if column.is_infinite().any() else column
+    if column.dtype == pl.Int64 and column.is_between(-_SHEET_INTEGER, _SHEET_INTEGER).all():
+        return column
+    if column.dtype == pl.Boolean or (column.dtype == pl.Datetime and (column.dt.year() > 1900).all()):
+        return column
+    cells = as_text(column)
+    if len(rows := (cells.str.len_chars() > _SHEET_CELL).arg_true()):
+        raise InputError(
+            f"Column {quoted(column.name)}, row {rows[0] + 1:,}, has more than the {_SHEET_CELL:,} "
+            "characters that a worksheet cell holds. Write CSV or Parquet instead."
+        )
+    return cells
