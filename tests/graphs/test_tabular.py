@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from starlace import Graph, InputError, progress
+from starlace import Graph, InputError
 from starlace.graphs.names import find_ends
 from tests.graphs.oracle import edges_of
 
@@ -80,13 +80,10 @@ def test_a_node_table_gives_order_labels_and_attributes(saved):
 
 def test_edges_that_name_unknown_ids_are_counted(saved):
     path = saved("source,target,w\na,b,1\na,zed,2\n,b,3\nb,a,4\n")
-    said, reporter = [], progress.Reporter()
-    reporter.notice = reporter.warn = said.append
-    with progress.reporting(reporter):
+    with pytest.warns(UserWarning, match="2 of 4 edges .* edge 2 names 'zed'"):
         assert edges_of(Graph.from_edges(path, ["a", "b"]), "w") == [("a", "b", 1), ("b", "a", 4)]
+    with pytest.warns(UserWarning, match="1 of 4 edges .* edge 3 lacks an end"):
         assert Graph.from_edges(path).edge_count == 3
-    assert "Left out 2 of 4 edges that name unknown ids: edge 2 names 'zed'." in said
-    assert "Left out 1 of 4 edges that name unknown ids: edge 3 lacks an end." in said
     with pytest.raises(InputError, match=r"No edge joins .* names 'a', and node ids look like 1"):
         Graph.from_edges(path, [1, 2])
 

@@ -74,7 +74,7 @@ def place_ends(ends: Ends, ids: np.ndarray | None) -> tuple[np.ndarray, np.ndarr
     if lost.all():
         like = "" if ids is None or not len(ids) else f", and node ids look like {ids.item(0)!r}"
         raise InputError(f"No edge joins two known nodes: {example}{like}. Check the id, source and target.")
-    progress.notice(f"Left out {lost.sum():,} of {len(lost):,} edges that name unknown ids: {example}.")
+    progress.warn(f"Left out {lost.sum():,} of {len(lost):,} edges that name unknown ids: {example}.")
     return placed[:, ~lost], np.flatnonzero(~lost)
 
 
