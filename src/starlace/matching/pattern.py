@@ -79,6 +79,7 @@ class Edge:
     types: tuple[str, ...] = ()
     named: bool = True  # False if the name was made up for `-->`
     position: int = field(default=0, compare=False)
+    layer: int = 0  # edges of different layers may take the same data edge
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,124 @@
+"""The data graph, prepared once for all queries.
+
+Searches number the nodes by label and then by falling degree. So a label is a range of numbers, and of the
+symmetric mappings of a cycle or a clique, the one that is kept starts from its busiest node.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.graphs import Column, Graph
+
+EITHER, OUT, IN = range(3)
+
+
+class Rows(NamedTuple):
+    """Some relations between nodes. Each gives each node a sorted row of other nodes."""
+
+    offsets: np.ndarray  # by relation and node
+    neighbors: np.ndarray
+
+
+class EdgeIndex(NamedTuple):
+    """Every edge, in the order of `edge_key`."""
+
+    offsets: np.ndarray  # by the higher of the two ends
+    keys: np.ndarray
+    edges: np.ndarray
+
+
+class Adjacency:
+    def __init__(self, graph: Graph, optional_types: Collection[str] = ()) -> None:
+        self.graph = graph
+        self.size = graph.node_count
+        self.optional_types = frozenset(optional_types)
+        self.usual = ~has_name(graph.types, self.optional_types, graph.edge_count)
+
+        degrees = np.bincount(graph.sources, minlength=self.size)
+        degrees += np.bincount(graph.targets, minlength=self.size)
+        self.highest_degree = int(degrees.max(initial=0))
+        self.positions = stable_order(self.highest_degree - degrees)  # in the graph, of each number
+        self.label_ranges: dict[str, tuple[int, int]] = {}
+        if graph.labels is not None:
+            codes = graph.labels.values[self.positions] + 1
+            self.positions = self.positions[stable_order(codes)]
+            ends = np.bincount(codes, minlength=len(graph.labels.names) + 1).cumsum().tolist()
+            self.label_ranges = dict(zip(graph.labels.names, zip(ends, ends[1:], strict=False), strict=True))
+        self.numbers = np.empty(self.size, np.int32)
+        self.numbers[self.positions] = np.arange(self.size, dtype=np.int32)
+        self.sources, self.targets = self.numbers[graph.sources], self.numbers[graph.targets]
+
+        ways = (EITHER, OUT, IN) if graph.directed else (EITHER,)
+        self.rows = rows_of([distinct(self.pairs(self.usual, way)) for way in ways], self.size)
+
+    def pairs(self, chosen: np.ndarray, way: int) -> np.ndarray:
+        """The chosen edges, but for loops, as sorted words of (node, neighbour). Parallel edges repeat."""
+        sources, targets = self.sources, self.targets
+        chosen = chosen & (sources != targets)
+        if not chosen.all():
+            edges = np.flatnonzero(chosen)
+            sources, targets = sources[edges], targets[edges]
+        sides = [(sources, targets)] * (way != IN) + [(targets, sources)] * (way != OUT)
+        halves = np.empty((len(sides), len(sources), 2), "<i4")
+        for half, (nodes, neighbors) in zip(halves, sides, strict=True):
+            half[:, 0], half[:, 1] = neighbors, nodes
+        pairs = halves.reshape(-1).view("<i8")
+        pairs.sort()
+        return pairs
+
+    def loops(self, chosen: np.ndarray) -> np.ndarray:
+        """How many of the chosen edges are loops at each node."""
+        return np.bincount(self.sources[chosen & (self.sources == self.targets)], minlength=self.size)
+
+    @cached_property
+    def edge_index(self) -> EdgeIndex:
+        keys = edge_key(self.sources, self.targets)
+        edges = stable_order(keys & 0xFFFFFFFF)
+        edges = edges[stable_order(keys[edges] >> 32)]
+        keys = keys[edges]
+        return EdgeIndex(_offsets(keys, self.size), keys, edges)
+
+
+def edge_key(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """One word of the higher end, the lower end, and a bit that says whether the edge runs upward."""
+    higher, lower = np.maximum(sources, targets, dtype=np.int64), np.minimum(sources, targets, dtype=np.int64)
+    return higher << 32 | lower << 1 | (sources < targets)
+
+
+def has_name(column: Column | None, names: Collection[str], count: int) -> np.ndarray:
+    if column is None or not names:
+        return np.zeros(count, bool)
+    return np.array([*(name in names for name in column.names), False])[column.values]
+
+
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """A stable argsort of keys under 2³². Sorting words is several times quicker than NumPy's own."""
+    words = keys.astype(np.int64) << 31 | np.arange(len(keys))
+    words.sort()
+    return (words & 0x7FFFFFFF).astype(np.int32)
+
+
+def distinct(pairs: np.ndarray) -> np.ndarray:
+    first = np.ones(len(pairs), bool)
+    np.not_equal(pairs[1:], pairs[:-1], out=first[1:])
+    return pairs if first.all() else pairs[first]
+
+
+def rows_of(relations: Sequence[np.ndarray], size: int) -> Rows:
+    """Each relation is an array of distinct, sorted pairs."""
+    rows = Rows(np.empty((len(relations), size + 1), np.int64), np.empty(sum(map(len, relations)), np.int32))
+    start = 0
+    for offsets, pairs in zip(rows.offsets, relations, strict=True):
+        np.add(_offsets(pairs, size), start, out=offsets)
+        rows.neighbors[start : start + len(pairs)] = pairs  # keeps the low half
+        start += len(pairs)
+    return rows
+
+
+def _offsets(words: np.ndarray, size: int) -> np.ndarray:
+    offsets = np.zeros(size + 1, np.int64)
+    np.cumsum(np.bincount(words >> 32, minlength=size), out=offsets[1:])
+    return offsets

@@ -1,0 +1,1 @@
+"""Conditions on properties, compiled for a small register machine."""

@@ -1,0 +1,1 @@
+"""The general engine: backtracking over sorted lists, for any pattern on a graph of any size."""

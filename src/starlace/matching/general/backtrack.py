@@ -1,0 +1,147 @@
+"""The search itself: forward checking with conflict-directed backjumping, on an explicit stack."""
+
+from typing import Any
+
+import numpy as np
+
+from starlace.kernels.bits import lowest, without_lowest
+from starlace.kernels.jit import kernel, step
+from starlace.matching.general.domains import choose, crowded_twins, lower_bound, narrow, reasons
+from starlace.matching.general.layout import ARENA, Conditions, Shape, Stack, Witness
+from starlace.matching.general.tail import TOO_MANY_GROUPS, count_tail, is_tail
+from starlace.matching.general.witness import FAILED, PASSED, UNFINISHED, check
+from starlace.matching.tally import plus
+from starlace.matching.venn import Venn
+
+
+@kernel(_nrt=False)
+def advance(
+    shape: Shape,
+    conditions: Conditions,
+    stack: Stack,
+    witness: Witness,
+    venn: Venn,
+    rows: np.ndarray,
+    enough: float,
+) -> None:
+    """Search until the head's depth is -1, its budget is spent, `enough` are counted, or `rows` is full.
+
+    With no rows at all, matches are only counted.
+    """
+    head, size = stack.head[0], len(shape.nodes)
+    everything = ~(-2 << size - 1)
+    while head.depth >= 0 and head.work <= head.budget and head.estimate < enough:
+        frame = stack.frames[head.depth]
+        if not _next_image(shape, stack, frame):
+            head.depth -= 1
+            if head.depth >= 0:
+                _blame(stack.frames[head.depth], frame.conflict)
+            continue
+
+        u = frame.node
+        assigned = frame.assigned | 1 << u
+        witness.bound[u] = shape.positions[frame.image]
+        head.work += 16 + size
+        verdict, conflict = PASSED, 0
+        if shape.induced:
+            verdict, conflict = _check_induced(shape, stack.images, u, frame.assigned)
+        if shape.checked >> u & 1 and verdict == PASSED:
+            verdict, conflict = check(conditions, witness, stack.images, head, u, assigned)
+        if verdict == UNFINISHED:
+            frame.cursor -= 1
+        elif verdict == FAILED:
+            _blame(frame, conflict)
+        elif assigned != everything:
+            _descend(shape, stack, venn, assigned, everything & ~assigned, len(rows) == 0)
+        else:
+            _blame(frame, shape.wanted)
+            head.estimate, head.residue = plus((head.estimate, head.residue), (1.0, 1), head.modulus)
+            if len(rows):
+                _write_row(rows, head.rows, witness.bound, size, conditions.links)
+                head.rows += 1
+                if head.rows == len(rows):
+                    return
+
+
+@step
+def _next_image(shape: Shape, stack: Stack, frame: Any) -> bool:
+    """Free the frame's image, and take its next candidate that is free."""
+    u, head = frame.node, stack.head[0]
+    if frame.image >= 0:
+        stack.owners[frame.image] = 0
+    values = stack.arena if stack.domains[head.depth, u].place == ARENA else shape.neighbors
+    while frame.cursor < frame.stop:
+        x = np.uint32(values[np.uint64(frame.cursor)])
+        frame.cursor += 1
+        head.work += 2
+        if shape.allowed[x] >> u & 1:
+            if not stack.owners[x]:
+                stack.owners[x] = u + 1
+                frame.image = stack.images[u] = x
+                return True
+            frame.conflict |= 1 << stack.owners[x] - 1
+    frame.image = -1
+    return False
+
+
+@step
+def _blame(frame: Any, conflict: int) -> None:
+    """Note why the frame's image leads to nothing more. If it is not to blame, no other image can help."""
+    if conflict >> frame.node & 1:
+        frame.conflict |= conflict
+    else:
+        frame.conflict, frame.cursor = conflict, frame.stop
+
+
+@step
+def _check_induced(shape: Shape, images: np.ndarray, u: int, assigned: int) -> tuple[int, int]:
+    strangers = assigned & ~shape.nodes[u].neighbors
+    start, stop = shape.offsets[0, images[u]], shape.offsets[0, images[u] + 1]
+    while strangers:
+        w = lowest(strangers)
+        i = lower_bound(shape.neighbors, start, stop, images[w])
+        if i < stop and shape.neighbors[i] == images[w]:
+            return FAILED, 1 << u | 1 << w
+        strangers = without_lowest(strangers)
+    return PASSED, 0
+
+
+@step
+def _descend(shape: Shape, stack: Stack, venn: Venn, assigned: int, waiting: int, counting: bool) -> None:
+    """Open the next frame, unless the `waiting` nodes can be settled without one."""
+    head = stack.head[0]
+    depth = head.depth + 1
+    frame, child = stack.frames[depth - 1], stack.frames[depth]
+    emptied = narrow(shape, stack, depth - 1, waiting)
+    if emptied >= 0:
+        _blame(frame, reasons(shape.nodes, emptied))
+        return
+
+    # When listing, one count at the top of the tail finds out at once whether its nodes crowd each other out.
+    child.in_tail = frame.in_tail or is_tail(shape, waiting)
+    if child.in_tail and (counting or (not frame.in_tail and without_lowest(waiting) != 0)):
+        ways, blamed = count_tail(shape, stack, venn, depth, waiting)
+        if ways[0] == 0 or (counting and ways[0] != TOO_MANY_GROUPS):
+            _blame(frame, shape.wanted if ways[0] else blamed)
+            head.estimate, head.residue = plus((head.estimate, head.residue), ways, head.modulus)
+            return
+
+    w = shape.nodes[frame.node].successor
+    if w < 0:
+        w = choose(shape, stack.domains, depth, waiting)
+    crowd = crowded_twins(shape.nodes, stack.domains, depth, w, waiting)
+    child.node, child.image, child.assigned = w, -1, assigned
+    child.cursor, child.stop = stack.domains[depth, w].start, stack.domains[depth, w].stop
+    child.conflict = reasons(shape.nodes, w)
+    while crowd:
+        child.conflict |= reasons(shape.nodes, lowest(crowd))
+        child.cursor, crowd = child.stop, without_lowest(crowd)
+    head.depth = depth
+
+
+@step
+def _write_row(rows: np.ndarray, row: int, bound: np.ndarray, size: int, links: np.ndarray) -> None:
+    for u in range(size):
+        rows[row, u] = bound[u]
+    for i in range(len(links)):
+        rows[row, size + i] = bound[links[i].variable]

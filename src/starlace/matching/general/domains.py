@@ -1,0 +1,149 @@
+"""Forward checking: an assignment narrows the domains of the nodes that are tied to it."""
+
+from typing import Any
+
+import numpy as np
+
+from starlace.kernels.bits import lowest, popcount, without_lowest
+from starlace.kernels.jit import step
+from starlace.matching.general.layout import ARENA, NOWHERE, ROW, Shape, Stack
+
+_LEAF = 2.0**40  # puts a node after all that can still narrow something
+
+
+@step
+def lower_bound(values: np.ndarray, start: int, stop: int, value: int) -> int:
+    """The first place in a sorted run that holds `value` or more."""
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        start += half * (values[np.uint64(start + half - 1)] < value)
+        size -= half
+    return start + (size == 1 and values[np.uint64(start)] < value)
+
+
+@step
+def reasons(nodes: np.ndarray, w: int) -> int:
+    """The nodes whose assignment narrows the domain of `w`."""
+    return nodes[w].neighbors | nodes[w].above | nodes[w].below
+
+
+@step
+def _clipped(values: np.ndarray, start: int, stop: int, low: int, high: int) -> tuple[int, int]:
+    if start < stop and values[start] < low:
+        start = lower_bound(values, start, stop, low)
+    if start < stop and values[stop - 1] >= high:
+        stop = lower_bound(values, start, stop, high)
+    return start, stop
+
+
+@step
+def narrow(shape: Shape, stack: Stack, depth: int, waiting: int) -> int:
+    """Work out the next depth's domains for the `waiting` nodes. Gives a node left with none, or -1."""
+    frame = stack.frames[depth]
+    u, x, top = frame.node, frame.image, frame.arena_top
+    node = shape.nodes[u]
+    while waiting:
+        w = lowest(waiting)
+        waiting = without_lowest(waiting)
+        stack.domains[depth + 1, w] = stack.domains[depth, w]
+        domain = stack.domains[depth + 1, w]
+        if (node.above | node.below) >> w & 1:
+            if node.above >> w & 1:
+                domain.low = x + 1 if x >= domain.low else domain.low
+            elif x < domain.high:
+                domain.high = x
+            values = stack.arena if domain.place == ARENA else shape.neighbors
+            domain.start, domain.stop = _clipped(values, domain.start, domain.stop, domain.low, domain.high)
+        if node.neighbors >> w & 1:
+            r = shape.relation[u, w]
+            start, stop = shape.offsets[r, x], shape.offsets[r, x + 1]
+            start, stop = _clipped(shape.neighbors, start, stop, domain.low, domain.high)
+            if domain.place == NOWHERE:
+                domain.place, domain.start, domain.stop = ROW, start, stop
+            else:
+                end = _intersect(shape, stack, w, domain, start, stop, top)
+                domain.place, domain.start, domain.stop = ARENA, top, end
+                top = end
+        if domain.start == domain.stop and domain.place != NOWHERE:
+            return w
+    stack.frames[depth + 1].arena_top = top
+    return -1
+
+
+@step
+def _intersect(shape: Shape, stack: Stack, w: int, domain: Any, start: int, stop: int, top: int) -> int:
+    """Write what a piece of a row has in common with a domain at the arena's `top`, and give the new top."""
+    row, arena, size = shape.neighbors, stack.arena, domain.stop - domain.start
+    if domain.place == ROW and stop - start <= 16 * size and _mark(shape, stack, w, domain, stop - start):
+        stack.head[0].work += stop - start
+        for i in range(start, stop):  # unsigned indices spare a test for negative ones
+            y = row[np.uint64(i)]
+            arena[np.uint64(top)] = y
+            top += stack.marks[np.uint32(y)] >> w & 1
+        return top
+
+    short, i, i_stop = arena if domain.place == ARENA else row, domain.start, domain.stop
+    long, j, j_stop = row, start, stop
+    if size > stop - start:
+        short, i, i_stop, long, j, j_stop = long, j, j_stop, short, i, i_stop
+    sparse = j_stop - j > 8 * (i_stop - i)
+    stack.head[0].work += 16 * (i_stop - i)
+    while i < i_stop and j < j_stop:
+        y = short[np.uint64(i)]
+        if sparse:
+            j = lower_bound(long, j, j_stop - 1, np.int64(y))
+        other = long[np.uint64(j)]
+        arena[np.uint64(top)] = y
+        top += (y == other) & shape.allowed[np.uint32(y)] >> w
+        i += y <= other
+        j += y >= other
+    return top
+
+
+@step
+def _mark(shape: Shape, stack: Stack, w: int, domain: Any, row_size: int) -> bool:
+    """Whether the domain is marked. It gets marked once doing without has cost as much as marking would."""
+    marked, row, bit = stack.marked[w], shape.neighbors, 1 << w
+    if marked.start <= domain.start and domain.stop <= marked.stop:
+        return True  # marks outside the domain are outside its bounds, so the row has been clipped of them
+    marked.rent += 8 * row_size + 8
+    if marked.rent < domain.stop - domain.start:
+        return False
+    for i in range(marked.start, marked.stop):
+        stack.marks[np.uint32(row[i])] &= ~bit
+    for i in range(domain.start, domain.stop):
+        stack.marks[np.uint32(row[i])] |= shape.allowed[np.uint32(row[i])] & bit
+    marked.start, marked.stop, marked.rent = domain.start, domain.stop, 0
+    stack.head[0].work += 2 * (domain.stop - domain.start)
+    return True
+
+
+@step
+def choose(shape: Shape, domains: np.ndarray, depth: int, waiting: int) -> int:
+    """The node to assign next: few candidates, many waiting neighbours, and leaves last."""
+    best, best_score, rest = -1, np.inf, waiting
+    while rest:
+        w = lowest(rest)
+        rest = without_lowest(rest)
+        domain = domains[depth, w]
+        if domain.place != NOWHERE:
+            size = domain.stop - domain.start
+            ties = popcount(shape.nodes[w].neighbors & waiting) + (shape.checked >> w & 1)
+            score = 0.0 if size == 1 else size / (ties * ties) if ties else size + _LEAF
+            if score < best_score:
+                best, best_score = w, score
+    return best
+
+
+@step
+def crowded_twins(nodes: np.ndarray, domains: np.ndarray, depth: int, w: int, waiting: int) -> int:
+    """The twins that must all fit in the domain of `w`, if they cannot; else 0."""
+    domain, twins, crowd = domains[depth, w], nodes[w].twins & waiting, 0
+    if domain.stop - domain.start >= popcount(twins):
+        return 0
+    while twins:
+        other = domains[depth, lowest(twins)]
+        crowd |= int(other.low >= domain.low and other.high <= domain.high) << lowest(twins)
+        twins = without_lowest(twins)
+    return crowd if domain.stop - domain.start < popcount(crowd) else 0

@@ -1,0 +1,105 @@
+"""The arrays that the general search reads and writes.
+
+`u` and `w` are pattern nodes, `x` and `y` are data nodes, and a set of pattern nodes is a mask.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.matching.adjacency import EdgeIndex
+from starlace.matching.conditions.machine import Program
+
+
+def record(*names: str) -> np.dtype:
+    return np.dtype([(name, "i8") for name in names])
+
+
+NODE = record(
+    "neighbors",
+    "above",  # nodes that must take higher images, to break symmetry
+    "below",
+    "twins",  # nodes with the same kind and the same other neighbours, itself included
+    "rivals",  # nodes that could want the same image, itself included
+    "successor",  # the next node of a fixed order, or -1 to choose as the search goes
+)
+
+
+class Shape(NamedTuple):
+    nodes: np.ndarray
+    relation: np.ndarray  # by pair of nodes
+    offsets: np.ndarray  # of `Rows`
+    neighbors: np.ndarray
+    allowed: np.ndarray  # by data node, a mask
+    positions: np.ndarray  # by data node, where it is in the user's graph
+    checked: int  # nodes whose images must be looked at one by one
+    wanted: int  # nodes whose images tell matches apart
+    induced: bool
+
+
+# A condition on several variables: its instructions, and the nodes that it waits for.
+CHECK = record("start", "stop", "nodes")
+
+# A pattern edge whose choice among parallel data edges bears on another's. Such links form groups.
+LINK = record(
+    "variable",
+    "source",
+    "target",
+    "directed",
+    "fits",  # a row of `Conditions.fits`
+    "parallel",  # the previous link with the same ends, or -1
+    "first_check",  # it is the last link that these checks read
+    "stop_check",
+    "group_start",
+    "group_nodes",
+    "cuts",  # whether later links depend on no earlier link but this one
+)
+
+
+class Conditions(NamedTuple):
+    program: Program
+    checks: np.ndarray  # those on nodes alone come first
+    node_checks: int
+    links: np.ndarray
+    fits: np.ndarray  # by kind of link and data edge
+    index: EdgeIndex
+
+
+# One level of the search. `conflict` holds the assigned nodes that are to blame for its failures so far.
+FRAME = record("node", "cursor", "stop", "image", "conflict", "assigned", "arena_top", "in_tail")
+
+# What is left to a node: those of a sorted run of data nodes that `allowed` admits. The run is a piece of an
+# adjacency row, or else lies in the arena. Until a neighbour is assigned, most nodes have only their bounds.
+DOMAIN = record("place", "start", "stop", "low", "high")
+NOWHERE, ROW, ARENA = range(3)
+
+# The piece of a row that is marked for a node, and the work that marking a new piece would have saved.
+MARKED = record("start", "stop", "rent")
+
+HEAD = np.dtype([*record("depth", "work", "budget", "rows", "residue", "modulus").descr, ("estimate", "f8")])
+
+
+class Stack(NamedTuple):
+    head: np.ndarray  # one record
+    frames: np.ndarray
+    domains: np.ndarray  # by depth and node
+    arena: np.ndarray
+    images: np.ndarray
+    owners: np.ndarray  # by data node: 1 + the node whose image it is, or 0
+    marks: np.ndarray  # by data node, a mask
+    marked: np.ndarray
+    inside: np.ndarray  # by data node: the groups of a Venn diagram that hold it
+    region_sizes: np.ndarray  # by mask of groups
+
+
+# A link's range in the edge index, and its place in that. `link` is separate: it lists the links in play.
+CHOICE = record("start", "stop", "cursor", "link")
+PLACE = record("paused_at", "serial")
+
+
+class Witness(NamedTuple):
+    place: np.ndarray  # one record
+    registers: np.ndarray
+    bound: np.ndarray  # by variable, its node or edge in the user's graph
+    choices: np.ndarray
+    dead_ends: np.ndarray  # by entry of the edge index: the serial of the search in which it led nowhere

@@ -1,0 +1,110 @@
+"""Everything about a general search that is settled before it starts."""
+
+from collections.abc import Collection, Sequence
+from math import prod
+
+import numpy as np
+
+from starlace.matching.adjacency import Adjacency
+from starlace.matching.general.candidates import refine
+from starlace.matching.general.filters import Filters
+from starlace.matching.general.joint import joint_conditions
+from starlace.matching.general.layout import NODE, Shape
+from starlace.matching.masks import mask_of, members, merged, signed
+from starlace.matching.query import Query
+from starlace.matching.symmetry import orbits
+
+
+class Plan:
+    """`fixed` is None to keep every mapping. Otherwise, of mappings that differ by a symmetry that leaves those
+    variables in place, one is kept; but when `counting`, `divisor` of them may be.
+
+    Matches that agree on the `wanted` nodes may be skipped. `order` is a matching order to keep to.
+    """
+
+    def __init__(
+        self,
+        adjacency: Adjacency,
+        query: Query,
+        counting: bool,
+        fixed: Collection[int] | None,
+        wanted: int,
+        order: Sequence[int] | None,
+    ) -> None:
+        self.query = query
+        self.filters = filters = Filters(adjacency, query)
+        allowed = filters.allowed()
+        rows, relation = filters.relations()
+        self.conditions, checked = joint_conditions(filters)
+        self.checked = query.everything if query.induced else checked
+        rivals = _rivals(filters.ranges)
+        self.sizes = refine(allowed, rows, relation, rivals).tolist()
+        self.twins = self._twins(relation.tolist())
+
+        self.starts = self._starts(wanted) if order is None else _starts_of(order, query.neighbors)
+        self.divisor = 1
+        above = [0] * query.size if fixed is None else self._break_symmetry(fixed, counting)
+        below = [mask_of(u for u in range(query.size) if above[u] >> w & 1) for w in range(query.size)]
+        successors = dict(zip(order or (), (order or ())[1:], strict=False))
+        nodes = [
+            (*map(signed, masks), successors.get(u, -1))
+            for u, masks in enumerate(zip(query.neighbors, above, below, self.twins, rivals, strict=True))
+        ]
+        facts = adjacency.positions, signed(self.checked), signed(wanted), query.induced
+        self.shape = Shape(np.array(nodes, NODE), relation, *rows, allowed, *facts)
+
+        # Each pattern edge that closes a cycle may need room for a whole row, plus one for a store past the end.
+        cycles = sum(map(int.bit_count, query.neighbors)) // 2 - query.size + len(self.starts)
+        self.arena_size = cycles * adjacency.highest_degree + 1
+
+    def _twins(self, relation: list[list[int]]) -> list[int]:
+        """Nodes that can swap places with each other, but for the conditions on several variables."""
+        kinds = [self.filters.node_kind(u) for u in range(self.query.size)]
+        twins = [1 << u for u in range(self.query.size)]
+        for u, row in enumerate(relation):
+            for w in range(u):
+                if self.query.neighbors[u] | 1 << u | 1 << w == self.query.neighbors[w] | 1 << u | 1 << w:
+                    swapped = row.copy()
+                    swapped[u], swapped[w] = row[w], row[u]
+                    if swapped == relation[w] and kinds[u] == kinds[w]:
+                        twins[u] |= 1 << w
+                        twins[w] |= 1 << u
+        return twins
+
+    def _starts(self, wanted: int) -> list[int]:
+        """The node at which to enter each connected piece of the pattern. The first is the root."""
+        neighbors = self.query.neighbors
+
+        def cost(u: int) -> tuple[bool, bool, float]:
+            return not wanted >> u & 1, not neighbors[u], self.sizes[u] / (neighbors[u].bit_count() or 1) ** 2
+
+        pieces = merged(neighbors[u] | 1 << u for u in range(self.query.size))
+        return sorted((min(members(piece), key=cost) for piece in pieces), key=cost)
+
+    def _break_symmetry(self, fixed: Collection[int], counting: bool) -> list[int]:
+        """For each node, those that must take higher images.
+
+        A count leaves some twins loose, so that the tail can count them by arithmetic, and divides instead.
+        """
+        query, root, loose = self.query, self.starts[0], 0
+        for u in sorted(range(query.size), key=lambda u: query.neighbors[u].bit_count()) if counting else ():
+            others = self.twins[u] & ~query.neighbors[u] & ~(1 << u)
+            if others and u != root and not query.neighbors[u] & loose and not self.checked >> u & 1:
+                loose |= 1 << u
+        order = [root, *members(query.everything & ~loose & ~(1 << root)), *members(loose)]
+        found = orbits(query, order, fixed)
+        self.divisor = prod(orbit.bit_count() for u, orbit in found.items() if loose >> u & 1)
+        return [0 if loose >> u & 1 else found.get(u, 0) & ~(1 << u) for u in range(query.size)]
+
+
+def _rivals(ranges: list[tuple[int, int]]) -> list[int]:
+    """For each node, those whose ranges of data nodes overlap its own, directly or through others."""
+    groups = merged(
+        mask_of(w for w, other in enumerate(ranges) if other == span or other[0] <= span[0] < other[1])
+        for span in set(ranges)
+    )
+    return [next(group for group in groups if group >> u & 1) for u in range(len(ranges))]
+
+
+def _starts_of(order: Sequence[int], neighbors: list[int]) -> list[int]:
+    return [u for i, u in enumerate(order) if not neighbors[u] & mask_of(order[:i])]

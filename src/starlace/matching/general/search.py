@@ -1,0 +1,115 @@
+"""One thread's share of a general search, which runs a slice at a time."""
+
+from typing import Self
+
+import numpy as np
+
+from starlace.matching.conditions.compiler import check_overflow
+from starlace.matching.conditions.machine import REGISTER
+from starlace.matching.general import layout
+from starlace.matching.general.backtrack import advance
+from starlace.matching.general.plan import Plan
+from starlace.matching.masks import signed
+from starlace.matching.venn import MAX_GROUPS, new_venn
+
+_CELLS_A_BATCH = 1 << 18
+
+
+class Search:
+    """Finds the matches that put the root at one of `roots`, in their order, among `allowed` candidates."""
+
+    def __init__(
+        self, plan: Plan, allowed: np.ndarray, roots: np.ndarray, modulus: int, listing: bool
+    ) -> None:
+        self.plan = plan
+        self.listing = listing
+        self.shape = plan.shape._replace(allowed=allowed)
+        self.stack = _new_stack(plan, [roots, *(candidates(allowed, u) for u in plan.starts[1:])])
+        self.witness = _new_witness(plan)
+        self.venn = new_venn()
+        self.head = self.stack.head[0]
+        self.head["modulus"] = modulus
+        width = plan.query.size + len(plan.conditions.links)
+        self.rows = np.empty((listing * (_CELLS_A_BATCH // width), width), np.int32)
+
+    @property
+    def done(self) -> bool:
+        return self.head["depth"] < 0
+
+    @property
+    def full(self) -> bool:
+        return self.listing and self.head["rows"] == len(self.rows)
+
+    @property
+    def tally(self) -> tuple[float, int]:
+        return float(self.head["estimate"]), int(self.head["residue"])
+
+    @property
+    def roots_left(self) -> int:
+        """Not counting the next, which may be half tested."""
+        root = self.stack.frames[0]
+        return max(int(root["stop"] - root["cursor"]) - 1, 0)
+
+    def advance(self, budget: int, enough: float) -> None:
+        self.head["work"], self.head["budget"] = 0, budget
+        conditions = self.plan.conditions
+        advance(self.shape, conditions, self.stack, self.witness, self.venn, self.rows, enough)
+        check_overflow(conditions.program, self.witness.registers, self.plan.query.pattern.text)
+
+    def take_rows(self) -> np.ndarray:
+        """The matches found since the last call: the nodes' positions, and then the links' edges."""
+        rows = self.rows[: self.head["rows"]]
+        if self.full:
+            self.rows = np.empty_like(self.rows)
+        else:
+            rows = rows.copy()
+        self.head["rows"] = 0
+        return rows
+
+    def split(self, keep: int) -> Self:
+        """Keep so many of the roots left, and hand the others to a new search."""
+        root = self.stack.frames[0]
+        start, stop = root["cursor"] + 1 + keep, root["stop"]
+        root["stop"] = start
+        roots = self.stack.arena[start:stop]
+        return type(self)(self.plan, self.shape.allowed, roots, self.head["modulus"], self.listing)
+
+
+def candidates(allowed: np.ndarray, u: int) -> np.ndarray:
+    return np.flatnonzero(allowed & signed(1 << u) != 0)
+
+
+def _new_stack(plan: Plan, lists: list[np.ndarray]) -> layout.Stack:
+    """A stack at its root, with the candidates of the pattern's entry nodes at the bottom of its arena."""
+    size, count = plan.query.size, len(plan.shape.allowed)
+    stack = layout.Stack(
+        head=np.zeros(1, layout.HEAD),
+        frames=np.zeros(size, layout.FRAME),
+        domains=np.empty((size, size), layout.DOMAIN),
+        arena=np.empty(sum(map(len, lists)) + plan.arena_size, np.int32),
+        images=np.empty(size, np.int64),
+        owners=np.zeros(count, np.uint8),
+        marks=np.zeros(count, np.int64),
+        marked=np.zeros(size, layout.MARKED),
+        inside=np.zeros(count, np.uint8),
+        region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
+    )
+    stack.domains[0] = [(layout.NOWHERE, 0, 0, *span) for span in plan.filters.ranges]
+    top = 0
+    for u, nodes in zip(plan.starts, lists, strict=True):
+        stack.domains[0, u] = layout.ARENA, top, top + len(nodes), *plan.filters.ranges[u]
+        stack.arena[top : top + len(nodes)] = nodes
+        top += len(nodes)
+    stack.frames[0] = plan.starts[0], 0, len(lists[0]) * all(plan.sizes), -1, 0, 0, top, False
+    return stack
+
+
+def _new_witness(plan: Plan) -> layout.Witness:
+    conditions = plan.conditions
+    return layout.Witness(
+        place=np.array([(-1, 0)], layout.PLACE),
+        registers=np.zeros(len(conditions.program.instructions), REGISTER),
+        bound=np.zeros(len(plan.query.variables), np.int64),
+        choices=np.zeros(len(conditions.links), layout.CHOICE),
+        dead_ends=np.zeros(len(conditions.index.keys), np.int64),
+    )

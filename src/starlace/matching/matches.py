@@ -1,0 +1,102 @@
+"""The stream of matches that `Matcher.find` gives."""
+
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+
+from starlace.graphs import Graph
+from starlace.matching.batch import Batch, Match, Names
+from starlace.matching.general.plan import Plan
+from starlace.matching.projection import Projection, Row
+from starlace.matching.tally import Count
+
+Stream = Callable[[int | None], Generator[np.ndarray, None, bool]]  # takes a number of rows that will do
+
+
+class Matches:
+    """Read it once, in one of three ways: iterate over it, or call `batches` or `rows`.
+
+    `complete` turns True when the last match has been read, unless a limit, a time-out or a cancel ended the
+    search. `columns` names the values of `rows`.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        projection: Projection,
+        stream: Stream,
+        count: Callable[[], Count] | None,
+        limit: int | None,
+        source: object,
+    ) -> None:
+        """`count` gives the total for a RETURN of count(*) alone. `source` is the pattern as the user gave it."""
+        self.pattern = plan.query.pattern
+        self.columns = projection.names
+        self.complete = False
+        self._plan = plan
+        self._projection = projection
+        self._stream = stream
+        self._count = count
+        self._limit = limit
+        self._batches = self._limited(limit)
+        names = self._names(source)
+        views = (map(partial(Match, batch, names), range(len(batch))) for batch in self._batches)
+        self._matches = chain.from_iterable(views)
+
+    def __iter__(self) -> Iterator[Match]:
+        return self._matches
+
+    def __next__(self) -> Match:
+        return next(self._matches)
+
+    def batches(self) -> Iterator[Batch]:
+        """The matches as arrays of about a megabyte, which is by far the quickest way to read many."""
+        return self._batches
+
+    def rows(self) -> Iterator[Row]:
+        """What RETURN asks for; without one, the id at each node variable."""
+        if not self._projection.count_places:
+            return chain.from_iterable(map(self._projection.rows, self._batches))
+        return self._counted_rows()
+
+    def _counted_rows(self) -> Iterator[Row]:
+        """With count(*), limits apply to the rows, and not to the matches that are counted."""
+        if self._projection.sources or self._count is None:
+            rows = list(self._projection.groups(self._limited(None)))
+        else:
+            value, self.complete = self._count()
+            rows = [self._projection.with_count((), value)]
+        limit = min((n for n in (self._limit, self.pattern.limit) if n is not None), default=len(rows))
+        self.complete &= len(rows) <= limit
+        yield from islice(rows, min(limit, len(rows)))
+
+    def _limited(self, limit: int | None) -> Iterator[Batch]:
+        finished = False
+
+        def found() -> Iterator[Batch]:
+            nonlocal finished
+            stream = self._stream(None if self._projection.keys else limit)
+            try:
+                while True:
+                    yield Batch(self._plan, next(stream))
+            except StopIteration as end:
+                finished = end.value
+
+        if limit == 0:
+            return
+        for batch in self._projection.without_repeats(found()) if self._projection.keys else found():
+            if limit is not None and len(batch) >= limit:
+                yield batch[:limit]
+                return
+            yield batch
+            limit = limit and limit - len(batch)
+        self.complete = finished
+
+    def _names(self, source: object) -> tuple[Names, Names]:
+        if isinstance(source, Graph):
+            nodes = [(name, u) for u, name in enumerate(source.ids.tolist())]
+            return nodes, [(edge, edge) for edge in range(source.edge_count)]
+        nodes = [(node.name, u) for u, node in enumerate(self.pattern.nodes) if node.named]
+        return nodes, [(edge.name, i) for i, edge in enumerate(self.pattern.edges) if edge.named]

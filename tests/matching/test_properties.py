@@ -1,0 +1,82 @@
+"""Every option against brute force, on random small cases."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+
+from starlace import Matcher
+from starlace.matching import schedule
+from starlace.matching.cypher import parse
+from tests.matching.cases import random_graph, random_pattern
+from tests.matching.oracle import Oracle
+
+OPTIONAL = ["OPTIONAL"]
+
+
+def found(matches):
+    return [
+        (tuple(nodes), tuple(edges))
+        for batch in matches.batches()
+        for nodes, edges in zip(batch.nodes.tolist(), batch.edges.tolist(), strict=True)
+    ]
+
+
+def check_case(matcher, text, random):
+    induced, threads = random.random() < 0.25, random.choice([1, 1, 3])
+    options = {"induced": induced, "threads": threads}
+    oracle = Oracle(matcher.graph, parse(text), induced, OPTIONAL)
+    mappings, symmetries = oracle.mappings(), oracle.symmetries()
+
+    def occurrence(nodes):
+        return min(tuple(nodes[u] for u in images) for images in symmetries)
+
+    for unique in (False, True):
+        expected = sorted({*map(occurrence, mappings)} if unique else mappings)
+        assert len(expected) * (len(symmetries) if unique else 1) == len(mappings)
+        assert matcher.count(text, unique=unique, **options) == (len(expected), True)
+        matches = matcher.find(text, unique=unique, **options)
+        rows = found(matches)
+        assert sorted(occurrence(nodes) if unique else nodes for nodes, _ in rows) == expected
+        assert all(oracle.accepts(*row) for row in rows)
+        assert matches.complete
+
+        limit = random.randint(0, len(expected) + 1)
+        outcome = min(limit, len(expected)), limit > len(expected)
+        assert matcher.count(text, limit, unique=unique, **options) == outcome
+        matches = matcher.find(text, limit, unique=unique, **options)
+        assert (len(list(matches)), matches.complete) == outcome
+
+    parts = [{"part": (i, 2), "unique": True, **options} for i in range(2)]
+    assert sum(matcher.count(text, **part).value for part in parts) == len(expected)
+    assert sorted(row for part in parts for row in found(matcher.find(text, **part))) == sorted(rows)
+
+    ids = matcher.graph.ids
+    projected = matcher.find(f"{text} RETURN v0", unique=True, **options).rows()
+    assert sorted(projected) == sorted({(ids[nodes[0]],) for nodes in mappings})
+    grouped = matcher.find(f"{text} RETURN v0, count(*)", **options).rows()
+    assert dict(grouped) == Counter(ids[nodes[0]] for nodes in mappings)
+
+
+def check_seeds(seeds, method="auto", patterns=3):
+    for seed in seeds:
+        random = Random(seed)
+        matcher = Matcher(random_graph(random), method, optional_types=OPTIONAL)
+        for _ in range(patterns):
+            text = random_pattern(random)
+            try:
+                check_case(matcher, text, random)
+            except AssertionError as error:
+                error.add_note(f"seed {seed}: {text}")
+                raise
+
+
+def test_the_default_method_agrees_with_brute_force():
+    check_seeds(range(200))
+
+
+@pytest.mark.kernels
+def test_a_search_can_pause_and_split_anywhere(monkeypatch):
+    monkeypatch.setattr(schedule, "FIRST_SLICE", 1)
+    monkeypatch.setattr(schedule, "_LONGEST_SLICE", 2)
+    check_seeds(range(1000, 1025))
