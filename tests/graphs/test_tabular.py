@@ -78,6 +78,17 @@ def test_a_node_table_gives_order_labels_and_attributes(saved):
     assert graph.node_attributes["age"].to_list() == [30, None, 50]
 
 
+def test_labels_are_as_typed_and_their_attribute_has_its_kind(saved):
+    graph = Graph.from_edges(
+        saved("source,target,type\na,b,1.50\n"), saved("id,label\na,yes\nb,no\n", "n.csv")
+    )
+    assert (graph.labels.to_list(), graph.node_attributes["label"].to_list()) == (
+        ["yes", "no"],
+        [True, False],
+    )
+    assert (graph.types.to_list(), graph.edge_attributes["type"].to_list()) == (["1.50"], [1.5])
+
+
 def test_edges_that_name_unknown_ids_are_counted(saved):
     path = saved("source,target,w\na,b,1\na,zed,2\n,b,3\nb,a,4\n")
     with pytest.warns(UserWarning, match="2 of 4 edges .* edge 2 names 'zed'"):

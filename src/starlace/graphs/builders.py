@@ -14,7 +14,7 @@ from starlace.graphs.column import Column
 from starlace.graphs.dotgraph import read_dotgraph
 from starlace.graphs.ends import ends_of_pairs, id_array, kept_rows, place_ends
 from starlace.graphs.graphml import read_graphml
-from starlace.graphs.names import LABELS, TYPES, find_column
+from starlace.graphs.names import LABELS, TYPES, label_column
 from starlace.storage.atomic import StrPath
 from starlace.tables import is_frame
 
@@ -23,24 +23,28 @@ Parts = dict[str, Any]
 _READERS = {".graph": read_dotgraph, ".igraph": read_dotgraph, ".graphml": read_graphml, ".xml": read_graphml}
 
 
-def file_parts(path: StrPath, **table_options: Any) -> Parts:
+def file_parts(path: StrPath, label: str | None, type: str | None, **table_options: Any) -> Parts:
     name = os.fspath(path)
     reader = _READERS.get(Path(name.lower().removesuffix(".gz")).suffix)
     if reader is None:
-        return edge_parts(path, **table_options)
+        return edge_parts(path, label, type, **table_options)
     if given := [option for option, value in table_options.items() if value is not None]:
         raise InputError(f"{name} is not an edge table, so it takes no {given[0]}.")
     try:
         with gzip.open(path) if name.lower().endswith(".gz") else Path(path).open("rb") as file:
-            return reader(file, name)  # type: ignore[arg-type]
+            return with_labels(reader(file, name), label, type)  # type: ignore[arg-type]
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is not a whole gzip file: {error}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def edge_parts(
     edges: Any,
+    label: str | None,
+    type: str | None,
     nodes: Any = None,
     source: str | None = None,
     target: str | None = None,
@@ -50,20 +54,22 @@ def edge_parts(
     if _is_table(edges) or _is_table(nodes):
         from starlace.graphs import tabular  # loads Polars
 
-    node_columns: dict[str, Column] = {}
+    ids: np.ndarray | None
     if _is_table(nodes):
-        ids, node_columns = tabular.node_columns(nodes, id)
+        ids, labels, node_columns = tabular.node_columns(nodes, id, label)
     else:
-        ids = None if nodes is None else id_array(nodes)
+        ids, labels, node_columns = None if nodes is None else id_array(nodes), None, {}
     if _is_table(edges):
-        ends, edge_columns = tabular.edge_columns(edges, source, target, ids, reading)
+        ends, types, edge_columns = tabular.edge_columns(edges, source, target, ids, type, reading)
     else:
-        ends, edge_columns = ends_of_pairs(edges), {}
+        ends, types, edge_columns = ends_of_pairs(edges), None, {}
     (sources, targets), rows = place_ends(ends, ids)
     return {
         "ids": ends.ids if ids is None else ids,
         "sources": sources,
         "targets": targets,
+        "labels": labels,
+        "types": types if types is None or rows is None else types.take(rows),
         "node_attributes": node_columns,
         "edge_attributes": kept_rows(edge_columns, rows),
     }
@@ -107,15 +113,13 @@ def matrix_parts(matrix: Any, directed: bool | None) -> Parts:
     }
 
 
-def with_labels(parts: Parts, label: str | None, edge_type: str | None) -> Parts:
-    """Take labels and types from the named attributes. A default name stands for any usual one, or none."""
-    for field, attributes, asked, usual in [
-        ("labels", parts.get("node_attributes", {}), label, LABELS),
-        ("types", parts.get("edge_attributes", {}), edge_type, TYPES),
-    ]:
-        wanted = None if asked == usual[0] else asked
-        if asked is not None and (name := find_column(attributes, wanted, usual)) is not None:
-            parts = {**parts, field: attributes[name]}
+def with_labels(parts: Parts, label: str | None, type: str | None) -> Parts:
+    """Take labels and types from the named attributes."""
+    nodes, edges = parts.get("node_attributes", {}), parts.get("edge_attributes", {})
+    for name in label_column(nodes, label, LABELS):
+        parts["labels"] = nodes[name]
+    for name in label_column(edges, type, TYPES):
+        parts["types"] = edges[name]
     return parts
 
 

@@ -82,7 +82,7 @@ class Graph:
 
         By default .graph files are undirected, tables are directed, and GraphML is as it says.
         """
-        parts = with_labels(file_parts(path, nodes=nodes, **options), label, type)
+        parts = file_parts(path, label, type, nodes=nodes, **options)
         return cls(**(parts if directed is None else {**parts, "directed": directed}))
 
     @classmethod
@@ -105,8 +105,7 @@ class Graph:
         the usual names are looked for. Edges that name an id outside `nodes` are left out, with a warning.
         `reading` goes to `read_table` for the edges.
         """
-        parts = edge_parts(edges, nodes, source, target, id, **reading)
-        return cls(**with_labels(parts, label, type), directed=directed)
+        return cls(**edge_parts(edges, label, type, nodes, source, target, id, **reading), directed=directed)
 
     @classmethod
     def from_networkx(cls, graph: Any, label: str | None = "label", type: str | None = "type") -> Self:

@@ -31,6 +31,12 @@ def find_column(columns: Collection[str], asked: str | None, usual: Sequence[str
     return None
 
 
+def label_column(columns: Collection[str], asked: str | None, usual: Sequence[str]) -> list[str]:
+    """The column of labels or types, if any. The first usual name is the default, and stands for them all."""
+    found = None if asked is None else find_column(columns, None if asked == usual[0] else asked, usual)
+    return [] if found is None else [found]
+
+
 def find_ends(columns: Sequence[str], source: str | None, target: str | None) -> tuple[str, str, bool]:
     """The source and target columns, and whether their names said so. Otherwise they are the first two."""
     if len(columns) < 2:
