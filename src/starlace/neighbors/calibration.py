@@ -1,0 +1,81 @@
+"""How an index learns which pool gives which recall: it searches for some of its own rows, with each one hidden."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.neighbors.scan import scan, split_keys
+
+KS = (1, 3, 10, 30, 100)
+POOLS = (8, 12, 18, 27, 40, 60, 100, 150, 230, 350, 530, 800, 1200, 1800, 2700, 4000)
+ROWS_A_PLACE = 24  # a place in the pool costs as much as exact search of about this many rows
+_ENOUGH = 0.997  # higher recall cannot be told from 1 with the probes that there are
+_MARGIN = 0.9  # aim at this share of the misses that the request allows
+
+
+class Truth(NamedTuple):
+    """Some nodes, and the nearest other nodes to each."""
+
+    nodes: np.ndarray
+    probes: np.ndarray  # their rows
+    rows: np.ndarray  # (probes, neighbours)
+    scores: np.ndarray
+
+
+def find_truth(vectors: np.ndarray, rows: np.ndarray, nodes: np.ndarray, inner: bool, threads: int | None) -> Truth:
+    """Search exactly for `nodes`, among all the nodes whose first rows are `rows`."""
+    probes = rows[nodes]
+    keys = scan(vectors, np.sort(rows), vectors[probes], min(KS[-1] + 1, len(rows)), inner, threads, "Sampling rows")
+    found, scores = split_keys(keys)
+    return Truth(nodes, probes, *without_self(found, scores, probes))
+
+
+def without_self(found: np.ndarray, scores: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Drop each query's own row from its answers or, where that is absent, its last answer."""
+    others = found != own[:, None]
+    others[others.all(axis=1), -1] = False
+    shape = (len(found), found.shape[1] - 1)
+    return found[others].reshape(shape), scores[others].reshape(shape)
+
+
+def measure(search: Callable[[np.ndarray, int, int], np.ndarray], truth: Truth, nodes: int) -> np.ndarray:
+    """The recall of each of `POOLS` at each of `KS`. `search(probes, k, pool)` gives the scores that it finds."""
+    deepest = truth.scores.shape[1]
+    shares = np.zeros((len(truth.nodes), len(KS)))
+    recalls = np.zeros((len(POOLS), len(KS)))
+    for level, pool in enumerate(POOLS):
+        unsolved = np.flatnonzero(shares.min(axis=1) < 1)
+        affordable = pool <= max(nodes // ROWS_A_PLACE, KS[-1])
+        if affordable and shares.mean(axis=0).min() < _ENOUGH:
+            scores = search(unsolved, min(pool, deepest), pool)
+            for column, k in enumerate(min(k, deepest) for k in KS):
+                met = (scores[:, :k] <= truth.scores[unsolved, k - 1, None]).sum(axis=1) / k
+                shares[unsolved, column] = met
+        recalls[level] = shares.mean(axis=0)
+    return np.maximum.accumulate(recalls)
+
+
+def pool_for(recalls: np.ndarray, k: int, recall: float) -> float:
+    """The pool that gives this recall, or infinity if only exact search does."""
+    target = 1 - _MARGIN * (1 - recall)
+    above = min(int(np.searchsorted(KS, k)), len(KS) - 1)
+    pool = _pool_at(recalls[:, above], target)
+    if k >= KS[above]:
+        pool *= k / KS[above]  # more than enough, since a larger k needs less spare room
+    elif math.isfinite(pool):
+        span = slice(above - 1, above + 1)
+        pool = float(np.interp(k, KS[span], [min(_pool_at(recalls[:, above - 1], target), POOLS[-1]), pool]))
+    return max(math.ceil(pool), k) if math.isfinite(pool) else pool
+
+
+def _pool_at(recalls: np.ndarray, target: float) -> float:
+    level = int(np.searchsorted(recalls, target))
+    if target >= 1 or recalls[-1] < min(target, _ENOUGH):
+        return math.inf
+    if level == len(POOLS):
+        return POOLS[int(recalls.argmax())] * math.sqrt((1 - recalls[-1]) / (1 - target))
+    span = slice(max(level - 1, 0), level + 1)
+    nines = -np.log(np.maximum(1 - recalls[span], 1e-3 * (1 - target)))
+    return math.exp(np.interp(-math.log(1 - target), nines, np.log(POOLS[span])))

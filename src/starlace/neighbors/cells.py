@@ -1,0 +1,72 @@
+"""k-means, and the numbering of nodes by k-means cell."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.kernels.pool import run_chunks
+from starlace.neighbors.scan import scan, split_keys
+
+_ROWS_A_CELL = 48  # enough of a sample to place one centroid
+_LEAF = 64
+
+
+class Numbering(NamedTuple):
+    rows: np.ndarray  # uint32 (nodes): each node's first row
+    copies: np.ndarray  # uint32 (rows): the next row with the same vector, or 0 after the last
+    medoids: np.ndarray  # uint32: the node nearest to each cell's centroid
+
+
+def nearest(centroids: np.ndarray, vectors: np.ndarray, threads: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Each vector's nearest centroid, and its squared distance."""
+    return split_keys(scan(centroids, np.arange(len(centroids)), vectors, 1, threads=threads)[:, 0])
+
+
+def fit_centroids(
+    vectors: np.ndarray, count: int, random: np.random.Generator, rounds: int, sample_size: int, threads: int | None
+) -> np.ndarray:
+    """Lloyd's rounds on a sample. An empty cell starts again beside the centroid of a crowded one."""
+    sample = vectors[random.choice(len(vectors), min(len(vectors), sample_size), replace=False)]
+    centroids = sample[:count].copy()
+    for _ in range(rounds):
+        cells, distances = nearest(centroids, sample, threads)
+        sizes = np.bincount(cells, minlength=len(centroids))
+        for cell, members in enumerate(np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])):
+            if len(members):
+                centroids[cell] = sample[members].mean(axis=0, dtype=np.float64)
+        empty = np.flatnonzero(sizes == 0)
+        centroids[empty] = sample[np.argsort(-distances, kind="stable")[: len(empty)]]
+    return centroids
+
+
+def number_nodes(vectors: np.ndarray, count: int, random: np.random.Generator, threads: int | None) -> Numbering:
+    """Merge exact copies, and order the other rows by `count` cells and by leaves within each cell."""
+    centroids = fit_centroids(vectors, count, random, 4, _ROWS_A_CELL * count, threads)
+    cells, distances = nearest(centroids, vectors, threads)
+    by_cell = np.sort(cells << 32 | np.arange(len(cells))) & 0xFFFFFFFF
+    groups = [group for group in np.split(by_cell, np.cumsum(np.bincount(cells))[:-1]) if len(group)]
+    copies = np.zeros(len(vectors), np.uint32)
+    generators = random.spawn(len(groups))
+
+    def order(cell: int, _: int) -> np.ndarray:
+        rows = _merge_copies(vectors, groups[cell], distances[groups[cell]], copies)
+        members = vectors[rows]
+        leaders = members[generators[cell].choice(len(rows), min(len(rows) // _LEAF + 1, 64), replace=False)]
+        return rows[np.sort(nearest(leaders, members)[0] << 32 | np.arange(len(rows))) & 0xFFFFFFFF]
+
+    ordered = run_chunks(order, len(groups), 1, threads)
+    starts = np.cumsum([0, *map(len, ordered[:-1])])
+    medoids = starts + [distances[rows].argmin() for rows in ordered]
+    return Numbering(np.concatenate(ordered).astype(np.uint32), copies, medoids.astype(np.uint32))
+
+
+def _merge_copies(vectors: np.ndarray, rows: np.ndarray, distances: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """Chain equal vectors among `rows` in `copies`, and return the first of each. Copies share a distance."""
+    _, group, sizes = np.unique(distances, return_inverse=True, return_counts=True)
+    tied = rows[sizes[group] > 1]
+    contents = vectors[tied].view(f"V{vectors[0].nbytes}")[:, 0]
+    order = np.argsort(contents, kind="stable")
+    tied, contents = tied[order], contents[order]
+    repeats = np.flatnonzero(contents[1:] == contents[:-1])
+    copies[tied[repeats]] = tied[repeats + 1]
+    return np.delete(rows, np.searchsorted(rows, tied[repeats + 1]))

@@ -1,0 +1,135 @@
+"""Choosing the codes for a data set: their width, their size, and whether to project first.
+
+Each candidate is tried on sample rows whose neighbours are known. Its *depth* is how far down a ranking by code one
+must go to meet the true ten nearest. The candidate with the least work at its depth wins.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.kernels.pool import single_blas
+from starlace.kernels.simd import LINE
+from starlace.kernels.simd_codes import TRAILER
+from starlace.neighbors.calibration import Truth
+from starlace.neighbors.codes import TINY, encode
+from starlace.neighbors.layout import Codec
+
+_NO_AXES = np.zeros((0, LINE), np.uint8)
+_SAMPLE_ROWS = 4096
+_MAX_AXES = 512
+_PROBES, _LISTED, _NEAREST = 128, 64, 10
+_MET = 0.98  # the share of true neighbours that a depth must take in
+MAX_DEPTH = 32
+
+# Work is counted in cache lines fetched from memory.
+_NODES_A_PLACE = 20  # nodes scored for each place in the pool
+_NODE_OVERHEAD = 3
+_BASE_POOL = 20
+_CACHED_LINE = 0.1
+
+
+class Shape(NamedTuple):
+    bits: int
+    lines: int
+    projected: bool
+
+    @property
+    def slots(self) -> int:
+        return (LINE * self.lines - TRAILER) * 8 // self.bits
+
+
+def choose_codec(vectors: np.ndarray, truth: Truth, inner: bool, random: np.random.Generator) -> Codec:
+    dimensions = vectors.shape[1]
+    sample = Sample(vectors, random)
+    best = Codec(sample.center, _NO_AXES, 0, 0, 0.0)
+    least = (_BASE_POOL + _NEAREST) * _NODES_A_PLACE * (_NODE_OVERHEAD + 1 + 4 * dimensions / LINE)
+    with single_blas():
+        for shape in sorted(_shapes(dimensions), key=lambda shape: _work(shape, _NEAREST, dimensions)):
+            if _work(shape, _NEAREST, dimensions) >= least:
+                break
+            axes = sample.axes(shape.slots) if shape.projected else _NO_AXES
+            lossy = shape.projected and shape.slots < dimensions
+            codec = Codec(sample.center, axes, shape.bits, LINE * shape.lines, 0.5 if lossy else 0.0)
+            depth = rank_depth(codec, vectors, truth, inner)
+            if depth <= MAX_DEPTH and _work(shape, depth, dimensions) < least:
+                best, least = codec, _work(shape, depth, dimensions)
+    return best
+
+
+def rank_depth(codec: Codec, vectors: np.ndarray, truth: Truth, inner: bool) -> int:
+    """How many rows, ranked by code, hold nearly all of a probe's nearest ten."""
+    listed, exact = truth.rows[:_PROBES, :_LISTED], truth.scores[:_PROBES, :_LISTED]
+    points, biases = _decoded(codec, vectors, listed.ravel())
+    slots = points.shape[1]
+    fine = codec._replace(bits=8, size=_lines(slots) * LINE, center=codec.center * (not inner))
+    queries = _decoded(fine, vectors, truth.probes[:_PROBES])[0][:, :slots]
+    products = np.einsum("qnd,qd->qn", points.reshape(*listed.shape, slots), queries)
+    estimates = -products if inner else biases.reshape(listed.shape) - 2 * products
+    nearest = min(_NEAREST, listed.shape[1])
+    # Farthest first, so that estimates which tie get no credit for the order that they came in.
+    near = (exact <= exact[:, [nearest - 1]])[:, ::-1]
+    ranked = np.take_along_axis(near, np.argsort(estimates[:, ::-1], kind="stable"), axis=1)
+    met = np.minimum(ranked.cumsum(axis=1), nearest).mean(axis=0) / nearest
+    return int(np.searchsorted(met, _MET)) + 1
+
+
+class Sample:
+    """The centre and principal axes of some rows, leaving out the farthest hundredth."""
+
+    def __init__(self, vectors: np.ndarray, random: np.random.Generator) -> None:
+        rows = vectors[random.choice(len(vectors), min(len(vectors), _SAMPLE_ROWS), replace=False)]
+        reach = np.abs(rows - np.median(rows[:64], axis=0)).max(axis=1)
+        rows = rows[reach <= np.quantile(reach, 0.99)]
+        self.center = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self._rows = rows - self.center
+        self._rows /= max(np.abs(self._rows).max(), TINY)
+        self._random = random
+
+    @cached_property
+    def _principal(self) -> np.ndarray:
+        """The principal axes as rows, strongest first."""
+        rows, basis = self._rows, None
+        if rows.shape[1] > 2 * _MAX_AXES:  # too wide to decompose quickly, so first narrow it to the main span
+            sketch = rows.T @ self._random.standard_normal((len(rows), 2 * _MAX_AXES), np.float32)
+            basis = np.linalg.qr(sketch)[0]
+            rows = rows @ basis
+        axes = np.linalg.eigh(rows.T @ rows)[1][:, ::-1].T
+        return axes if basis is None else axes @ basis.T
+
+    def axes(self, count: int) -> np.ndarray:
+        """The strongest axes, mixed at random so that every slot of a code carries an equal share."""
+        strongest = self._principal[:count]
+        mixing = np.linalg.qr(self._random.standard_normal((count, len(strongest))))[0]
+        matrix = np.ascontiguousarray(mixing @ strongest, np.float32)
+        plain = Codec(np.zeros_like(self.center), _NO_AXES, 8, _lines(len(self.center)) * LINE, 0.0)
+        return encode(plain, matrix, np.arange(count, dtype=np.uint32))
+
+
+def _lines(data_bytes: int) -> int:
+    return -(-(data_bytes + TRAILER) // LINE)
+
+
+def _shapes(dimensions: int) -> Iterator[Shape]:
+    for bits in (4, 8):
+        enough = _lines(-(-dimensions * bits // 8))
+        yield Shape(bits, enough, False)
+        shapes = (Shape(bits, lines, True) for lines in (1, 2, 3, 4, 6, 8) if lines <= enough)
+        yield from (shape for shape in shapes if shape.slots <= _MAX_AXES)
+
+
+def _work(shape: Shape, depth: int, dimensions: int) -> float:
+    walk = (_BASE_POOL + depth) * _NODES_A_PLACE * (_NODE_OVERHEAD + shape.lines)
+    projection = shape.projected * shape.slots * _lines(dimensions) * _CACHED_LINE
+    return walk + projection + depth * 4 * dimensions / LINE
+
+
+def _decoded(codec: Codec, vectors: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points that the rows' codes stand for, and their biases."""
+    codes = encode(codec, vectors, rows.astype(np.uint32))
+    levels, trailers = codes[:, :-TRAILER], codes.view(np.float32)[:, -2:]
+    if codec.bits == 4:
+        levels = np.hstack([levels & 15, levels >> 4])
+    return (levels - np.float32(1 << (codec.bits - 1))) * trailers[:, :1], trailers[:, 1]

@@ -1,0 +1,116 @@
+"""An index as named arrays and settings, for files and pickles. docs/neighbors-format.md describes them."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from starlace.kernels.simd import LINE
+from starlace.kernels.simd_codes import GROUP, TRAILER
+from starlace.kernels.simd_pool import LANES
+from starlace.neighbors.calibration import KS, POOLS
+from starlace.neighbors.contents import Contents, checked_options
+from starlace.neighbors.inputs import MAX_DIMENSIONS, METRICS, Intake, whole_number
+from starlace.neighbors.layout import Codec, Links, Space
+from starlace.neighbors.rows import Rows
+from starlace.neighbors.ssg import SSG
+
+KIND = "index"
+VERSION = 1
+_ENCODER = "encoder."
+
+Arrays = Mapping[str, np.ndarray]
+
+
+def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    rows, graph = contents.rows, contents.graph
+    arrays = {"vectors": rows.vectors, "alive": rows.alive, **_pack_ids(rows.ids)}
+    settings: dict[str, Any] = {"metric": intake.metric, "seed": contents.seed, "next_id": rows.next_id}
+    settings["options"] = contents.options._asdict()
+    if intake.origin is not None:
+        arrays["origin"] = intake.origin
+    if intake.encoder is not None:
+        weights, settings["encoder"] = intake.encoder.state()
+        arrays |= {_ENCODER + name: array for name, array in weights.items()}
+    if graph is not None:
+        arrays |= {"rows": graph.space.rows, "copies": graph.copies, "codes": graph.space.codes}
+        arrays |= {"center": graph.codec.center, "axes": graph.codec.axes, "recalls": graph.recalls}
+        arrays |= graph.links._asdict()
+        settings["graph"] = {"bits": graph.codec.bits, "residual": graph.codec.residual}
+        settings["graph"] |= {"built": graph.built, "measured": graph.measured}
+    return arrays, settings
+
+
+def unpack(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Intake, Contents]:
+    """Raises KeyError, TypeError or ValueError unless the kernels can safely index with all that is here."""
+    vectors = _array(arrays, "vectors", np.float32, None, None)
+    count, dimensions = vectors.shape
+    _require(settings["metric"] in METRICS and 1 <= dimensions <= MAX_DIMENSIONS)
+    origin = _array(arrays, "origin", np.float64, dimensions) if "origin" in arrays else None
+    encoder = None
+    if "encoder" in settings:
+        from starlace.tables import Encoder
+
+        weights = {name.removeprefix(_ENCODER): arrays[name] for name in arrays if name.startswith(_ENCODER)}
+        encoder = Encoder.from_state(weights, settings["encoder"])
+    alive = _array(arrays, "alive", np.bool_, count if arrays["alive"].size else 0)
+    rows = Rows.of(vectors, _unpack_ids(arrays, count), int(settings["next_id"]), alive)
+    inner = settings["metric"] == "ip"
+    graph = _unpack_graph(arrays, settings["graph"], vectors, inner) if "graph" in settings else None
+    options, seed = checked_options(**settings["options"]), whole_number("seed", settings["seed"], 0)
+    _require(graph is None or 0 <= graph.links.edges.shape[1] - options.degree < LANES)
+    return Intake(settings["metric"], dimensions, origin, encoder), Contents(rows, graph, inner, options, seed)
+
+
+def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: np.ndarray, inner: bool) -> SSG:
+    rows, copies, navigating = (_array(arrays, name, np.uint32, None) for name in ("rows", "copies", "navigating"))
+    edges = _array(arrays, "edges", np.uint32, len(rows), None)
+    _require(rows.max() < len(copies) <= len(vectors) and copies.max() < len(copies))
+    _require(((copies == 0) | (copies > np.arange(len(copies)))).all())
+    _require(max(edges.max(), navigating.max()) < len(rows) and edges.shape[1] % LANES == 0)
+    codes = _array(arrays, "codes", np.uint8, len(rows), None)
+    codec = Codec(
+        _array(arrays, "center", np.float32, vectors.shape[1]),
+        _array(arrays, "axes", np.uint8, None, None),
+        int(settings["bits"]),
+        codes.shape[1],
+        float(settings["residual"]),
+    )
+    _require(codec.bits in (0, 4, 8) and codec.size % LINE == 0)
+    if codec.bits:
+        _require((len(codec.axes) or len(codec.center)) <= (codec.size - TRAILER) * 8 // codec.bits)
+    if len(codec.axes):
+        _require(len(codec.axes) % GROUP == 0 and codec.axes.shape[1] % LINE == 0)
+        _require(0 <= codec.axes.shape[1] - TRAILER - len(codec.center) < LINE)
+    recalls = _array(arrays, "recalls", np.float64, len(POOLS), len(KS))
+    built, measured = whole_number("built", settings["built"]), whole_number("measured", settings["measured"])
+    space = Space(vectors, rows, codes, codec.bits)
+    return SSG(space, codec, Links(edges, navigating), copies, inner, recalls, built, measured)
+
+
+def _pack_ids(ids: np.ndarray) -> dict[str, np.ndarray]:
+    if ids.dtype != object:
+        return {"ids": ids}
+    text = "".join(ids).encode(errors="surrogatepass")
+    return {"id_text": np.frombuffer(text, np.uint8), "id_ends": np.cumsum([*map(len, ids)], dtype=np.int64)}
+
+
+def _unpack_ids(arrays: Arrays, count: int) -> np.ndarray:
+    if "ids" in arrays:
+        return _array(arrays, "ids", np.int64, count)
+    text = arrays["id_text"].tobytes().decode(errors="surrogatepass")
+    ends = [0, *_array(arrays, "id_ends", np.int64, count).tolist()]
+    return np.array([text[start:stop] for start, stop in itertools.pairwise(ends)], object)
+
+
+def _array(arrays: Arrays, name: str, dtype: type, *shape: int | None) -> np.ndarray:
+    array = arrays[name]
+    sizes = zip(array.shape, shape, strict=True)
+    _require(array.dtype == dtype and all(wanted in (None, size) for size, wanted in sizes))
+    return np.require(array, requirements="CAW")  # a pickle's buffers may be read-only
+
+
+def _require(condition: Any) -> None:
+    if not condition:
+        raise ValueError("The arrays of the index do not fit together.")

@@ -1,0 +1,172 @@
+"""Choosing a node's edges by the angle rule.
+
+Under the inner product, rows are linked as if each were inverted, x → x / |x|². Long rows then ring the origin, and
+the rows with the largest products against a query become neighbours. Inversion divides a squared distance by both
+squared lengths, which is what the `weights` do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.kernels.jit import kernel, step
+from starlace.kernels.simd import key_score, make_key, prefetch_row
+from starlace.kernels.simd_codes import read_trailer, unpack_code
+from starlace.kernels.simd_pool import BLOCK, LANES, keep_wide_angles
+from starlace.neighbors.codes import TINY, Probe
+from starlace.neighbors.layout import Links, Scratch, Space
+from starlace.neighbors.scan import NO_KEY
+from starlace.neighbors.walk import (
+    Effort,
+    Target,
+    begin_walk,
+    insert_key,
+    key_node,
+    list_navigating,
+    list_unseen,
+    score_nodes,
+    walk,
+)
+
+_RESOLVED = 50.0  # codes can rank squared distances above this many squared steps
+_SAMPLE = 8
+
+
+class Rule(NamedTuple):
+    cosine: float  # of α, the least angle between two edges of a node
+    degree: int
+    weights: np.ndarray  # float32 (nodes), or empty
+
+
+@kernel(_nrt=False)
+def choose_edges(
+    space: Space,
+    links: Links,
+    rule: Rule,
+    candidates: int,
+    afresh: bool,
+    sources: np.ndarray,
+    scratch: Scratch,
+    chosen: np.ndarray,
+) -> None:
+    """Gather each source's nearest `candidates` by a walk, and prune them, with its present edges, into `chosen`.
+
+    The walk starts from those edges. If there are none, or with `afresh`, it starts from the navigating points.
+    """
+    for place in range(len(sources)):
+        source = sources[place]
+        own = links.edges[source][: 0 if afresh else links.edges.shape[1]]
+        exact = space.bits == 0
+        while True:
+            target = _node_target(space, rule, source, exact, scratch)
+            scratch.seen[source] = begin_walk(scratch.seen)
+            seeds = list_unseen(own, scratch.seen, scratch.nodes, 0)
+            if not seeds:
+                seeds = list_navigating(links.navigating, scratch.seen, scratch.nodes, 0)
+            held = walk(space, links.edges, target, Effort(candidates, 1, 0.0), seeds, scratch)
+            if exact or _resolved(target, scratch, held):
+                break
+            exact = True
+        count = 0
+        for node in own:
+            if node != source:
+                scratch.nodes[count] = node
+                count += 1
+        held = _append_farther(space, target, count, held, scratch)
+        _prune(space, rule, source, exact, held, scratch, chosen[place])
+
+
+@kernel(_nrt=False)
+def offer_back(space: Space, edges: np.ndarray, rule: Rule, offers: np.ndarray, most: int, scratch: Scratch) -> None:
+    """Add edges given as sorted keys, `source << 32 | target`. A source with too many prunes them, `most` at a time."""
+    nodes, start = scratch.nodes, 0
+    while start < len(offers):
+        source = np.uint32(offers[start] >> 32)
+        own = edges[source]
+        scratch.seen[source] = mark = begin_walk(scratch.seen)
+        count = list_unseen(own, scratch.seen, nodes, 0)
+        while start < len(offers) and offers[start] >> 32 == source and count < most:
+            if scratch.seen[np.uint32(offers[start])] != mark:
+                nodes[count] = offers[start]
+                count += 1
+            start += 1
+        if count <= rule.degree:
+            for place in range(count):
+                own[place] = nodes[place]
+            continue
+        for place in range(count):
+            prefetch_row(space.codes, nodes[place])
+        exact = space.bits == 0
+        while True:
+            target = _node_target(space, rule, source, exact, scratch)
+            held = _append_farther(space, target, count, 0, scratch)
+            if exact or _resolved(target, scratch, held):
+                break
+            exact = True
+        _prune(space, rule, source, exact, held, scratch, own)
+
+
+@step(_nrt=False, forceinline=False)
+def _append_farther(space: Space, target: Target, count: int, held: int, scratch: Scratch) -> int:
+    """Let the pool grow by those of the first `count` listed nodes that lie beyond it, and return its size."""
+    pool, end = scratch.pool, BLOCK + held
+    score_nodes(space, target, scratch, 0, count)
+    last = pool[end - 1] | 1
+    for place in range(end, end + count + BLOCK):
+        pool[place] = NO_KEY
+    for place in range(count):
+        key = make_key(scratch.scores[place], scratch.nodes[place] << 1)
+        if last < key < NO_KEY:
+            insert_key(pool, end, key)
+            end += 1
+    return end - BLOCK
+
+
+@step(_nrt=False)
+def _node_target(space: Space, rule: Rule, node: int, exact: bool, scratch: Scratch) -> Target:
+    probe = Probe(0, 0.0, 0.0, 0.0)
+    if not exact:
+        unit, bias = read_trailer(space.codes, node)
+        offset = unpack_code(space.codes, node, space.bits == 4, scratch.probe) << (space.bits - 1)
+        probe = Probe(offset, -2.0 * unit, 1.0, np.float64(bias))
+    return Target(space.vectors[space.rows[node] if exact else 0], probe, exact, False, rule.weights)
+
+
+@step(_nrt=False)
+def _weight(rule: Rule, node: int) -> float:
+    return rule.weights[node] if len(rule.weights) else np.float32(1)
+
+
+@step(_nrt=False)
+def _resolved(target: Target, scratch: Scratch, held: int) -> bool:
+    """Whether the pool's distances stand clear of the codes' rounding."""
+    key = scratch.pool[BLOCK + min(held, _SAMPLE) - 1]
+    weight = target.weights[key_node(key)] if len(target.weights) and held else 1.0
+    return key_score(key) > _RESOLVED * (target.probe.factor / 2) ** 2 * weight
+
+
+@step(_nrt=False, forceinline=False)
+def _prune(
+    space: Space, rule: Rule, source: int, exact: bool, count: int, scratch: Scratch, kept: np.ndarray
+) -> None:
+    """Keep the pool's candidates, nearest first, unless one lies within α of an edge already kept."""
+    nodes, scores = scratch.nodes, scratch.scores
+    lengths = scores[len(scores) // 2 :]
+    floor = TINY if exact else max(4 * read_trailer(space.codes, source)[0] ** 2, TINY)
+    for place in range(count):
+        key = scratch.pool[BLOCK + place]
+        nodes[place] = key_node(key)
+        squared = max(key_score(key), floor * _weight(rule, nodes[place])) * _weight(rule, source)
+        lengths[place] = np.sqrt(squared)
+    degree = 0
+    while degree < count and degree < rule.degree:
+        edge, length = nodes[degree], lengths[degree]
+        kept[degree] = edge
+        degree += 1
+        score_nodes(space, _node_target(space, rule, edge, exact, scratch), scratch, degree, count)
+        weight, left = _weight(rule, edge), degree
+        for first in range(degree, count, LANES):
+            left = keep_wide_angles(nodes, lengths, scores, first, count - first, left, length, weight, rule.cosine)
+        count = left
+    for place in range(degree, len(kept)):
+        kept[place] = source

@@ -1,0 +1,161 @@
+"""Best-first search over the graph, which both queries and the build use.
+
+The pool is one sorted array of keys. A key holds a score, a node, and a lowest bit that says it has been expanded.
+"""
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.kernels.jit import step
+from starlace.kernels.simd import key_score, lowest_bit, make_key, prefetch_row
+from starlace.kernels.simd_codes import GROUP, score_codes
+from starlace.kernels.simd_floats import TILE, score_floats
+from starlace.kernels.simd_pool import BLOCK, LANES, SPAN, append_unseen, even_keys, scores_under, shift_block
+from starlace.neighbors.codes import Probe
+from starlace.neighbors.layout import Scratch, Space
+from starlace.neighbors.scan import NO_KEY
+
+AHEAD = int(os.environ.get("AHEAD", 1))
+PF = int(os.environ.get("PF", 1))
+class Target(NamedTuple):
+    """The point that a walk heads for."""
+
+    vector: np.ndarray
+    probe: Probe
+    exact: bool  # score the vectors, not the codes
+    inner: bool
+    weights: np.ndarray  # float32, empty or one a node: what the node's scores are multiplied by
+
+
+class Effort(NamedTuple):
+    """A walk keeps `pool` nodes, and of those only the ones within `reach` times the score of the k-th."""
+
+    pool: int
+    k: int
+    reach: float
+
+
+@step(_nrt=False)
+def key_node(key: int) -> int:
+    return np.uint32(key) >> np.uint32(1)
+
+
+@step(_nrt=False)
+def begin_walk(seen: np.ndarray) -> int:
+    """Forget which nodes were seen, by moving on to a new mark."""
+    if seen[-1] == 255:
+        for node in range(len(seen)):
+            seen[node] = 0
+    seen[-1] += 1
+    return seen[-1]
+
+
+@step(_nrt=False)
+def list_unseen(candidates: np.ndarray, seen: np.ndarray, nodes: np.ndarray, end: int) -> int:
+    """Mark the candidates as seen, append the new ones at `nodes[end]`, and return the new end."""
+    mark = seen[-1]
+    for first in range(0, len(candidates), LANES):
+        end = append_unseen(candidates, first, seen, mark, nodes, end)
+    return end
+
+
+@step(_nrt=False)
+def list_navigating(navigating: np.ndarray, seen: np.ndarray, nodes: np.ndarray, end: int) -> int:
+    """Like `list_unseen`, for a list of any length."""
+    for node in navigating:
+        if seen[node] != seen[-1]:
+            nodes[end], seen[node] = node, seen[-1]
+            end += 1
+    return end
+
+
+@step(_nrt=False)
+def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop: int) -> None:
+    """Fill `scratch.scores[start:stop]` for the same places of `scratch.nodes`."""
+    nodes, scores, probe = scratch.nodes, scratch.scores, target.probe
+    last = nodes[max(stop - 1, start)]
+    for spare in range(GROUP):  # a short group repeats a node that is being fetched anyway
+        nodes[np.uint64(stop + spare)] = last
+    if target.exact:
+        for first in range(start, stop, TILE):
+            for lane in range(TILE):
+                scratch.rows[lane] = space.rows[nodes[np.uint64(first + lane)]]
+            score_floats(target.vector, space.vectors, scratch.rows, target.inner, scores, first)
+    else:
+        for first in range(start, stop, GROUP):
+            score_codes(
+                space.codes, nodes, first, space.bits == 4, scratch.probe,
+                probe.offset, probe.factor, probe.bias_weight, probe.base, scores,
+            )  # fmt: skip
+    if len(target.weights):
+        for place in range(start, stop):
+            scores[place] *= target.weights[nodes[place]]
+
+
+@step(_nrt=False)
+def _prefetch_nodes(space: Space, exact: bool, nodes: np.ndarray, start: int, stop: int) -> None:
+    for place in range(start, stop):
+        node = nodes[np.uint64(place)]
+        if exact:
+            prefetch_row(space.vectors, space.rows[node])
+        else:
+            prefetch_row(space.codes, node)
+
+
+@step(_nrt=False)
+def insert_key(pool: np.ndarray, last: int, key: int) -> int:
+    """Insert a key at or before `pool[last]`, and return the start of the block that it went into."""
+    block = last & -BLOCK
+    while shift_block(pool, block, key):
+        block -= BLOCK
+    return block
+
+
+@step(_nrt=False, forceinline=False)
+def walk(space: Space, edges: np.ndarray, target: Target, effort: Effort, seeds: int, scratch: Scratch) -> int:
+    """Search from the first `seeds` of `scratch.nodes`, and return how many nodes the pool holds.
+
+    The best node's neighbours are fetched while those of the node before it are scored, which hides the wait.
+    """
+    pool, nodes, scores = scratch.pool, scratch.nodes, scratch.scores
+    worst = BLOCK + effort.pool - 1
+    for place in range(BLOCK, worst + BLOCK + 1):
+        pool[place] = NO_KEY
+    end, cursor, bound = BLOCK, BLOCK, np.float32(np.inf)
+    start, stop, other = 0, seeds, len(nodes) // 2
+    while True:
+        fetched = other
+        waiting = even_keys(pool, cursor)
+        while not waiting and cursor + BLOCK < end:
+            cursor += BLOCK
+            waiting = even_keys(pool, cursor)
+        best = np.uint64(cursor + lowest_bit(waiting | 1 << BLOCK))
+        if (AHEAD or start == stop) and waiting and key_score(pool[best]) <= bound and best <= worst:
+            pool[best] |= 1
+            fetched = list_unseen(edges[key_node(pool[best])], scratch.seen, nodes, other)
+            _prefetch_nodes(space, target.exact, nodes, other, fetched)
+        elif start == stop:
+            return end - BLOCK
+        score_nodes(space, target, scratch, start, stop)
+        for first in range(start, stop, SPAN):
+            better = scores_under(scores, first, bound) & ((1 << min(stop - first, SPAN)) - 1)
+            while better:
+                place = np.uint64(first + lowest_bit(better))
+                better &= better - 1
+                if PF == 1: prefetch_row(edges, nodes[place])
+                end = min(end, worst)
+                cursor = min(cursor, insert_key(pool, end, make_key(scores[place], nodes[place] << 1)))
+                end += 1
+        if PF == 2:
+            waiting = even_keys(pool, cursor)
+            while not waiting and cursor + BLOCK < end:
+                cursor += BLOCK
+                waiting = even_keys(pool, cursor)
+            for _ in range(2):
+                if waiting: prefetch_row(edges, key_node(pool[cursor + lowest_bit(waiting)]))
+                waiting &= waiting - 1
+        bound = key_score(pool[worst])
+        if effort.reach:
+            bound = min(bound, np.float32(effort.reach) * abs(key_score(pool[BLOCK + effort.k - 1])))
+        start, stop, other = other, fetched, start
