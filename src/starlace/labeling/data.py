@@ -1,0 +1,71 @@
+"""The caller's table and links as arrays, with what a file needs to recognise them again."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xxhash
+
+from starlace.errors import InputError
+from starlace.kernels.pool import single_blas
+from starlace.labeling.inputs import as_links, as_vectors
+from starlace.storage.arrays import Stored
+from starlace.tables import Kind, is_frame
+
+_ENCODER = "encoder."
+
+
+class Data(NamedTuple):
+    vectors: np.ndarray
+    links: np.ndarray | None
+    encoder: Any  # a tables.Encoder, if the table came as a frame
+    schema: dict[str, Any] | None
+
+    @classmethod
+    def read(cls, X: Any, edges: Any, seed: int, stored: Stored | None = None) -> Self:
+        """With `stored`, a frame is encoded as it was then."""
+        if not is_frame(X):
+            vectors = as_vectors(X)
+            return cls(vectors, as_links(edges, len(vectors)), None, None)
+
+        from starlace.tables import Encoder, read_table
+
+        schema = stored.settings["schema"] if stored else None
+        table = read_table(X, like=schema)
+        if stored and schema:
+            arrays = {k.removeprefix(_ENCODER): v for k, v in stored.arrays.items() if k.startswith(_ENCODER)}
+            encoder = Encoder.from_state(arrays, stored.settings["encoder"])
+        else:
+            encoder = Encoder.fit(table.frame, table.kinds, seed=seed)
+        vectors = as_vectors(encoder.transform(table.frame))
+        ids = (table.frame[name].to_numpy() for name, kind in table.kinds.items() if kind == Kind.ID)
+        return cls(vectors, as_links(edges, len(vectors), ids), encoder, table.schema)
+
+    def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        arrays, settings = ({}, None) if self.encoder is None else self.encoder.state()
+        return (
+            {"marks": self._marks(), **{_ENCODER + name: array for name, array in arrays.items()}},
+            {"columns": self.vectors.shape[1], "schema": self.schema, "encoder": settings},
+        )
+
+    def link_digest(self) -> str | None:
+        return None if self.links is None else xxhash.xxh3_64_hexdigest(np.ascontiguousarray(self.links).data)
+
+    def check_starts_with(self, arrays: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> None:
+        """Answers are kept by row number, so the saved table must be the start of this one."""
+        marks, remedy = arrays["marks"], "Pass the table that it was saved with; rows may only be appended."
+        if len(self.vectors) < len(marks) or self.vectors.shape[1] != settings["columns"]:
+            saved = (len(marks), settings["columns"])
+            raise InputError(f"X has shape {self.vectors.shape}, but the labeler had {saved}. {remedy}")
+        now = self._marks()[: len(marks)]
+        changed = np.flatnonzero(np.abs(now[:, 0] - marks[:, 0]) > 1e-5 * marks[:, 1])
+        if len(changed):
+            raise InputError(f"Row {changed[0]} of X is not the row that the labeler had. {remedy}")
+
+    def _marks(self) -> np.ndarray:
+        """Two weighted sums a row, of its values and of their sizes. Unlike a hash, they survive rounding."""
+        width = self.vectors.shape[1]
+        weights = ((1 + np.arange(1, width + 1) * 0.6180339887 % 1) / (2 * width)).astype(np.float32)
+        blocks = np.array_split(self.vectors, 1 + self.vectors.size // 2**18)
+        with single_blas():
+            return np.concatenate([np.column_stack([x @ weights, np.abs(x) @ weights]) for x in blocks])

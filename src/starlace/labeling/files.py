@@ -1,0 +1,113 @@
+"""Setting a method up, and the labeler file that keeps that work and the answers. See docs/labeling.md."""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from starlace.errors import DamagedFileError, InputError
+from starlace.kernels.pool import single_blas
+from starlace.labeling.answers import OPEN, SKIPPED, Answers
+from starlace.labeling.data import Data
+from starlace.labeling.default import Default
+from starlace.labeling.inputs import as_neighbors
+from starlace.labeling.method import Method
+from starlace.labeling.pal import PAL
+from starlace.labeling.setup import Setup
+from starlace.storage.arrays import Stored, read_arrays, write_arrays
+from starlace.storage.atomic import StrPath
+
+_KIND = "labeler"
+_VERSION = 1
+
+
+class Saved(NamedTuple):
+    data: Data
+    link_digest: str | None  # of the links that the method was set up with
+    pal: PAL | None  # None for the default method
+    seed: int
+    method: Method
+    answers: Answers
+
+
+def build_method(data: Data, pal: PAL | None, known: Any, seed: int, threads: int) -> Method:
+    with single_blas():
+        if pal is None:
+            return Default(Setup.build(data.vectors, data.links, known, seed, threads))
+        from starlace.labeling.pal.published import Published
+
+        return Published.build(data.vectors, pal, seed, threads)
+
+
+def write_labeler(path: StrPath, saved: Saved) -> None:
+    arrays, settings = saved.data.state()
+    arrays |= {"states": saved.answers.states, "codes": saved.answers.codes, **saved.method.arrays()}
+    pal = saved.pal and {name: value and float(value) for name, value in asdict(saved.pal).items()}
+    settings |= {"classes": saved.answers.names, "links": saved.link_digest, "pal": pal, "seed": saved.seed}
+    write_arrays(path, _KIND, _VERSION, arrays, settings)
+
+
+def read_labeler(path: StrPath, X: Any, edges: Any, neighbors: Any, threads: int) -> Saved:
+    stored = read_arrays(path, _KIND, _VERSION)
+    if not _is_whole(stored):
+        raise DamagedFileError(f"{path} is not a whole labeler. Restore it, or make the labeler again.")
+    seed, digest, before = stored.settings["seed"], stored.settings["links"], len(stored.arrays["states"])
+    pal = stored.settings["pal"] and PAL(**stored.settings["pal"])
+    data = Data.read(X, edges, seed, stored)
+    data.check_starts_with(stored.arrays, stored.settings)
+    answers = Answers(len(data.vectors))
+    answers.states[:before], answers.codes[:before] = stored.arrays["states"], stored.arrays["codes"]
+    answers.names = stored.settings["classes"]
+    method = _stored_method(stored, data.vectors)
+
+    appended = len(data.vectors) > before
+    if appended and edges is None and digest and not pal:
+        raise InputError("Rows were appended to a table with links. Pass all its edges too.")
+    if appended or (edges is not None and data.link_digest() != digest):
+        known: Any = as_neighbors(neighbors, len(data.vectors))
+        if known is None and isinstance(method, Default):
+            known = method.setup.neighborhood
+        method, digest = build_method(data, pal, known, seed, threads), data.link_digest()
+    return Saved(data, digest, pal, seed, method, answers)
+
+
+def _stored_method(stored: Stored, vectors: np.ndarray) -> Method:
+    if stored.settings["pal"] is None:
+        return Default(Setup.from_arrays(stored.arrays, vectors))
+    from starlace.labeling.pal.published import Published
+
+    return Published.from_arrays(stored.arrays, vectors)
+
+
+def _is_whole(stored: Stored) -> bool:
+    """Sparse products check no bounds, so every array of positions must have its shape and stay in range."""
+    arrays, settings = stored.arrays, stored.settings
+
+    def fits(name: str, shape: tuple[int, ...], low: int, high: int) -> bool:
+        array = arrays[name]
+        return array.shape == shape and array.dtype.kind == "i" and low <= array.min() and array.max() < high
+
+    try:
+        rows, nodes = len(arrays["marks"]), arrays["nodes"].max() + 1
+        whole = [
+            {"seed", "links", "columns", "schema", "encoder"} <= settings.keys(),
+            fits("states", (rows,), OPEN, SKIPPED + 1),
+            fits("codes", (rows,), -1, len(settings["classes"])),
+            fits("nodes", (rows,), 0, rows),
+        ]
+        if settings["pal"]:
+            size = len(arrays["similarities"])
+            return all([*whole, fits("ranked", (nodes,), 0, rows), fits("parents", (size,), -1, size)])
+        cells = len(arrays["kernel"])
+        return all(
+            [
+                *whole,
+                fits("neighbors", (nodes, arrays["distances"].shape[1]), 0, nodes),
+                fits("near_cells", (nodes, arrays["near_shares"].shape[1]), 0, cells),
+                fits("cell", (nodes,), 0, cells),
+                fits("representatives", (cells,), 0, rows),
+                len(arrays["centre"]) == len(arrays["axes"]) == settings["columns"],
+            ]
+        )
+    except (KeyError, IndexError, TypeError, ValueError):
+        return False

@@ -1,0 +1,236 @@
+"""The public class: it keeps the answers, and asks a method for the rest."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from starlace.errors import InputError
+from starlace.kernels.pool import run_chunks, single_blas, thread_count
+from starlace.labeling.answers import AUDITED, OPEN, SKIPPED, TAUGHT, Answers, read_labels
+from starlace.labeling.audit import Audit, clopper_pearson
+from starlace.labeling.data import Data
+from starlace.labeling.files import Saved, build_method, read_labeler, write_labeler
+from starlace.labeling.inputs import as_count, as_neighbors, as_row_list
+from starlace.labeling.method import Fit, Method
+from starlace.labeling.pal import PAL
+from starlace.storage.atomic import StrPath
+
+_CHUNK = 2048
+
+
+class Labeler:
+    """Suggests which rows to label, and predicts the label of every other row.
+
+    `X` is an array, used as it is and not copied, or a pandas or Polars frame. `edges` links its rows: a
+    `Graph`, a sparse matrix, or pairs of row numbers. `labels` has those already known, one entry a row,
+    blank where there is none. `neighbors` saves building the neighbour graph, if you have it from
+    `Index.knn_graph(12)`. `method` is "pagerank", or the published algorithm: "pal" or `PAL(...)`.
+
+    Results depend on the table, the seed and the current answers, never on the order of the answers.
+
+    >>> labeler = Labeler([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
+    >>> labeler.teach([0, 5], ["low", "high"])
+    >>> labeler.predict().tolist()
+    ['low', 'low', 'low', 'high', 'high', 'high']
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        edges: Any = None,
+        method: str | PAL = "pagerank",
+        seed: int = 0,
+        *,
+        labels: Any = None,
+        neighbors: Any = None,
+        threads: int | None = None,
+    ) -> None:
+        if not isinstance(method, PAL) and method not in ("pagerank", "pal"):
+            raise InputError(f'method must be "pagerank" or "pal"; got {method!r}.')
+        pal = method if isinstance(method, PAL) else PAL() if method == "pal" else None
+        seed, threads = as_count(seed, "seed"), thread_count(threads)
+        data = Data.read(X, edges, seed)
+        total = len(data.vectors)
+        answers = Answers(total)
+        if labels is not None:
+            names, positions = read_labels(labels, total)
+            answers.set(np.flatnonzero(positions >= 0), TAUGHT, names, positions[positions >= 0])
+        built = build_method(data, pal, as_neighbors(neighbors, total), seed, threads)
+        self._start(Saved(data, data.link_digest(), pal, seed, built, answers), threads)
+
+    def suggest(self, n: int = 1) -> np.ndarray:
+        """The row numbers of the `n` rows best asked about next, or of as many as are left."""
+        count, askable = as_count(n, "n"), self._askable()
+        if not count or not len(askable):
+            return np.empty(0, np.int64)
+        with single_blas():
+            skipped = np.flatnonzero(self._answers.states == SKIPPED)
+            return self._fit[0].suggest(min(count, len(askable)), askable, skipped).astype(np.int64)
+
+    def teach(self, rows: Any, labels: Any, *, audit: bool = False) -> None:
+        """Give any rows their labels, or correct them. One label may stand for all the rows.
+
+        With `audit`, these are answers to `suggest_audit`: they test the predictions and do not train them.
+        """
+        rows = as_row_list(rows, len(self))
+        names, positions = read_labels(labels, len(rows))
+        if (positions < 0).any():
+            raise InputError(
+                f"Row {rows[positions.argmin()]} has a blank label. Use skip() or forget() for it."
+            )
+        self._answers.set(rows, AUDITED if audit else TAUGHT, names, positions)
+        self._changed()
+
+    def skip(self, rows: Any) -> None:
+        """Leave these rows without a label, and suggest neither them nor their copies."""
+        self._answers.clear(as_row_list(rows, len(self)), SKIPPED)
+        self._changed()
+
+    def forget(self, rows: Any) -> None:
+        """Drop whatever was said of these rows: a label, an audit answer or a skip."""
+        self._answers.clear(as_row_list(rows, len(self)), OPEN)
+        self._changed()
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The labels in use, sorted."""
+        return self._answers.classes()
+
+    @property
+    def labels(self) -> dict[int, Any]:
+        """Each row that has been given a label, audited ones included, with that label."""
+        rows = np.flatnonzero(self._answers.codes >= 0)
+        return dict(zip(rows.tolist(), self.classes[self._answers.codes[rows]].tolist(), strict=True))
+
+    def predict(self, rows: Any = None) -> np.ndarray:
+        """The label of each of `rows`, by default all: the one given, or else the likeliest.
+
+        Before there is any label, each is None.
+        """
+        if not self._answers.names:
+            return np.full(len(self._rows(rows)), None)
+        return self.classes[self._best(rows)[0]]
+
+    def predict_proba(self, rows: Any = None) -> np.ndarray:
+        """The probability of each of `classes`, for each of `rows`."""
+        return np.concatenate(self._in_chunks(self._probabilities, self._rows(rows)))
+
+    def confidence(self, rows: Any = None) -> np.ndarray:
+        """The estimated chance that each prediction is right. It is 1 for a label that was given."""
+        if not self._answers.names:
+            return np.zeros(len(self._rows(rows)))
+        return self._best(rows)[1].copy()
+
+    def suggest_audit(self, n: int = 1) -> np.ndarray:
+        """`n` rows drawn at random from those not yet asked about. Answer with `teach(..., audit=True)`."""
+        order = self._audit_order
+        return order[(self._answers.states == OPEN)[order]][: as_count(n, "n")]
+
+    def audit(self, level: float = 0.95) -> Audit:
+        """How accurate the current predictions are, judged by the audit answers so far."""
+        rows = np.flatnonzero(self._answers.states == AUDITED)
+        correct = 0
+        if len(self._fit[1]):
+            fit, present = self._fit
+            guesses = self._in_chunks(lambda part: fit.probabilities(part).argmax(axis=1), rows)
+            correct = int((present[np.concatenate(guesses)] == self._answers.codes[rows]).sum())
+        return clopper_pearson(correct, len(rows), level)
+
+    def save(self, path: StrPath) -> None:
+        """Write the set-up and the answers, but not the table, to one file, atomically."""
+        write_labeler(path, self._saved)
+
+    @classmethod
+    def load(
+        cls, path: StrPath, X: Any, edges: Any = None, *, neighbors: Any = None, threads: int | None = None
+    ) -> Self:
+        """Resume from a file, given the same table. If rows were appended or links changed, set up again."""
+        labeler, threads = cls.__new__(cls), thread_count(threads)
+        labeler._start(read_labeler(path, X, edges, neighbors, threads), threads)
+        return labeler
+
+    def __len__(self) -> int:
+        return len(self._answers.states)
+
+    def __repr__(self) -> str:
+        given = np.count_nonzero(self._answers.codes >= 0)
+        return f"<Labeler: {len(self):,} rows, {given:,} labels, {len(self._answers.names):,} classes>"
+
+    def _start(self, saved: Saved, threads: int) -> None:
+        self._saved, self._threads = saved, threads
+        self._answers: Answers = saved.answers
+        self._method: Method = saved.method
+
+    def _changed(self) -> None:
+        for name in ("_fit", "_best_of_all"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def _fit(self) -> tuple[Fit, np.ndarray]:
+        """The method's fit to the taught rows, and which of `classes` those have."""
+        taught, present = self._answers.taught(self._order)
+        with single_blas():
+            return self._method.fit(taught), present
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return np.random.default_rng([self._saved.seed, 10]).permutation(len(self))
+
+    @cached_property
+    def _audit_order(self) -> np.ndarray:
+        """Sorting random keys, unlike shuffling, keeps the old rows' order when rows are appended."""
+        return np.argsort(np.random.default_rng([self._saved.seed, 11]).random(len(self)))
+
+    def _askable(self) -> np.ndarray:
+        """The rows, shuffled, of which no copy has been asked about. With links, the copies come last."""
+        nodes, is_open = self._method.nodes, self._answers.states == OPEN
+        spent = np.zeros(len(self), bool)
+        spent[nodes[~is_open]] = True
+        askable = ~spent[nodes]
+        if self._method.linked and not askable.any():
+            askable = is_open
+        return self._order[askable[self._order]]
+
+    def _rows(self, rows: Any) -> np.ndarray:
+        return np.arange(len(self)) if rows is None else as_row_list(rows, len(self))
+
+    def _in_chunks(self, work: Callable[[np.ndarray], Any], rows: np.ndarray) -> list[Any]:
+        """The results of `work` on parts of `rows`: at least one, so that they can be concatenated."""
+        self._fit  # noqa: B018 - fitted once, before the threads need it
+        label = "Predicting labels" if len(rows) > 32 * _CHUNK else None
+        with single_blas():
+            return run_chunks(lambda a, b: work(rows[a:b]), len(rows) or 1, _CHUNK, self._threads, label)
+
+    def _probabilities(self, rows: np.ndarray) -> np.ndarray:
+        fit, present = self._fit
+        chances = np.zeros((len(rows), len(self._answers.names)))
+        if len(present):
+            chances[:, present] = fit.probabilities(rows)
+        else:
+            chances += 1 / max(chances.shape[1], 1)
+        codes = self._answers.codes[rows]
+        chances[codes >= 0] = codes[codes >= 0, None] == np.arange(chances.shape[1])
+        return chances
+
+    def _best(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        return self._best_of_all if rows is None else self._best_of(self._rows(rows))
+
+    @cached_property
+    def _best_of_all(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._best_of(self._rows(None))
+
+    def _best_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's likeliest class and the confidence in it, without ever holding all the probabilities."""
+
+        def work(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            chances = self._probabilities(part)
+            return chances.argmax(axis=1), chances.max(axis=1)
+
+        codes, confidence = map(np.concatenate, zip(*self._in_chunks(work, rows), strict=True))
+        if len(self._fit[1]) <= 1:
+            # One class has no rival, so go by Laplace's rule of succession.
+            taught = np.count_nonzero(self._answers.states == TAUGHT)
+            confidence[self._answers.codes[rows] < 0] = (taught + 1) / (taught + 2) if taught else 0
+        return codes, confidence
