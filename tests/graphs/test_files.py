@@ -19,6 +19,7 @@ def read(folder, name, text, **options):
     [
         ("g.graph", PATH),
         ("daf.graph", "t 3 2\nv 0 7\nv 1 8\nv 2 7\ne 0 1\ne 1 2"),
+        ("stray.graph", PATH.replace("v 1 8 2", "v 1 8 2 e")),
         ("g.igraph", "t 0 3\nv 0 7\nv 1 8\nv 2 7\ne 0 1 0\ne 1 2 0\n"),
         ("gspan.graph", "t # 0\nv 0 7\nv 1 8\nv 2 7\ne 0 1 0\ne 1 2 0\nt # -1\n"),
         ("WINDOWS.GRAPH", "\ufeff# a path\r\n" + PATH.upper().replace("\n", " \r\n \r\n").replace(" ", "\t")),

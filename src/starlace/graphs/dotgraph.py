@@ -37,7 +37,8 @@ def read_dotgraph(file: IO[bytes], name: str) -> dict[str, Any]:
                 ends.append(positions[int(fields[1])])
                 ends.append(positions[int(fields[2])])
                 types.append(type_codes.setdefault(fields[3], len(type_codes)) if len(fields) == 4 else -1)
-            elif tag == "v" and 3 <= len(fields) <= 4 and int(fields[1]) not in positions:
+            elif tag == "v" and 3 <= len(fields) <= 5 and int(fields[1]) not in positions:
+                # The degree is not needed, and one published query has a stray letter after it.
                 positions[int(fields[1])] = len(labels)
                 labels.append(label_codes.setdefault(fields[2], len(label_codes)))
             elif tag == "t" and not header and not positions:
