@@ -1,0 +1,240 @@
+"""Repeats the SSMGNN paper's experiment: yeast and human, queries of 4 to 32 nodes, against VF3.
+
+    python -m benchmarks.ssmgnn DATA filters     candidates after each filter, and the sizes of the diagrams
+    python -m benchmarks.ssmgnn DATA counts      every query at a limit of 100,000, checked
+    python -m benchmarks.ssmgnn DATA times       against VF3, on one thread
+
+DATA holds yeast.graph, human.graph, queries/yeast/, queries/human/ and queries/expected.tsv. `times` needs
+Linux, networkx and vf3py, which needs a newer libstdc++ than Debian 12's: put conda-forge's in LD_PRELOAD.
+"""
+
+import argparse
+import csv
+import math
+import multiprocessing
+import signal
+from pathlib import Path
+from statistics import fmean, geometric_mean, median
+from time import perf_counter
+
+import numpy as np
+
+from starlace import Graph, Matcher
+from starlace.kernels.pool import single_blas
+from starlace.matching.query import pattern_for
+from starlace.matching.ssmgnn import Ssmgnn, train
+from starlace.matching.ssmgnn.candidates import CandidateFilter
+from starlace.matching.ssmgnn.skeleton import graph_skeleton, pattern_skeleton
+
+GRAPHS, SIZES, DEPTHS, LIMIT = ("yeast", "human"), (4, 8, 16, 32), (1, 2, 3, 4), 100_000
+
+
+def read_cells(data, name, every):
+    """The graph, and for each query size its pairs of a query and what is known of its count."""
+    with (data / "queries/expected.tsv").open() as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["graph"] == name]
+    cells = {
+        size: [
+            (Graph.read(data / "queries" / name / row["query"]), row["count"])
+            for row in [row for row in rows if row["query"].startswith(f"q{size}_")][::every]
+        ]
+        for size in SIZES
+    }
+    return Graph.read(data / f"{name}.graph"), cells
+
+
+def show(*cells):
+    print(
+        "|",
+        " | ".join(f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+def timed(function, *arguments):
+    start = perf_counter()
+    return function(*arguments), perf_counter() - start
+
+
+def filters(name, graph, cells, options):
+    links = graph_skeleton(graph)
+    patterns = [pattern_for(query, graph) for cell in cells.values() for query, _ in cell]
+    cases = [(pattern, pattern_skeleton(pattern)) for pattern in patterns]
+
+    def report(title, choose):
+        show(name, title, fmean(len(nodes) for case in cases for nodes in choose(*case)))
+
+    plain = CandidateFilter(graph, links, train(graph, steps=0))
+    report("label and degree", plain.by_label_and_degree)
+    report("neighbour label counts", by_label_counts(plain, links))
+    networks = {depth: train(graph, depth) for depth in DEPTHS}
+    for depth, trained in networks.items():
+        for state, network in ("untrained", train(graph, depth, steps=0)), ("trained", trained):
+            report(f"depth {depth}, {state}", CandidateFilter(graph, links, network).by_network)
+    method = Ssmgnn(graph, networks[2])
+    report("depth 2, trained, then regions", lambda pattern, _: in_some_region(method, pattern))
+    show("graph", "queries", "in one diagram", "roots", "regions", "diagram nodes", "region edges", "ratio")
+    for size, cell in cells.items():
+        sizes = np.array([region_sizes(method, pattern_for(query, graph)) for query, _ in cell])
+        means = sizes.mean(axis=0).tolist()
+        show(name, f"Q{size}", (sizes[:, 0] == 1).sum(), *means[1:], means[4] / means[3])
+
+
+def by_label_counts(plain, links):
+    """The classic filter: a candidate has at least as many neighbours of each label."""
+    counts = links @ np.eye(len(plain.names), dtype=int)[plain.labels]
+
+    def choose(pattern, pattern_links):
+        labels = [plain.names[node.labels[0]] for node in pattern.nodes]
+        needed = pattern_links @ np.eye(len(plain.names), dtype=int)[labels]
+        found = plain.by_label_and_degree(pattern, pattern_links)
+        return [nodes[(counts[nodes] >= need).all(axis=1)] for nodes, need in zip(found, needed, strict=True)]
+
+    return choose
+
+
+def in_some_region(method, pattern):
+    regions = [region for region in method.regions(pattern)[1] if region is not None]
+    return [np.unique(np.concatenate(parts)) for parts in zip(*regions, strict=True)]
+
+
+def region_sizes(method, pattern):
+    plan, symbolic = method.plan(pattern), method.symbolic
+    diagrams = [diagram for diagram in method.diagrams(plan) if diagram is not None]
+    return (
+        len(diagrams),
+        len(plan.candidates[plan.components[0][0][0]]),
+        sum(1 for diagram in diagrams for _ in symbolic.split(diagram)),
+        sum(diagram.node_count() for diagram in diagrams),
+        sum(map(symbolic.space.count, diagrams)),
+    )
+
+
+def listing_time(matcher, query, expected, limit, timeout):
+    """Seconds to list the matches, or infinity. A finished run must give the known count."""
+    start = perf_counter()
+    matches = matcher.find(query, limit, timeout, threads=1)
+    count = 0
+    for batch in matches.batches():
+        count += len(batch)
+        if perf_counter() - start > timeout:
+            return math.inf
+    seconds = perf_counter() - start
+    if not matches.complete and count != limit:
+        return math.inf
+    check(count, expected, limit)
+    return seconds
+
+
+def check(count, expected, limit=None):
+    if expected.isdigit():
+        assert count == min(int(expected), limit or math.inf), (count, expected)
+    else:
+        assert expected == "unknown" or count >= LIMIT, (count, expected)
+
+
+def counts(name, graph, cells, options):
+    matcher = Matcher(graph, "ssmgnn")
+    listing_time(matcher, *cells[4][0], LIMIT, math.inf)  # compiles
+    for size, cell in cells.items():
+        seconds = [listing_time(matcher, *case, LIMIT, options.timeout) for case in cell]
+        show(name, f"Q{size}", f"{finished(seconds)} of {len(cell)} finish, all with the known count")
+
+
+def as_networkx(graph):
+    import networkx
+
+    result = networkx.Graph()
+    result.add_nodes_from((node, {"label": label}) for node, label in enumerate(graph.labels.to_list()))
+    result.add_edges_from(zip(graph.sources.tolist(), graph.targets.tolist(), strict=True))
+    return result
+
+
+def vf3_time(graph, query, expected, variant, timeout):
+    """In a child process, since vf3py has no time-out. Its clock starts after it has compared the labels."""
+    from vf3py import get_subgraph_monomorphisms
+
+    result = multiprocessing.Value("d", math.inf, lock=False)
+
+    def search():
+        start = perf_counter()
+
+        def same_label(one, other):
+            nonlocal start
+            signal.setitimer(signal.ITIMER_REAL, timeout)
+            start = perf_counter()
+            return one["label"] == other["label"]
+
+        found = get_subgraph_monomorphisms(query, graph, same_label, return_integers=True, variant=variant)
+        seconds = perf_counter() - start
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        check(len(found), expected)
+        result.value = seconds
+
+    child = multiprocessing.get_context("fork").Process(target=search)
+    child.start()
+    child.join()
+    assert child.exitcode in (0, -signal.SIGALRM), child.exitcode
+    return result.value
+
+
+def times(name, graph, cells, options):
+    network, training = timed(train, graph)
+    method, preparing = timed(Ssmgnn, graph, network)
+    _, embedding = timed(network.embed_graph, method.links, method.filter.classes)
+    print(f"{name}: training {training:.1f} s; preparing {preparing:.2f} s, with embedding {embedding:.3f} s")
+    ours, default, peer_graph = Matcher(graph, "ssmgnn", network=network), Matcher(graph), as_networkx(graph)
+    for matcher in ours, default:  # compiles
+        listing_time(matcher, *cells[4][0], LIMIT, math.inf)
+    show("queries", "finish: VF3", "VF3L", "SSMGNN", "VF3 / SSMGNN (both finish)", "finish at the limit",
+         "median ms", "embedding ms", "regions ms", "default's median ms")  # fmt: skip
+    for size, cell in cells.items():
+        peers = [
+            [
+                vf3_time(peer_graph, as_networkx(query), count, variant, options.timeout)
+                for query, count in cell
+            ]
+            for variant in "BL"
+        ]
+        whole, limited, usual = (
+            [listing_time(matcher, *case, limit, options.timeout) for case in cell]
+            for matcher, limit in [(ours, None), (ours, LIMIT), (default, LIMIT)]
+        )
+        ratios = [
+            min(two) / own for *two, own in zip(*peers, whole, strict=True) if max(min(two), own) < math.inf
+        ]
+        stages = [stage_times(method, pattern_for(query, graph)) for query, _ in cell]
+        show(
+            f"{name} Q{size}",
+            *map(finished, [*peers, whole]),
+            f"{geometric_mean(ratios):.1f} ({len(ratios)})" if ratios else "-",
+            finished(limited),
+            *(f"{1000 * median(seconds):.3g}" for seconds in [limited, *zip(*stages, strict=True), usual]),
+        )
+
+
+def stage_times(method, pattern):
+    plan = method.plan(pattern)
+    return timed(method.filter.embed, plan.links, plan.candidates)[1], timed(list, method.diagrams(plan))[1]
+
+
+def finished(seconds):
+    return sum(map(math.isfinite, seconds))
+
+
+def main():
+    parts = {part.__name__: part for part in (filters, counts, times)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--every", type=int, default=1, help="take every Nth query")
+    parser.add_argument("--timeout", type=float, default=1.0, help="seconds a query")
+    options = parser.parse_args()
+    with single_blas():
+        for name in GRAPHS:
+            parts[options.part](name, *read_cells(options.data, name, options.every), options)
+
+
+if __name__ == "__main__":
+    main()
