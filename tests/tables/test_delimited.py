@@ -48,9 +48,12 @@ SAME = {
     "comments": "# one, two, three, four, five\n# Source: bank\n" + CLEAN,
     "group names": "Who,Who,What,What\n" + CLEAN,
     "units": f"{HEADER}\n,,EUR,\n{BODY}",
+    "rule": f"{HEADER}\n---+----+------+---\n{BODY}",
+    "Markdown": "".join(f"| {line.replace(',', ' | ')} |\n" for line in [HEADER, ":--,---,--:,---", *ROWS]),
     "repeated header": f"{HEADER}\n{ROWS[0]}\n{HEADER}\n{ROWS[1]}\n{ROWS[2]}",
     "totals": CLEAN + "Total,,1237.25,\n",
     "remarks": CLEAN + "\nSource: the bank\n(3 rows)\n",
+    "ids kept by a formula": CLEAN.replace("007", '="007"'),
     "code fence": f"```csv\n{CLEAN}```\n",
     "decomposed accents": CLEAN.replace("ö", "o\u0308"),
     "no-break space": CLEAN.replace("São ", "São\u00a0"),
@@ -185,6 +188,26 @@ def test_quotes_inside_cells(read):
 @pytest.mark.parametrize("last", ["Total,Oslo,7", "Total,,", "x9,,", ",,7"])
 def test_a_last_row_that_only_resembles_a_footer_is_kept(read, last):
     assert len(read(f"id,city,n\nx1,Rome,1\nx2,Oslo,2\nx3,Rome,3\n{last}\n").frame) == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source,target\nann,kg\n1,2\n3,4\n5,6\n",
+        "x,y\nn/a,pending\n1,2\n3,4\n5,6\n",
+        "id,x,\nk1,pending,z\nk2,2,y\nk3,3,y\nk4,4,y\n",
+        "Accounts\n\namount\n1\n2\n3\n4\n\x1a",
+    ],
+)
+def test_an_odd_first_row_is_kept(read, text):
+    assert len(read(text).frame) == 4
+
+
+def test_large_files_with_late_surprises(read):
+    rows = CLEAN + f"{BODY}\n" * 100
+    for end in ["", "  \n\n", "Source: the bank\n", "\r"]:
+        assert read("Payments\n" + rows + end).frame.shape == (303, 4)
+    assert "row 305" in read(rows + "010,Bonn\n" + BODY).notes[0]
 
 
 cell = st.text('ab ,;"\n\t|#é', max_size=6).map(lambda text: f"x{text}y")

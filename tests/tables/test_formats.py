@@ -104,6 +104,13 @@ def test_parquet(read, tmp_path):
         read(path.read_bytes()[:-9], "cut.parquet")
 
 
+def test_parquet_from_another_writer(tmp_path):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({f"c{number}": np.arange(40) / 8 for number in range(20)})
+    frame.assign(word=b"x").to_parquet(path := tmp_path / "a.pq", row_group_size=2, write_page_index=True)
+    assert read_table(path).frame.row(-1) == (*[39 / 8] * 20, "x")
+
+
 def test_excel(read):
     rows = [
         ["Payments"],

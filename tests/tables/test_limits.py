@@ -52,6 +52,14 @@ def test_unpacked_size(read, monkeypatch):
             read(content, name)
 
 
+@pytest.mark.parametrize("cells", [["x" * (1 << 22)], [[0] * (1 << 20)]])
+def test_unpacked_size_of_parquet(read, monkeypatch, cells):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "PACKING_RATIO", 5)
+    with pytest.raises(InputError, match="unpacks to more than"):
+        read(table_bytes(pl.DataFrame({"x": cells}), "parquet"), "table.parquet")
+
+
 def test_a_stray_cell_in_the_far_corner_of_a_sheet(read):
     def book(corner):
         buffer = io.BytesIO()

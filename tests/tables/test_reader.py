@@ -28,6 +28,7 @@ N = range(40)
         ("shop_id", [n % 4 for n in N], "category"),
         ("paid", [n % 4 for n in N], "number"),
         ("price", [7 * n for n in N], "number"),
+        ("DueDate", [45300.5 + n for n in N], "date"),
         ("order_date", [20240101 + n % 28 for n in N], "date"),
         ("x", [f"Ann Lee{n}" for n in N], "id"),
         ("airport name", [f"The great old airport {n}" for n in N], "id"),
@@ -108,6 +109,10 @@ def test_new_rows_are_read_as_the_first_were(read, schema):
     assert table.frame.row(0) == ("North", True, 1234.0, datetime(2024, 2, 1))
     assert table.frame.dtypes == [pl.String, pl.Boolean, pl.Float64, pl.Datetime("us")]
     assert "'extra'" in table.notes[0]
+
+
+def test_a_new_answer_among_booleans_is_missing(read):
+    assert read("ok\nmaybe\n", like=read("ok\nyes\nno\n").schema).frame["ok"].to_list() == [None]
 
 
 def test_new_rows_without_a_header(read, schema):

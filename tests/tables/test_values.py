@@ -24,6 +24,7 @@ from starlace.tables import read_table
         (["USD 5", "USD 6.5"], [5, 6.5]),
         (["12.5%", "3 %"], [12.5, 3]),
         (["5 kg", "6.5kg"], [5, 6.5]),
+        (["1 day", "2 days"], [1, 2]),
         (["−1.5", "１２"], [-1.5, 12]),
         (["1.5", "n/a", "#DIV/0!", "NULL", "-", "NaN", "inf", ""], [1.5, *[None] * 7]),
         (["9007199254740993", "n/a", "1", "2"], [2**53 + 1, None, 1, 2]),
@@ -44,6 +45,7 @@ def test_an_unread_cell_is_quoted_in_a_note(read_column):
     "cells",
     [
         ["5 kg", "300 g", "2 kg", "50 g"],
+        ["2XL", "3XL"],
         ["$5", "€6", "$7", "€8"],
         ["192.168.100.200", "172.116.254.101"],
         ["1.2.10", "1.3.11", "2.0.12"],
@@ -81,7 +83,16 @@ def test_grouped_amounts(cents, marks):
     "cell",
     [
         *["2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.2024", "31-01-24", "31 Jan 2024"],
-        *["31-JAN-24", "January 31st, 2024", "Wed, 31 Jan 2024", "2024年1月31日", "31Jan2024", "31. 1. 2024"],
+        *[
+            "31-JAN-24",
+            "31. Januar 2024",
+            "31 janv. 2024",
+            "January 31st, 2024",
+            "Wed, 31 Jan 2024",
+            "2024年1月31日",
+            "31Jan2024",
+            "31. 1. 2024",
+        ],
     ],
 )
 def test_dates(read_column, cell):
@@ -123,6 +134,11 @@ def test_day_and_month_that_cannot_be_told_apart(read, read_column):
     assert read("a,b\n01/02/2024,04/13/2024\n").frame["a"][0] == datetime(2024, 1, 2)
     with pytest.raises(InputError, match="day and month"):
         read_column([*cells, "13/04/2024", "04/13/2024"])
+
+
+def test_two_digit_years_in_front_are_not_taken_for_days(read_column):
+    with pytest.raises(InputError, match="year and day"):
+        read_column([f"24-01-{day:02}" for day in range(1, 32)])
 
 
 @pytest.mark.parametrize("cell", ["45322", "20240131", "1706659200", "1706659200000"])

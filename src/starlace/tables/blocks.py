@@ -98,7 +98,7 @@ def _block(column: pl.Series, method: str, width: int, **settings: Any) -> Block
 
 
 def _floats(column: pl.Series) -> np.ndarray:
-    return np.clip(column.to_physical().cast(pl.Float64).to_numpy(), -_LARGEST, _LARGEST)
+    return np.clip(column.cast(pl.Float64).to_numpy(), -_LARGEST, _LARGEST)
 
 
 def _tamed(values: np.ndarray, median: float, deviation: float) -> np.ndarray:
@@ -132,7 +132,9 @@ def _fill_words(block: Block, cells: pl.Series, out: np.ndarray) -> None:
 def _fill_hashed(cells: pl.Series, chosen: np.ndarray, out: np.ndarray) -> None:
     if chosen.any():
         cells = cells.filter(chosen)
-        out[chosen] = _unit_vectors(cells.unique().sort(), out.shape[1])[cells.rank("dense").to_numpy() - 1]
+        out[chosen] = _unit_vectors(cells.unique().sort().to_list(), out.shape[1])[
+            cells.rank("dense").to_numpy() - 1
+        ]
 
 
 def _unit_vectors(values: Iterable[str], width: int) -> np.ndarray:

@@ -45,15 +45,13 @@ def merge_spellings(
             f"Column {quoted(cells.name)} has {len(counts):,} categories; the limit is "
             f"{limits.CATEGORIES:,}. Take it as text or as an id (--kind), or ignore it."
         )
+    if exact or set(known).issuperset(counts["cell"]):
+        return cells, counts["cell"].to_list(), []
     earlier = pl.Series("cell", known, pl.String)
     spellings = pl.concat([earlier, counts["cell"]]).unique(maintain_order=True)
     keys = _folded(spellings)
     # In a large alphabet of one-letter codes, "a" and "A" are meant to differ.
-    if (
-        exact
-        or keys.is_unique().all()
-        or (keys.n_unique() > _FEW_LETTERS and (keys.str.len_chars() == 1).all())
-    ):
+    if keys.is_unique().all() or (keys.n_unique() > _FEW_LETTERS and (keys.str.len_chars() == 1).all()):
         return cells, counts["cell"].to_list(), []
     usual = (
         pl.when(pl.col("cell").is_in(earlier.implode())).then("cell").otherwise(pl.first("cell").over("key"))

@@ -29,7 +29,7 @@ MISSING = frozenset(
         "-infinity",
     }
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
-    | {"#nv", "#wert!", "#zahl!", "#valeur!"}
+    | {"#nv", "#wert!", "#zahl!", "#valeur!", "0000-00-00", "0000-00-00 00:00:00"}
 )
 
 # The start of a cell that a spreadsheet would run. The writer puts an apostrophe before it and the reader
@@ -38,6 +38,8 @@ FORMULA = r"['\s]*[=+\-@＝＋－＠]"
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"  # scripts without spaces between words
 
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\ufeff"
+_IS_MISSING = pl.first().str.to_lowercase().is_in(pl.Series(sorted(MISSING)).implode()).fill_null(True)
 _SAMPLE = 1000
 
 
@@ -67,11 +69,14 @@ class Parsed(NamedTuple):
 
 def clean(cells: pl.Series) -> pl.Series:
     """Text without padding, with one spelling of accents and spaces, and null where empty."""
-    if not cells.str.contains(r"^$|^[\s\x00]|[\s\x00]$|[^\x00-\x7f]").any():
+    untidy = cells.str.contains(r"^$|^[\s\x00\x1a]|[\s\x00\x1a]$|[^\x00-\x7f]")
+    if not untidy.any():
         return cells
-    text = pl.first().str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
-    text = text.str.replace_all(r"^[\s\x00\u200b\ufeff]+|[\s\x00\u200b\ufeff]+$", "")
-    return cells.to_frame().select(text.replace("", None)).to_series()
+    rows = untidy.arg_true()
+    text = pl.first().str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ").str.strip_chars(_PADDING)
+    return cells.clone().scatter(
+        rows, cells.gather(rows).to_frame().select(text.replace("", None)).to_series()
+    )
 
 
 def clean_frame(frame: pl.DataFrame) -> pl.DataFrame:
@@ -79,13 +84,13 @@ def clean_frame(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().is_in(MISSING).fill_null(True)
+    return cells.to_frame().select(_IS_MISSING).to_series()
 
 
 def sample(cells: pl.Series) -> pl.Series:
     """About a thousand filled cells from all over a column."""
-    filled = cells.drop_nulls()
-    return filled.gather_every(len(filled) // _SAMPLE + 1)
+    filled = cells.drop_nulls() if cells.has_nulls() else cells
+    return filled.gather_every(len(filled) // _SAMPLE + 1) if len(filled) > _SAMPLE else filled
 
 
 def distinct_names(names: Iterable[str | None]) -> list[str]:

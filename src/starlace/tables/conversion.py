@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
@@ -74,10 +75,10 @@ def _to_values(
     if values.dtype.is_nested() or (kind == Kind.NUMBER and values.dtype == pl.Datetime):
         raise InputError(f"Column {name} holds {values.dtype} values, so it cannot be taken as a {kind}.")
     notes = []
-    if values.dtype == pl.Float64 and not (finite := values.is_finite()).all():
+    if values.dtype == pl.Float64 and np.isfinite(values.to_numpy()).sum() < values.count():
         if infinite := int(values.is_infinite().sum()):
             notes.append(f"Column {name}: {counted(infinite, 'infinite value')} taken as missing.")
-        values = values.clone().scatter((~finite).arg_true(), None)
+        values = values.clone().scatter((~values.is_finite()).arg_true(), None)
     if kind == Kind.DATE and values.dtype != pl.Datetime:
         values = dates_from_numbers(values)
     if kind == Kind.NUMBER:
@@ -116,14 +117,14 @@ def _settle(name: str, parsed: Parsed, earlier: str | None, conventions: Convent
 
 
 def _unread(cells: pl.Series, values: pl.Series, what: str) -> list[str]:
-    """Tell of the filled cells that became missing, and refuse a column in which none could be read."""
+    """Tell of the filled cells that became missing, and refuse numbers or dates if none could be read."""
     if values.null_count() == cells.null_count():
         return []
     rows = (values.is_null() & cells.is_not_null()).arg_true()
     strays = rows.filter(~is_missing(cells.gather(rows)))
     row = (strays if len(strays) else rows)[0]
     example = f"{quoted(cells[row])} in row {row + 1:,}"
-    if len(strays) and not values.count():
+    if len(strays) and not values.count() and values.dtype != pl.Boolean:
         raise InputError(
             f"Column {quoted(cells.name)}: {example} is not a {what}. Correct it, or change the kind."
         )

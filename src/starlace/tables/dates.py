@@ -4,12 +4,24 @@ import re
 
 import polars as pl
 
-from starlace.tables.cells import Parsed, is_missing, sample
+from starlace.errors import InputError
+from starlace.tables.cells import Parsed, is_missing, quoted, sample
 
 DATETIME = pl.Datetime("us")
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+)
+_MONTHS = {
+    name[:size]: number
+    for names in _MONTH_NAMES
+    for number, name in enumerate(names.split(), 1)
+    for size in (3, 4, len(name))
+    if name[:size] != "jui"
+}
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
@@ -25,10 +37,10 @@ _EITHER_ORDER = rf"(?<day>\d\d?)(?:[-/]|\. ?)(?<month>\d\d?)(?:[-/]|\. ?){_YEAR}
 _FORMS = (
     r"(?<year>\d{4})[-/.年](?<month>\d\d?)[-/.月](?<day>\d\d?)日?",
     _EITHER_ORDER,
-    rf"{_ORDINAL}[-/ ]?(?<month>[a-z]{{3,9}})\.?,?[-/ ]?{_YEAR}",
-    rf"(?<month>[a-z]{{3,9}})\.?[-/ ]{_ORDINAL},?[-/ ]{_YEAR}",
+    rf"{_ORDINAL}[-/ ]?(?<month>[a-zäéû]{{3,10}})\.?,?[-/ ]?{_YEAR}",
+    rf"(?<month>[a-zäéû]{{3,10}})\.?[-/ ]{_ORDINAL},?[-/ ]{_YEAR}",
     r"(?<year>(?:19|20)\d\d)-(?<month>\d\d)(?<day>)",
-    r"(?<month>[a-z]{3,9})[- ](?<year>\d{4})(?<day>)",
+    r"(?<month>[a-zäéû]{3,10})[- ](?<year>\d{4})(?<day>)",
 )
 _VERSION = r"^\d\.\d+\.\d\d$|^\d+\.\d\.\d\d$"  # 1.2.10
 _ISO = {
@@ -83,6 +95,8 @@ def _parse_spelled(cells: pl.Series) -> Parsed:
     for form in _FORMS:
         parts = left.with_columns(pl.col("text").str.extract_groups(_whole(form))).unnest("text")
         fits = parts["year"].is_not_null()
+        if form == _EITHER_ORDER:
+            _refuse_years_in_front(cells.name, parts.filter(fits))
         swapped = _moment("month", "day") if form == _EITHER_ORDER else _moment("day", "month")
         found.append(parts.filter(fits).select("cell", day=_moment("day", "month"), month=swapped))
         left = left.filter(~fits)
@@ -103,6 +117,20 @@ def _parse_spelled(cells: pl.Series) -> Parsed:
     return Parsed(
         readings, shown[0] if len(shown) == 1 else None, next(iter(doubtful), None), mixed=len(shown) == 2
     )
+
+
+def _refuse_years_in_front(name: str, parts: pl.DataFrame) -> None:
+    """24-01-31 reads as a day in 2031. It gives itself away when its "years" run through a month's days."""
+    years = parts["year"].cast(pl.Int32)
+    if (
+        years.is_between(1, 31).all()
+        and years.n_unique() > 12
+        and parts["day"].n_unique() < years.n_unique() / 2
+    ):
+        raise InputError(
+            f"Column {quoted(name)}: year and day cannot be told apart in {quoted(parts['cell'][0])}. "
+            "Write years with four digits."
+        )
 
 
 def _moment(day: str, month: str) -> pl.Expr:

@@ -161,7 +161,10 @@ def _records(origin: str, text: bytes, separator: str) -> Iterator[list[str]]:
 
 
 def _unguarded(cells: pl.Series) -> pl.Series:
-    return cells.str.replace(f"^'({FORMULA})", "$1") if cells.str.starts_with("'").any() else cells
+    """Undo the two ways of making a spreadsheet keep text: ="007", and an apostrophe before a formula."""
+    if not cells.str.contains("^['=]").any():
+        return cells
+    return cells.str.replace(f"""^="([^"]+)"$|^'({FORMULA})""", "${1}${2}")
 
 
 def _refuse_long_rows(origin: str, grid: pl.DataFrame, header: int, width: int) -> None:

@@ -61,7 +61,10 @@ def simplified(column: pl.Series) -> pl.Series:
     if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():
         return column
     if dtype == pl.Binary:
-        return column.bin.encode("hex")
+        try:
+            return column.cast(pl.String)
+        except pl.exceptions.PolarsError:
+            return column.bin.encode("hex")
     if dtype.is_nested() or dtype == pl.Object:
         return pl.Series(column.name, [_spelled(value) for value in column.to_list()], pl.String)
     return column.cast(pl.String)
@@ -114,11 +117,17 @@ def _lists_of_numbers(name: str, values: list[Any]) -> pl.Series:
     arrays = [None if value is None else np.asarray(value) for value in values]
     if any(array is not None and (array.ndim != 1 or array.dtype.kind not in "iuf") for array in arrays):
         raise TypeError("not lists of numbers")
+    if all(array is not None and array.shape == np.shape(values[0]) and array.size for array in arrays):
+        matrix = np.array(arrays)
+        inner = pl.Float32 if matrix.dtype == np.float32 else pl.Float64
+        return pl.Series(name, matrix).cast(pl.List(inner))
     lists = [None if array is None else pl.Series(array.astype(np.float64)) for array in arrays]
     return pl.Series(name, lists, pl.List(pl.Float64))
 
 
 def _spelled(value: Any) -> str | None:
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return None if value is None else str(value)
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return (
+        None if value is None else str(value).encode(errors="replace").decode()
+    )  # half an emoji is no UTF-8

@@ -36,6 +36,7 @@ _TEXT_WORDS = {"text", "title", "description", "comment", "comments", "note", "n
 _TEXT_WORDS |= {"summary", "subject", "body", "memo", "query", "tags"}
 _WORDS_OF_TEXT = 4  # an average from here up is prose; below it, names
 _FEW = 20
+_SHEET_DAYS = (29_221, 54_789)  # 1980 to 2050
 
 NAMES = "names or codes, mostly different"
 
@@ -74,6 +75,8 @@ def infer(column: pl.Series, first: bool) -> Verdict:
 
 def _fits(cells: pl.Series, values: pl.Series) -> bool:
     """Whether the cells that were not read are few enough to be slips."""
+    if values.null_count() == cells.null_count():
+        return True
     unread = cells.filter(values.is_null() & cells.is_not_null())
     strays, read = unread.filter(~is_missing(unread)), values.count()
     if strays.is_empty():
@@ -96,14 +99,18 @@ def _of_numbers(values: pl.Series, parsed: Parsed | None, first: bool) -> Verdic
     if not (first or hinted or words[-1] in _ID_WORDS or "date" in words):
         return number
     whole = values.drop_nulls().drop_nans()
-    if whole.is_empty() or (whole.dtype.is_float() and not (whole == whole.floor()).all()):
+    if whole.is_empty():
+        return number
+    if "date" in words and whole.is_between(*_SHEET_DAYS).all():
+        return Verdict(Kind.DATE, "a spreadsheet's day numbers", parsed)
+    if whole.dtype.is_float() and not (whole == whole.floor()).all():
         return number
     if words[-1] in _ID_WORDS:
         return _of_codes(whole, "named as an id")
     if (
         "date" in words
         and whole.is_between(19000101, 21001231).all()
-        and not dates_from_numbers(whole).has_nulls()
+        and dates_from_numbers(whole).is_not_null().all()
     ):
         return Verdict(Kind.DATE, "dates such as 20240131", parsed)
     if hinted and len(whole) >= 5 and whole.is_unique().all():

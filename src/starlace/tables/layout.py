@@ -10,6 +10,7 @@ import polars as pl
 from starlace.errors import InputError
 from starlace.tables.cells import MISSING, Cells, counted, distinct_names, quoted
 from starlace.tables.footers import without_footer
+from starlace.tables.numbers import is_unit
 
 Row = tuple[str | None, ...]
 
@@ -19,6 +20,7 @@ _DATE = re.compile(
     rf"(\d{{4}}-\d\d$|\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}(\b|T)|(\d\d?[ -])?{_MONTH}[ -]\d\d?)", re.IGNORECASE
 )
 _NUMBER = re.compile(r"[-+−(]?[$€£¥₹]? ?-?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?[%$€£)]?")
+_RULE = re.compile(r"-|[-=+: ]{3,}")
 _COMMENT = re.compile(r"[#%](\s|$)|##|%%|//|```")
 _USUAL_NAMES = {"id", "name", "label", "class", "source", "target", "from", "to", "src", "dst", "text", "key"}
 
@@ -57,7 +59,7 @@ def find_layout(origin: str, grid: pl.DataFrame, header: bool | None) -> Layout:
     if header is False:
         return Layout(None, places[top], tuple(notes))
     if top + 2 < len(rows) and _is_units(rows[top + 1], rows[top], values):
-        notes.append(f"Skipped a row of units below the header, with {quoted(_cells(rows[top + 1])[0])}.")
+        notes.append(f"Skipped a line below the header, with {quoted(_cells(rows[top + 1])[0])}.")
         return Layout(places[top], places[top + 1] + 1, tuple(notes))
     return Layout(places[top], places[top] + 1, tuple(notes))
 
@@ -136,19 +138,25 @@ def _top_row(rows: list[Row], places: list[int], values: dict[int, str]) -> int:
     top = next((at for at in range(len(rows)) if not is_title(at)), 0)
     # Details such as "Exported:, 2024-01-31" and rows of group names fill more cells than a title. They give
     # way to a row that has words above the numbers, and that is fuller or is set off from them.
+    if _has_usual_name(rows[top]) and len(_cells(rows[top])) >= typical - 1:
+        return top
     for at in range(top + 1, min(len(rows) - 1, top + 30)):
         above = [_cells(row) for row in rows[top:at]]
         fuller = all(len(set(cells)) < len(set(_cells(rows[at]))) or cells[0][-1] == ":" for cells in above)
-        set_off = places[at] > places[at - 1] + 1 and not is_names(rows[top])
+        set_off = places[at] > places[at - 1] + 1 and (typical == 1 or not is_names(rows[top]))
         if is_names(rows[at]) and (fuller or set_off):
             return at
     return top
 
 
+def _has_usual_name(row: Row) -> bool:
+    return any(cell.lower() in _USUAL_NAMES for cell in _cells(row))
+
+
 def _is_data(rows: list[Row], values: dict[int, str], body: pl.DataFrame) -> bool:
     """Whether the first of these rows is like the others, and so no header."""
     first, cells = rows[0], _cells(rows[0])
-    if any(cell.lower() in _USUAL_NAMES for cell in cells):
+    if _has_usual_name(first):
         return False
     if values:
         above = {place: cell for place in values if (cell := first[place]) and cell.lower() not in MISSING}
@@ -175,7 +183,7 @@ def _are_numbered_names(rows: list[Row], above: dict[int, str]) -> bool:
     if 1900 < numbers[0] < 2100:
         return not all(cell.isdecimal() and len(cell) == 4 for cell in below[0])
     fractions = all(any(not cell.isdecimal() for cell in column) for column in below)
-    return numbers[0] <= 1 and (len(numbers) > 3 or fractions or rows[0][0] is None)
+    return numbers[0] <= 1 and (len(numbers) > 5 or fractions or rows[0][0] is None)
 
 
 def _is_like_codes(cell: str, rows: list[Row], place: int) -> bool:
@@ -185,14 +193,19 @@ def _is_like_codes(cell: str, rows: list[Row], place: int) -> bool:
 
 
 def _is_units(row: Row, names: Row, values: dict[int, str]) -> bool:
-    """A row such as ",,kg,$": nothing under the names of text columns, and no value under the others."""
+    """A rule of dashes, or a row such as ",,kg,$", with no value, and nothing in the text columns."""
     cells = {place: cell for place, cell in enumerate(row) if cell}
-    if any(looks_like_value(cell) or len(cell) > 12 for cell in cells.values()):
+    if all(map(_RULE.fullmatch, cells.values())) and len("".join(cells.values())) > 2:
+        return True
+    words = {place: cell for place, cell in cells.items() if cell != "-"}
+    if any(
+        looks_like_value(cell) or (names[place] or "").lower() in _USUAL_NAMES
+        for place, cell in words.items()
+    ):
         return False
-    if any(names[place] == "label" for place in cells):
-        return False  # a label can be anything, and none may be lost
-    if all(cell[0] + cell[-1] in ("()", "[]") for cell in cells.values()):
+    if not words:
+        return len(cells) < len(_cells(names)) and cells.keys() <= values.keys()
+    if all(cell[0] + cell[-1] in ("()", "[]") for cell in words.values()):
         return bool(values)
-    texts = [row[place] for place, name in enumerate(names) if name and place not in values]
-    has_unit = any(_is_word(row[place]) for place in values)
-    return all(cell in (None, "-") for cell in texts) and (has_unit or (bool(texts) and "-" in row))
+    units = [cell for cell in words.values() if _is_word(cell)]
+    return words.keys() <= values.keys() and (len(set(units)) > 2 or any(map(is_unit, units)))

@@ -1,6 +1,7 @@
 """Finding the columns that a caller or an earlier table names."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
@@ -25,7 +26,7 @@ def listing(names: list[str]) -> str:
 
 
 def respelled(frame: pl.DataFrame, needed: Collection[str], optional: Iterable[str] = ()) -> pl.DataFrame:
-    """Rename the columns that differ from one of these names only in letter case or spacing."""
+    """Rename the columns that differ from one of these names only in letter case, spaces or underscores."""
     present, asked = set(frame.columns), dict.fromkeys([*needed, *optional])
     if present.issuperset(asked):
         return frame
@@ -56,4 +57,4 @@ def named_like(cells: Cells, like: Mapping[str, Any]) -> pl.DataFrame:
 
 
 def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", str(name)).casefold())

@@ -1,20 +1,34 @@
 """Numbers as people write them: 1,234.5, 1.234,5, 1 234,5, $12, 12%, (12), 12 kg."""
 
+import numpy as np
 import polars as pl
 
 from starlace.tables.cells import Parsed, is_missing, sample
 
 _CURRENCY = r"(?:US|[ACRS]|AU|CA|HK|NZ)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł"
+_UNIT = (
+    r"%|‰|°[CF]?|[kmµμnc]?[gm][23]?|[mcd]?[lL]|t|lbs?|oz|ft|in|mi|[mµμn]?s|sec|min|h|hrs?|[kMG]?(?:Wh?|Hz|B|Pa)|m?V"
+    r"|bar|kcal|px|pcs|mph|rpm|ppm|\pL{1,4}/\pL{1,3}"
+)
 _SPELLED = (
     rf"^(?<open>\()?(?<sign>[-+])? ?(?<before>{_CURRENCY})? ?(?<inner>[-(])?"
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?)(?<exponent>[eE][-+]?[0-9]+)?"
-    rf" ?(?<after>{_CURRENCY}|%|°?\pL{{1,6}}(?:/\pL{{1,3}}|[23])?|°)?(?<minus>-)?(?<close>\))?$"
+    rf"(?: ?(?<after>{_CURRENCY}|{_UNIT})| (?<word>\pL{{1,8}}?)s?)?(?<minus>-)?(?<close>\))?$"
 )
 _WITH_POINT = r"^(\d+|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})?(\.\d+)?$"
 _WITH_COMMA = r"^(\d+|[1-9]\d{0,2}([. ']\d{3})+)?(,\d+)?$"
-_POINT_OR_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_DECIMALS_OR_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _IP_ADDRESS = r"^((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(25[0-5]|2[0-4]\d|1?\d?\d)$"
 _EXACT = 2**53
+
+_CELL = pl.col("cell")
+_VALUE = _CELL.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+_ODD = _CELL.is_not_null() & (_VALUE.is_null() | _CELL.str.contains(_DECIMALS_OR_THOUSANDS))
+_PLAIN = [
+    _VALUE.alias("value"),
+    _ODD.alias("odd"),
+    *((_CELL.str.contains(mark, literal=True) & ~_ODD).alias(mark) for mark in ".,"),
+]
 
 
 def parse_numbers(cells: pl.Series, *, insist: bool = False) -> Parsed | None:
@@ -24,19 +38,16 @@ def parse_numbers(cells: pl.Series, *, insist: bool = False) -> Parsed | None:
     whole = cells.cast(pl.Int64, strict=False)
     if whole.null_count() == cells.null_count():
         return Parsed({".": whole})
-    plain = cells.cast(pl.Float64, strict=False)
-    odd = (plain.is_null() & cells.is_not_null()) | cells.str.contains(_POINT_OR_THOUSANDS).fill_null(False)
-    marks = {"."} if (cells.str.contains(".", literal=True) & ~odd).any() else set()
+    plain, odd, marks = _plain(cells)
     if not odd.any():
-        return Parsed({".": _tidy(plain, whole)}, "." if marks else None)
+        return Parsed({".": _tidy(plain, whole)}, _only(marks), mixed=len(marks) == 2)
     spelled, unit = _in_one_unit(_spelled(cells.filter(odd)), int(plain.count()))
     point, comma = spelled["."], spelled[","]
-    if (point.is_not_null() & comma.is_null()).any() or (
-        not marks and unit in ("$", "£") and _in_doubt(spelled)
-    ):
-        marks.add(".")
-    if (comma.is_not_null() & point.is_null()).any():
-        marks.add(",")
+    marks |= {
+        mark for mark, other in (".,", ",.") if (spelled[mark].is_not_null() & spelled[other].is_null()).any()
+    }
+    if not marks and unit in ("$", "£"):
+        marks = {"."}
     # A cell that only one convention can read is read by that one, whichever is chosen for the rest.
     choices = {".": point.fill_null(comma), ",": comma.fill_null(point)}
     doubtful = cells.filter(odd).filter(point != comma)
@@ -44,12 +55,27 @@ def parse_numbers(cells: pl.Series, *, insist: bool = False) -> Parsed | None:
         mark: _tidy(plain.clone().scatter(odd.arg_true(), choices[mark]), whole)
         for mark in (".," if len(doubtful) else ".")
     }
-    shown = min(marks) if len(marks) == 1 else None
-    return Parsed(readings, shown, next(iter(doubtful), None), unit, mixed=len(marks) == 2)
+    return Parsed(readings, _only(marks), next(iter(doubtful), None), unit, mixed=len(marks) == 2)
+
+
+def _only(marks: set[str]) -> str | None:
+    return min(marks) if len(marks) == 1 else None
+
+
+def _plain(cells: pl.Series) -> tuple[pl.Series, pl.Series, set[str]]:
+    """The quick cases, such as 1.5 and 1,5: their values, which cells are not among them, and the marks seen."""
+    read = cells.to_frame("cell").select(_PLAIN)
+    return read["value"].alias(cells.name), read["odd"], {mark for mark in ".," if read[mark].any()}
+
+
+def is_unit(cell: str) -> bool:
+    return bool(pl.Series([cell]).str.normalize("NFKC").str.contains(f"^(?:{_CURRENCY}|{_UNIT})$").item())
 
 
 def are_codes(cells: pl.Series) -> bool:
     """Whether a column of digits would lose something as numbers: 007, +4930123456, or 16 digits and more."""
+    if not cells.str.contains(r"^(0\d|\d{16}|\+\d{8})").any():
+        return False
     some = sample(cells)
     some = some.filter(~is_missing(some))
     if some.is_empty() or not some.str.contains(r"^\+?\d+$").all():
@@ -61,7 +87,7 @@ def are_codes(cells: pl.Series) -> bool:
 
 
 def _mostly_numbers(some: pl.Series) -> bool:
-    if 2 * some.cast(pl.Float64, strict=False).is_finite().sum() > len(some):
+    if 2 * some.cast(pl.Float64, strict=False).count() > len(some):
         return True
     some = some.filter(~is_missing(some))
     if some.str.contains(_IP_ADDRESS).all():
@@ -91,7 +117,7 @@ def _spelled(cells: pl.Series) -> pl.DataFrame:
     return parts.select(
         value(_WITH_POINT, {",": ""}).alias("."),
         value(_WITH_COMMA, {".": "", ",": "."}).alias(","),
-        unit=pl.concat_str("before", "after", ignore_nulls=True),
+        unit=pl.concat_str("before", "after", "word", ignore_nulls=True),
     )
 
 
@@ -109,14 +135,13 @@ def _in_one_unit(spelled: pl.DataFrame, bare: int) -> tuple[pl.DataFrame, str]:
     return spelled.with_columns(pl.when(pl.col("unit").is_in(["", unit])).then(pl.col(".", ","))), unit
 
 
-def _in_doubt(spelled: pl.DataFrame) -> bool:
-    """Whether no cell settles the decimal mark, so that a dollar or pound sign may."""
-    return (spelled["."].is_null() == spelled[","].is_null()).all()
-
-
 def _tidy(values: pl.Series, whole: pl.Series) -> pl.Series:
     """Null for NaN and infinity, and Int64 if all are whole. `whole` keeps long integers exact."""
-    if not (finite := values.is_finite()).all():
-        values = values.set(~finite.fill_null(True), None)
-    exact = (values == values.floor()) & ((values.abs() < _EXACT) | whole.is_not_null())
-    return whole.fill_null(values.cast(pl.Int64, strict=False)) if exact.all() else values
+    numbers = values.to_numpy()
+    finite = np.isfinite(numbers)
+    if finite.sum() < values.count():
+        values = values.clone().scatter(np.flatnonzero(~finite), None)
+    numbers = numbers[finite]
+    if (numbers != np.floor(numbers)).any() or ((values.abs() >= _EXACT) & whole.is_null()).any():
+        return values
+    return whole.fill_null(values.cast(pl.Int64, strict=False))

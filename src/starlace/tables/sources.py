@@ -4,7 +4,7 @@ import io
 import os
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from starlace.tables import is_frame, limits
 from starlace.tables.cells import Cells, clean_frame, distinct_names, quoted
 from starlace.tables.frames import as_frame, flattened, simplified
 from starlace.tables.kinds import Kind
+from starlace.tables.parquet import MAGIC, read_parquet
 from starlace.tables.vectors import VECTOR_SUFFIXES, read_vector_file
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -50,24 +51,27 @@ def _read_file(path: Path, options: FileOptions) -> Cells:
         if path.suffix.lower() in VECTOR_SUFFIXES:
             vectors = np.ascontiguousarray(read_vector_file(path), np.float32)
             return Cells(pl.Series("vector", vectors).to_frame())
-        return _read_content(path, options)
+        with path.open("rb") as file:
+            if path.suffix.lower() == ".parquet":  # straight from the disk, since embeddings can be large
+                return _stored(str(path), read_parquet(str(path), file))
+            return _read_content(path, file, options)
     except OSError as error:
         raise unreadable(path, error) from None
 
 
-def _read_content(path: Path, options: FileOptions) -> Cells:
+def _read_content(path: Path, file: BinaryIO, options: FileOptions) -> Cells:
     """Go by the content, since names mislead: many an .xls is text, and many a .csv has tabs."""
     # Imported here, since frames need none of the file formats.
     from starlace.tables import arff, delimited, records, unpack
 
     origin = str(path)
-    data = unpack.unpacked(origin, path.read_bytes())
+    data = unpack.unpacked(origin, file.read())
     suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in unpack.PACKED_SUFFIXES]
     suffix = suffixes[-1] if suffixes else ""
     if not data:
         raise InputError(f"{origin} is empty.")
-    if suffix == ".parquet" or data[:4] == data[-4:] == b"PAR1":
-        return _stored(origin, _read_parquet(origin, data))
+    if data[:4] == data[-4:] == MAGIC:
+        return _stored(origin, read_parquet(origin, io.BytesIO(data)))
     if data.startswith(_WORKBOOK):
         from starlace.tables.excel import read_excel
 
@@ -82,17 +86,6 @@ def _read_content(path: Path, options: FileOptions) -> Cells:
     else:
         cells = delimited.read_delimited(origin, data, suffix, options.separator, options.header)
     return cells._replace(notes=notes + cells.notes)
-
-
-def _read_parquet(origin: str, data: bytes) -> pl.DataFrame:
-    try:
-        scan = pl.scan_parquet(io.BytesIO(data))
-        limits.check_shape(origin, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(
-            f"{origin} is damaged or is not Parquet ({quoted(error)}). Write it again."
-        ) from None
 
 
 def _stored(origin: str, frame: pl.DataFrame) -> Cells:
