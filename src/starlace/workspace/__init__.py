@@ -1,1 +1,5 @@
-"""The four engines joined over one table."""
+"""Joins the four engines over one table, in a folder that keeps its labels."""
+
+from starlace.workspace.workspace import Workspace
+
+__all__ = ["Workspace"]

@@ -1,0 +1,61 @@
+"""Fits the encoder, the detector and the index to a source, and writes them as a generation."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from starlace import progress
+from starlace.anomalies import Detector
+from starlace.neighbors import Index
+from starlace.tables import Encoder, Kind
+from starlace.workspace import generation
+from starlace.workspace.links import features_of
+from starlace.workspace.plan import Plan, Source
+from starlace.workspace.predictions import load_labeler
+from starlace.workspace.scores import detector_input, score_columns
+from starlace.workspace.snapshot import Snapshot
+
+
+def write_generation(path: Path, source: Source, threads: int | None) -> None:
+    plan, rows, links = source
+    linked = features_of(rows, links, replace(plan, link_features=[]))
+    plan = replace(plan, link_features=[column.name for column in linked])
+    rows = rows.hstack(linked)
+    features = pl.DataFrame([rows[name] for name in plan.features])
+    with progress.task("Encoding rows"):
+        encoder = Encoder.fit(features, plan.features, seed=plan.seed)
+        vectors = encoder.transform(features)
+    generation.write_encoder(path, encoder)
+    detector, scores = _fit_detector(plan, features, vectors, threads)
+    detector.save(path / generation.DETECTOR)
+    generation.write_tables(path, plan, rows.hstack(score_columns(plan, scores, -detector.offset_)), links)
+    Index.build(vectors, plan.metric, threads=threads, seed=plan.seed).save(path / generation.INDEX)
+
+
+def prepare(snapshot: Snapshot) -> None:
+    """Do now what the first question about labels would wait for, and report the labels without a row."""
+    snapshot.nearest()
+    load_labeler(snapshot.generation, snapshot.threads)
+    if (orphans := snapshot.answers.current().orphans).height:
+        progress.warn(
+            f"Labels whose rows have gone: {orphans.height:,}, such as {orphans['label'][0]!r} for"
+            f" {orphans['key'][0]!r}. They are kept, and apply again if the rows return."
+        )
+
+
+def _fit_detector(
+    plan: Plan, features: pl.DataFrame, vectors: np.ndarray, threads: int | None
+) -> tuple[Detector, np.ndarray]:
+    """The detector, and each row's score, where higher is worse."""
+    table = detector_input(plan, features, lambda: vectors)
+    kinds = {name: plan.features.get(name, Kind.VECTOR) for name in table.columns}
+    detector = Detector(plan.false_alarm_rate, random_state=plan.seed, threads=threads)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        detector.fit(table, kinds=kinds)
+    for warning in caught:
+        progress.warn(str(warning.message))
+    return detector, 0.0 - detector.score_samples(table)

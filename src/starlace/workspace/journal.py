@@ -1,0 +1,139 @@
+"""Every answer ever given about a row, in SQLite. Entries are only added; an undo is an entry too."""
+
+import datetime
+import errno
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from starlace.errors import DamagedFileError, NewerFormatError
+
+FORMAT = 1
+_WAIT = 60  # seconds to wait for another process's transaction
+_SCHEMA = (
+    "CREATE TABLE steps (step INTEGER PRIMARY KEY, time TEXT NOT NULL, keying TEXT, undoes INTEGER UNIQUE)",
+    "CREATE TABLE answers (step INTEGER NOT NULL, key TEXT NOT NULL, action TEXT NOT NULL, label TEXT)",
+    "CREATE INDEX answers_by_step ON answers (step)",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class Action(StrEnum):
+    TEACH = "teach"
+    AUDIT = "audit"
+    SKIP = "skip"
+    FORGET = "forget"
+
+
+class Keying(NamedTuple):
+    """What a key is: the value in an id column, or a digest of the values in several columns."""
+
+    by: str  # "id" or "content"
+    columns: tuple[str, ...]
+
+    def dumps(self) -> str:
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def loads(cls, text: str) -> "Keying":
+        fields = json.loads(text)
+        return cls(fields["by"], tuple(fields["columns"]))
+
+
+class Entry(NamedTuple):
+    step: int
+    time: str
+    keying: str
+    key: str
+    action: str
+    label: str | None
+
+
+class News(NamedTuple):
+    revision: int  # the number of the last step
+    entries: list[Entry]
+    undone: list[int]  # the steps that were taken back
+
+
+class Journal:
+    """Each call opens its own connection, so threads and processes may share the file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def create(self) -> None:
+        """Make the file and its tables, unless they are there."""
+        with self._transaction(write=True, create=True) as database:
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                for statement in _SCHEMA:
+                    database.execute(statement)
+
+    def record(self, keying: Keying, answers: Iterable[tuple[str, Action, str | None]]) -> int:
+        """Commit (key, action, label) answers as one step, and return its number."""
+        with self._transaction(write=True) as database:
+            step = _add_step(database, keying.dumps(), None)
+            database.executemany(
+                "INSERT INTO answers VALUES (?, ?, ?, ?)", ((step, *answer) for answer in answers)
+            )
+        return step
+
+    def undo(self, preferred: Sequence[int] = ()) -> int | None:
+        """Take back the last standing step, of those `preferred` if any stands, and return its number."""
+        with self._transaction(write=True) as database:
+            found = database.execute(
+                "SELECT step FROM steps WHERE undoes IS NULL"
+                " AND step NOT IN (SELECT undoes FROM steps WHERE undoes IS NOT NULL)"
+                " ORDER BY step IN (SELECT value FROM json_each(?)) DESC, step DESC LIMIT 1",
+                [json.dumps(list(preferred))],
+            ).fetchone()
+            if found:
+                _add_step(database, None, found[0])
+        return found[0] if found else None
+
+    def since(self, revision: int) -> News:
+        """What was recorded after step number `revision`, oldest first."""
+        with self._transaction() as database:
+            (latest,) = database.execute("SELECT coalesce(max(step), 0) FROM steps").fetchone()
+            entries = database.execute(
+                "SELECT step, time, keying, key, action, label FROM answers JOIN steps USING (step)"
+                " WHERE step > ? ORDER BY step, answers.rowid",
+                [revision],
+            )
+            undone = database.execute("SELECT undoes FROM steps WHERE step > ? AND undoes > 0", [revision])
+            return News(latest, list(map(Entry._make, entries)), [step for (step,) in undone])
+
+    @contextmanager
+    def _transaction(self, write: bool = False, create: bool = False) -> Iterator[sqlite3.Connection]:
+        if not create and not self._path.exists():
+            raise DamagedFileError(f"{self._path} is missing. Restore it, or build again to start a new one.")
+        try:
+            with closing(sqlite3.connect(self._path, timeout=_WAIT, isolation_level=None)) as database:
+                database.execute("PRAGMA synchronous = EXTRA")  # a commit survives a power cut too
+                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                if version > FORMAT:
+                    raise NewerFormatError(
+                        f"{self._path} has label format {version}; this release reads up to {FORMAT}."
+                        " Upgrade Starlace."
+                    )
+                yield database
+                database.execute("COMMIT")
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from None
+
+    def _explained(self, error: sqlite3.DatabaseError) -> Exception:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            return DamagedFileError(f"{self._path} is damaged ({error}). Restore it, or move it aside.")
+        number = errno.ENOSPC if code == sqlite3.SQLITE_FULL else errno.EIO
+        return OSError(number, f"{error}; no label was changed", str(self._path))
+
+
+def _add_step(database: sqlite3.Connection, keying: str | None, undoes: int | None) -> int:
+    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    added = database.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?)", [now, keying, undoes])
+    return int(added.lastrowid or 0)

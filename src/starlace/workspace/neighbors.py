@@ -1,0 +1,106 @@
+"""The graph of each row's nearest rows, and the groups of near copies."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from starlace.workspace.generation import Arrays, Generation
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+NEIGHBORS = 12
+_NEAR = 0.1  # near copies are this share of the usual distance to a row's furthest neighbour apart
+
+
+def nearest_rows(generation: Generation, threads: int | None = None) -> Arrays:
+    """`rows` and `distances`, each with one line a row, nearest first.
+
+    Distances are the workspace's, but Euclidean where that is the inner product, which is no distance.
+    """
+
+    def compute() -> Arrays:
+        if generation.plan.metric == "ip":
+            return _euclidean_neighbors(generation.vectors, generation.plan.seed, threads)
+        index = generation.index
+        found = _as_lines(index.knn_graph(NEIGHBORS, threads=threads))
+        order = np.argsort(index.ids)
+        return {
+            "rows": index.ids.astype(np.int32)[found["rows"][order]],
+            "distances": found["distances"][order],
+        }
+
+    return generation.cached("neighbors", compute)
+
+
+def as_matrix(nearest: Arrays) -> "csr_matrix":
+    from scipy.sparse import csr_matrix
+
+    size, width = nearest["rows"].shape
+    parts = nearest["distances"].flatten(), nearest["rows"].flatten(), np.arange(size + 1) * width
+    return csr_matrix(parts, shape=(size, size))
+
+
+def euclidean(generation: Generation, nearest: Arrays) -> Arrays:
+    if generation.plan.metric != "cosine":
+        return nearest
+    return {**nearest, "distances": np.sqrt(2 * np.maximum(nearest["distances"], 0))}
+
+
+def duplicate_groups(generation: Generation, within: float | None, threads: int | None) -> pl.DataFrame:
+    """Rows joined by chains of distances up to `within`, largest group first."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    found = generation.cached("duplicates", lambda: _distinct_neighbors(generation, threads))
+    rows, distances = found["rows"], found["distances"]
+    if within is None:
+        within = _NEAR * float(np.median(distances[:, -1])) if distances.size else 0.0
+    sources, places = np.nonzero(distances <= within)
+    near = coo_array((np.ones(len(sources), bool), (sources, rows[sources, places])), (len(rows),) * 2)
+    groups = connected_components(near, directed=False)[1][found["copy_of"]]
+    return (
+        pl.DataFrame({"group": groups, "id": generation.ids})
+        .with_columns(size=pl.len().over("group").cast(pl.Int64))
+        .filter(pl.col("size") > 1)
+        .sort("size", "group", descending=[True, False], maintain_order=True)
+        .select(pl.col("group").rle_id().cast(pl.Int64) + 1, "size", "id")
+    )
+
+
+def _distinct_neighbors(generation: Generation, threads: int | None) -> Arrays:
+    """The neighbours among distinct rows, by their own columns: two records of one thing differ in links."""
+    from starlace.tables import Encoder
+
+    plan = generation.plan
+    own = plan.own_features
+    reusable = not (own and plan.link_features)
+    if reusable:
+        vectors = generation.vectors
+    else:
+        frame = pl.DataFrame(generation.columns(own))
+        vectors = Encoder.fit(frame, own, seed=plan.seed).transform(frame)
+    lines = np.ascontiguousarray(vectors + np.float32(0)).view(f"V{4 * vectors.shape[1]}").ravel()
+    _, firsts, copy_of = np.unique(lines, return_index=True, return_inverse=True)
+    if reusable and len(firsts) == len(vectors):
+        return {
+            **euclidean(generation, nearest_rows(generation, threads)),
+            "copy_of": np.arange(len(vectors)),
+        }
+    order = np.argsort(firsts)
+    return {
+        **_euclidean_neighbors(vectors[firsts[order]], plan.seed, threads),
+        "copy_of": np.argsort(order)[copy_of],
+    }
+
+
+def _euclidean_neighbors(vectors: np.ndarray, seed: int, threads: int | None) -> Arrays:
+    from starlace.neighbors import Index
+
+    return _as_lines(Index.build(vectors, threads=threads, seed=seed).knn_graph(NEIGHBORS, threads=threads))
+
+
+def _as_lines(graph: "csr_matrix") -> Arrays:
+    shape = graph.shape[0], graph.nnz // graph.shape[0]
+    return {"rows": graph.indices.astype(np.int32).reshape(shape), "distances": graph.data.reshape(shape)}

@@ -1,0 +1,42 @@
+"""Anomaly scores, flags and rules for a workspace's rows."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from starlace.tables import Kind
+from starlace.workspace.generation import Generation
+from starlace.workspace.plan import Plan, free_name
+
+if TYPE_CHECKING:
+    from starlace.anomalies import Rule
+
+
+def detector_input(plan: Plan, features: pl.DataFrame, encode: Callable[[], np.ndarray]) -> pl.DataFrame:
+    """The columns that the detector reads. It skips free text, so a table of only that comes encoded."""
+    if scored := [features[name] for name, kind in plan.features.items() if kind != Kind.TEXT]:
+        return pl.DataFrame(scored)
+    return pl.Series(free_name("encoded_text", plan.features), encode()).to_frame()
+
+
+def score_columns(plan: Plan, scores: np.ndarray, threshold: float) -> list[pl.Series]:
+    return [
+        pl.Series(plan.names.anomaly_score, scores),
+        pl.Series(plan.names.anomaly_flag, scores > threshold),
+    ]
+
+
+def score(generation: Generation, features: pl.DataFrame, threads: int | None) -> np.ndarray:
+    """The stored detector's scores for any rows. Higher is worse."""
+    detector = generation.detector
+    return detector.scorer.scores_of(detector.rows(_input(generation, features)), threads)
+
+
+def explain(generation: Generation, features: pl.DataFrame) -> "list[Rule]":
+    return generation.detector.explain(_input(generation, features)) if features.height else []
+
+
+def _input(generation: Generation, features: pl.DataFrame) -> pl.DataFrame:
+    return detector_input(generation.plan, features, lambda: generation.encoder.transform(features))

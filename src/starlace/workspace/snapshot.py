@@ -1,0 +1,75 @@
+"""One generation with the answers and predictions that go with it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from starlace.errors import InputError
+from starlace.workspace.answers import Answers
+from starlace.workspace.generation import Arrays, Generation
+from starlace.workspace.journal import Journal
+from starlace.workspace.neighbors import nearest_rows
+from starlace.workspace.plan import SOURCE, TARGET, no_such_column
+from starlace.workspace.predictions import Predictions
+
+if TYPE_CHECKING:
+    from starlace.workspace.patterns import Patterns
+
+
+class Snapshot:
+    def __init__(self, generation: Generation, journal: Journal, threads: int | None) -> None:
+        self.generation, self.plan, self.threads = generation, generation.plan, threads
+        self.answers = Answers(generation, journal)
+        self.predictions = Predictions(generation, self.answers, threads)
+
+    def frame(self, columns: Iterable[str] | None = None, rows: np.ndarray | None = None) -> pl.DataFrame:
+        """Any of the table's columns, link features and results, for all rows or for a few."""
+        names, known = self.plan.names, self.plan.columns
+        wanted = list(known if columns is None else dict.fromkeys(columns))
+        for name in wanted:
+            if name not in known:
+                raise InputError(no_such_column(name, known))
+        live = {names.label, names.predicted_label, names.confidence}
+        found = self.generation.columns(name for name in wanted if name not in live)
+        if live.intersection(wanted):
+            given = self.answers.current()
+            found.append(given.labels.alias(names.label))
+        if rows is not None:
+            found = [column[rows] for column in found]
+        if names.predicted_label in wanted or names.confidence in wanted:
+            found += self.predictions.of_all(given) if rows is None else self.predictions.of(rows)
+        by_name = {column.name: column for column in found}
+        return pl.DataFrame([by_name[name] for name in wanted])
+
+    def rows_where(self, condition: str | pl.Expr) -> np.ndarray:
+        """The numbers of the rows that meet a SQL condition or a Polars expression."""
+        try:
+            test = pl.sql_expr(condition) if isinstance(condition, str) else condition
+            passed = self.frame([self.plan.names.id, *test.meta.root_names()]).with_columns(
+                test.alias("passed")
+            )
+        except pl.exceptions.PolarsError as error:
+            problem = str(error).partition("\n")[0].rstrip(".") + "."
+        except InputError as error:
+            problem = f"{error} Text goes in single quotes."
+        else:
+            if passed["passed"].dtype == pl.Boolean:
+                return passed["passed"].arg_true().to_numpy().astype(np.int64)
+            problem = "It is not true or false."
+        raise InputError(f"Cannot use the filter {str(condition)!r}: {problem}")
+
+    def with_ids(self, links: pl.DataFrame) -> pl.DataFrame:
+        """Links with ids in place of row numbers."""
+        return links.with_columns(self.generation.ids[links[end]].alias(end) for end in (SOURCE, TARGET))
+
+    def nearest(self) -> Arrays:
+        return nearest_rows(self.generation, self.threads)
+
+    @cached_property
+    def patterns(self) -> "Patterns":
+        from starlace.workspace.patterns import Patterns
+
+        return Patterns(self)

@@ -1,0 +1,37 @@
+import datetime
+import struct
+
+import polars as pl
+import xxhash
+
+from starlace.workspace.journal import Keying
+from starlace.workspace.keys import row_keys
+
+
+def keys(**columns):
+    return row_keys(pl.DataFrame(columns), Keying("content", tuple(columns))).to_list()
+
+
+def test_the_digest_is_the_documented_one():
+    found = keys(
+        a=[1.5],
+        b=["é"],
+        c=[datetime.datetime(1970, 1, 1, 0, 0, 1)],
+        d=pl.Series([None], dtype=pl.Int64),
+        e=pl.Series([[1, 2]], dtype=pl.Array(pl.Float32, 2)),
+        f=[True],
+        g=[2**60 + 1],
+    )
+    text, vector, truth = map(xxhash.xxh3_64_intdigest, ["é".encode(), struct.pack("<2f", 1, 2), b"true"])
+    words = struct.pack("<dQqqQQq", 1.5, text, 1_000_000, -1, vector, truth, 2**60 + 1)
+    assert found == [xxhash.xxh3_128_hexdigest(words)]
+
+
+def test_a_key_does_not_depend_on_the_other_rows():
+    assert keys(a=[7, 8])[0] == keys(a=[7.0, 8.5])[0] == keys(a=["7", "eight"])[0]
+    assert keys(a=[0.0]) == keys(a=[-0.0])
+
+
+def test_different_rows_have_different_keys():
+    found = keys(a=["7", "007", "", None, "0", "x"], b=[1] * 6) + keys(a=[2**60, 2**60 + 1], b=[1, 1])
+    assert len(set(found)) == len(found)
