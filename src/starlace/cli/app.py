@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from starlace import __version__, progress
+from starlace.cli import anomalies, append, build, duplicates, export, label, labels, match, score, similar
 from starlace.cli.output import plain
 from starlace.cli.reporter import TerminalReporter
 from starlace.errors import InputError
@@ -22,6 +23,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+app.command()(build.build)
+app.command()(similar.similar)
+app.command()(anomalies.anomalies)
+app.command()(match.match)
+app.command()(label.label)
+app.command()(labels.labels)
+app.command()(duplicates.duplicates)
+app.command()(score.score)
+app.command()(append.append)
+app.command()(export.export)
 
 
 @app.callback(invoke_without_command=True)

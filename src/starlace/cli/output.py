@@ -11,6 +11,8 @@ from rich.cells import cell_len, set_cell_size
 if TYPE_CHECKING:
     import polars as pl
 
+    from starlace.workspace import Workspace
+
 # Control codes, and the marks that reverse or break a line of text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _WIDEST = 48  # the most that a column is padded to
@@ -40,6 +42,16 @@ def cell(value: Any, width: int | None = None) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def with_columns(result: "pl.DataFrame", workspace: "Workspace", columns: list[str] | None) -> "pl.DataFrame":
+    """Add columns of the workspace to a result that has ids."""
+    from starlace.workspace.plan import free_name
+
+    if not columns:
+        return result
+    added = workspace.frame(columns, result["id"])
+    return result.hstack([column.alias(free_name(column.name, result.columns)) for column in added])
 
 
 def show(frame: "pl.DataFrame", format: Format = Format.TABLE) -> None:

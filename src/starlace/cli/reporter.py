@@ -66,6 +66,9 @@ class TerminalReporter(progress.Reporter):
     def notice(self, text: str) -> None:
         self._console.out(plain(text, keep="\n"), highlight=False)
 
+    def warn(self, text: str) -> None:
+        self.notice(text)
+
     def compiling(self, name: str) -> None:
         with self._lock:
             if not self._said_compiling:

@@ -1,0 +1,14 @@
+"""`starlace append`."""
+
+from starlace import progress
+from starlace.cli.build import summary
+from starlace.cli.options import Edges, Folder, NewRows, Threads
+
+
+def append(folder: Folder, table: NewRows = None, edges: Edges = None, threads: Threads = None) -> None:
+    """Add rows or edges to a workspace. Its models and labels are kept."""
+    from starlace.workspace import Workspace
+
+    workspace = Workspace.open(folder, threads=threads)
+    workspace.append(table, edges)
+    progress.notice(f"{folder} now has {summary(workspace)}.")

@@ -1,0 +1,145 @@
+"""`starlace build`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from starlace import progress
+from starlace.cli.options import Edges, OutputFormat, Threads
+from starlace.cli.output import Format, counted, show
+from starlace.errors import InputError
+from starlace.tables import Kind
+
+if TYPE_CHECKING:
+    from starlace.workspace import Workspace
+
+
+class Metric(StrEnum):
+    L2 = "l2"
+    COSINE = "cosine"
+    IP = "ip"
+
+
+def _option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def build(
+    table: Annotated[
+        Path | None, typer.Argument(help="A table or a file of vectors; or a workspace, to refit its models.")
+    ] = None,
+    out: Annotated[Path | None, _option("DIR", "The workspace to make or to build again.")] = None,
+    edges: Edges = None,
+    id: Annotated[str | None, _option("COLUMN", "The column that names each row.")] = None,
+    label: Annotated[str | None, _option("COLUMN", "A column of known labels.")] = None,
+    ignore: Annotated[
+        list[str] | None, _option("COLUMN", "Keep a column out of the models. Repeatable.")
+    ] = None,
+    kind: Annotated[
+        list[str] | None, _option("COLUMN=KIND", f"One of {', '.join(Kind)}. Repeatable.")
+    ] = None,
+    source: Annotated[str | None, _option("COLUMN", "Where the edges start.")] = None,
+    target: Annotated[str | None, _option("COLUMN", "Where the edges end.")] = None,
+    undirected: Annotated[bool, typer.Option("--undirected", help="The edges have no direction.")] = False,
+    metric: Annotated[
+        Metric, typer.Option(case_sensitive=False, help="The distance between rows.")
+    ] = Metric.L2,
+    false_alarm_rate: Annotated[float, typer.Option(help="The share of normal rows to flag.")] = 0.01,
+    separator: Annotated[str | None, _option("TEXT", "What stands between cells.")] = None,
+    decimal: Annotated[str | None, _option("MARK", "The decimal mark: . or ,")] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")
+    ] = None,
+    encoding: Annotated[str | None, _option("NAME", "The text encoding, such as cp1252.")] = None,
+    sheet: Annotated[str | None, _option("NAME", "The sheet of an Excel file.")] = None,
+    header: Annotated[
+        bool | None, typer.Option("--header/--no-header", help="Whether columns are named.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Equal seeds give equal results.")] = 0,
+    threads: Threads = None,
+    format: OutputFormat = Format.TABLE,
+    *,
+    context: typer.Context,
+) -> None:
+    """Make a workspace from a table and its links. Labels of an earlier build are kept."""
+    from starlace.workspace import Workspace
+
+    if table is not None and table.is_dir():
+        _check_refit(context, table, out)
+        workspace, out = Workspace.open(table, threads=threads), table
+        workspace.refit()
+    elif out is None:
+        raise InputError("Say where the workspace should go, with --out DIR.")
+    else:
+        reading = {"separator": separator, "decimal": decimal, "day_first": day_first}
+        reading |= {"encoding": encoding, "sheet": sheet, "header": header}
+        workspace = Workspace.create(
+            out,
+            table,
+            edges,
+            id,
+            label=label,
+            ignore=ignore or (),
+            kinds=dict(map(_column_and_kind, kind or ())),
+            directed=not undirected,
+            source=source,
+            target=target,
+            metric=metric.value,
+            false_alarm_rate=false_alarm_rate,
+            threads=threads,
+            seed=seed,
+            **{name: value for name, value in reading.items() if value is not None},
+        )
+    _show_decisions(workspace, format)
+    progress.notice(f"Built {out}: {summary(workspace)}.")
+
+
+def summary(workspace: "Workspace") -> str:
+    names = workspace.names
+    results = workspace.frame([names.anomaly_flag, names.label])
+    parts = [counted(len(workspace), "row")]
+    if links := workspace.plan.links:
+        parts.append(counted(workspace.link_count, "link" if links.directed else "undirected link"))
+    parts.append(f"{results[names.anomaly_flag].sum():,} flagged as anomalous")
+    return ", ".join([*parts, f"{results[names.label].count():,} labelled"])
+
+
+def _check_refit(context: typer.Context, folder: Path, out: Path | None) -> None:
+    given = {
+        parameter.name
+        for parameter in context.command.params
+        if parameter.name and context.params[parameter.name] not in (parameter.default, (), [])
+    }
+    if given - {"table", "out", "threads", "format"} or (out and out.resolve() != folder.resolve()):
+        raise InputError(
+            f"{folder} is a folder. A workspace is refitted in place, with the options that it was built"
+            " with; to change them, build from the table."
+        )
+
+
+def _column_and_kind(text: str) -> tuple[str, Kind]:
+    column, _, kind = text.rpartition("=")
+    if not column or kind.strip().lower() not in list(Kind):
+        raise InputError(f"--kind takes COLUMN=KIND, where KIND is one of {', '.join(Kind)}; got {text!r}.")
+    return column, Kind(kind.strip().lower())
+
+
+def _show_decisions(workspace: "Workspace", format: Format) -> None:
+    import polars as pl
+
+    plan = workspace.plan
+    uses = dict.fromkeys(plan.kinds, "kept, not a feature") | dict.fromkeys(plan.features, "feature")
+    uses |= dict.fromkeys(plan.link_features, "link feature")
+    uses[plan.names.id] = "the id: row numbers from 0" if plan.numbered else "the id"
+    if plan.label:
+        uses[plan.label] = "known labels"
+    kinds = plan.kinds | plan.features
+    lines = [(name, kinds[name].value, use, plan.reasons.get(name)) for name, use in uses.items()]
+    show(
+        pl.DataFrame(lines, dict.fromkeys(["column", "kind", "use", "why"], pl.String), orient="row"), format
+    )
+    for usual, name in plan.names._asdict().items():
+        if usual != "id" and name.casefold() != usual:
+            progress.notice(f"The table has a column {usual!r}, so the result is called {name!r}.")

@@ -1,0 +1,47 @@
+"""Shows a row beside its nearest rows, for a person to label."""
+
+import shutil
+from typing import TYPE_CHECKING, Any
+
+from rich.cells import set_cell_size
+
+from starlace.cli.output import cell
+from starlace.tables import Kind
+
+if TYPE_CHECKING:
+    from starlace.workspace import Workspace
+
+_NEIGHBORS = 3
+_FEWEST_LINES = 12
+_OTHER_LINES = 10  # the heading, the labels, the guess and the keys
+_LONGEST_TEXT = 1_000
+
+
+def print_question(workspace: "Workspace", id: Any, blind: bool) -> str | None:
+    """Print the row, and return the model's guess. An audit is `blind`: it shows no guess and no labels."""
+    plan, screen = workspace.plan, shutil.get_terminal_size()
+    names = plan.names
+    near = workspace.similar(id, _NEIGHBORS)
+    own = [name for name in plan.kinds if name not in (names.id, plan.label)]
+    own = (own + plan.link_features)[: max(_FEWEST_LINES, screen.lines - _OTHER_LINES)]
+    rows = workspace.frame([names.id, *own, *([] if blind else [names.label])], [id, *near["id"]])
+    lines = [[column.name, *column.to_list()] for column in rows]
+    lines.insert(1, ["distance", None, *(round(distance, 2) for distance in near["distance"])])
+    lines.insert(0, ["", "AUDIT" if blind else "THIS ROW", *["similar"] * near.height])
+    first = min(max(len(cell(line[0])) for line in lines), screen.columns // 4)
+    width = max(8, min(40, (screen.columns - first) // rows.height - 2))
+    print()
+    for name, *values in lines:
+        cells = [set_cell_size(cell(value, width), width) for value in values]
+        print("  ".join([set_cell_size(cell(name, max(first, 1)), first), *cells]).rstrip())
+    if hidden := len(plan.kinds) - 1 - bool(plan.label) + len(plan.link_features) - len(own):
+        print(f"… and {hidden:,} more columns")
+    for name in own:
+        if plan.kinds.get(name) == Kind.TEXT and cell(rows[name][0]) != cell(rows[name][0], width):
+            print(f"{cell(name)}: {cell(rows[name][0], _LONGEST_TEXT)}")
+    if blind:
+        return None
+    guess, confidence = workspace.frame([names.predicted_label, names.confidence], [id]).row(0)
+    if guess is not None:
+        print(f"Guess: {cell(guess)} (confidence {confidence:.0%})")
+    return guess

@@ -1,0 +1,1 @@
+from tests.workspace.fixtures import built, linked, plain  # noqa: F401

@@ -1,0 +1,202 @@
+import io
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from starlace import Workspace
+from starlace.cli import run
+from tests.workspace.data import ODD, animals, chases, given
+
+
+@pytest.fixture
+def starlace(capsys, monkeypatch, tmp_path):
+    """Runs a command in `tmp_path`, and returns its standard output and error."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, status=0, typed=""):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        capsys.readouterr()
+        found = run(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return out, err
+
+    return command
+
+
+def objects(starlace, *arguments):
+    return json.loads(starlace(*arguments, "--format", "json")[0])
+
+
+def test_from_files_to_an_export(starlace):
+    animals().write_csv("animals.csv")
+    chases().write_csv("chases.csv")
+    animals(3, first=300).write_csv("new.csv", separator=";", decimal_comma=True)
+    decided = objects(
+        starlace, "build", "animals.csv", "--edges", "chases.csv", "--out", "zoo", "--ignore", "y"
+    )
+    uses = {line["column"]: (line["kind"], line["use"]) for line in decided}
+    assert uses["name"] == ("id", "the id") and uses["home"] == ("category", "feature")
+    assert uses["y"] == ("number", "kept, not a feature") and uses["out_degree"] == ("number", "link feature")
+    workspace = Workspace.open("zoo")
+    similar = objects(starlace, "similar", "zoo", "r000", "-k", 3)
+    assert [list(line) for line in similar] == [["id", "distance"]] * 3
+    assert [line["id"] for line in similar] == workspace.similar("r000", 3)["id"].to_list()
+    filtered = objects(starlace, "similar", "zoo", "r000", "--where", "home = 'wood'", "--show", "home")
+    assert {line["home"] for line in filtered} == {"wood"}
+    worst = objects(starlace, "anomalies", "zoo", "--top", 2)
+    assert [list(line) for line in worst] == [["id", "score", "rule"]] * 2 and worst[0]["id"] == ODD
+    assert [line["id"] for line in objects(starlace, "score", "zoo", "new.csv")] == ["r300", "r301", "r302"]
+    assert objects(starlace, "duplicates", "zoo", "--within", 0) == []
+    assert "153 rows, 500 links" in starlace("append", "zoo", "new.csv")[1]
+    assert "153 rows, 500 links" in starlace("build", "zoo")[1]
+    starlace("export", "zoo", "all.parquet")
+    assert pl.read_parquet("all.parquet").equals(workspace.frame())
+
+
+@pytest.mark.parametrize("suffix", ["npy", "fvecs", "bvecs", "parquet"])
+def test_vector_files(starlace, suffix):
+    vectors = np.random.default_rng(0).integers(256, size=(105, 8))
+    for name, part in [("rows", vectors[:100]), ("queries", vectors[100:])]:
+        path = f"{name}.{suffix}"
+        if suffix == "npy":
+            np.save(path, part)
+        elif suffix == "parquet":
+            pl.DataFrame({f"{name}_embedding": part.astype(float).tolist()}).write_parquet(path)
+        else:
+            values = part.astype("<f4" if suffix == "fvecs" else "u1").view("u1")
+            np.hstack([np.full((len(part), 1), 8, "<i4").view("u1"), values]).tofile(path)
+    starlace("build", f"rows.{suffix}", "--out", "index")
+    found = objects(starlace, "similar", "index", "--queries", f"queries.{suffix}", "-k", 1)
+    distances = np.linalg.norm(vectors[100:, None] - vectors[:100], axis=2)
+    assert [(line["query"], line["id"]) for line in found] == list(enumerate(distances.argmin(axis=1)))
+    assert [line["distance"] for line in found] == pytest.approx(distances.min(axis=1), rel=1e-5)
+
+
+def test_match_on_a_workspace_and_on_graph_files(starlace, linked, tmp_path):
+    cycle = "MATCH (a)-->(b)-->(c)-->(a)"
+    total = linked.count(cycle).value
+    chases().write_csv("chases.csv")
+    (tmp_path / "cycle.cypher").write_text(cycle)
+    (tmp_path / "cycle.csv").write_text("source,target\na,b\nb,c\nc,a\n")
+    for data in ("linked", "chases.csv"):
+        for pattern in (cycle, "cycle.cypher", "cycle.csv"):
+            assert starlace("match", data, pattern, "--count")[0] == f"{total}\n"
+        assert len(objects(starlace, "match", data, cycle)) == total
+    assert objects(starlace, "match", "linked", cycle, "--count", "--mappings") == [
+        {"count": 3 * total, "complete": True}
+    ]
+    out, err = starlace("match", "linked", cycle, "--count", "--limit", 2)
+    assert out == "at least 2\n" and "may be more" in err
+    (tmp_path / "data.graph").write_text("t 3 3\nv 0 1 2\nv 1 1 2\nv 2 2 2\ne 0 1\ne 1 2\ne 0 2\n")
+    (tmp_path / "query.graph").write_text("t 2 1\nv 0 1 1\nv 1 2 1\ne 0 1\n")
+    assert starlace("match", "data.graph", "query.graph", "--count")[0] == "2\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["frobnicate"], "No such command"),
+        (["similar", "plain", "r000", "-k", "0"], "-k"),
+        (["similar", "plain"], "either the id"),
+        (["similar", "plain", "\x1b[2J"], "No row has the id"),
+        (["anomalies", "nowhere"], "no workspace at nowhere"),
+        (["build", "missing.csv", "--out", "new"], "missing.csv"),
+        (["build", "missing.csv"], "--out"),
+        (["build", "missing.csv", "--out", "."], "not a workspace"),
+        (["build", "missing.csv", "--out", "new", "--kind", "x=colour"], "COLUMN=KIND"),
+        (["build", "plain", "--ignore", "x"], "refitted in place"),
+        (["match", "plain", "MATCH (a)-->"], "^"),
+        (["match", "plain", "query.graph"], "neither a file nor a pattern"),
+        (["export", "plain", "nowhere/all.csv"], "nowhere/all.csv"),
+        (["export", "plain", "all.doc"], ".parquet"),
+        (["export", "plain", "plain/generation-1/rows.parquet"], "part of the workspace"),
+        (["labels", "plain", "--export", "plain/starlace.json"], "part of the workspace"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_status_2(starlace, plain, arguments, message):
+    out, err = starlace(*arguments, status=2)
+    assert out == "" and err.startswith("Error: ") and message in err and "\x1b" not in err
+
+
+def test_labelling_from_a_pipe(starlace, plain):
+    first = plain.suggest()[0]
+    out, _ = starlace("label", "plain", typed="n\nq cat\ns\n\ndog\n1\nu\n2\nq\nignored\n")
+    history = plain.history()
+    assert history.select("action", "label", "undone").rows() == [
+        ("teach", "q cat", False),
+        ("skip", None, False),
+        ("teach", "dog", False),
+        ("teach", "q cat", True),
+        ("teach", "dog", False),
+    ]
+    assert history["id"][0] == first and history["id"][3] == history["id"][4]
+    assert all(id in out for id in plain.similar(first, 3)["id"])
+    out, _ = starlace("label", "plain", "--audit", typed="1\n")
+    assert "[1] q cat   [2] dog" in out and "Guess" not in out and "of 1 right" in out
+    assert len(given(plain)) == 4
+
+
+def test_classes_that_are_digits_keep_their_own_keys(starlace, plain):
+    starlace("label", "plain", "--class", "other", "--class", "1", "--class", "0", typed="0\n1\n2\n")
+    assert plain.history()["label"].to_list() == ["0", "1", "other"]
+
+
+def test_labelling_ends_when_no_row_is_left(starlace, plain):
+    plain.teach(animals()["name"][1:], "cat")
+    out, _ = starlace("label", "plain", typed="1\nu\ndog\n")
+    assert "No row is left" in out and given(plain)["r000"] == "dog"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_one_key_an_answer_in_a_terminal_and_a_kill_loses_none(plain):
+    keyboard, terminal = os.openpty()
+    command = [sys.executable, "-m", "starlace", "label", plain.path, "--class", "cat", "--class", "dog"]
+    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE, text=True) as process:
+
+        def press(key, after):
+            assert any(after in line for line in process.stdout)
+            os.write(keyboard, key)
+
+        try:
+            press(b"2", after="[q] quit")
+            press(b"\x1b[1;2A", after="[q] quit")  # Shift and Up, whose code holds the keys 1 and 2
+            press(b"\n", after="Press one of")
+            press(b"1", after="[q] quit")
+            press(b"", after="as cat")
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)
+    assert plain.history()["label"].to_list() == ["dog", "dog", "cat"]
+
+
+def test_labels_out_and_in(starlace, plain, linked, tmp_path):
+    plain.teach(["r000", "r001"], ["=cmd()", "dog"])
+    starlace("labels", "plain", "--export", "labels.csv")
+    assert "'=cmd()" in (tmp_path / "labels.csv").read_text()
+    assert "2 new or changed labels" in starlace("labels", "linked", "--import", "labels.csv")[1]
+    assert given(linked) == given(plain)
+    assert [line["step"] for line in objects(starlace, "labels", "linked", "--history")] == [1, 1]
+
+
+def test_air_routes(starlace, shared_data):
+    folder = shared_data / "linked" / "air_routes"
+    starlace(
+        "build", folder / "airports.csv", "--edges", folder / "routes.csv", "--id", "code", "--out", "air"
+    )
+    hubs = objects(starlace, "similar", "air", "SIN", "--show", "out_degree")
+    assert np.median([line["out_degree"] for line in hubs]) > 100
+    columns = Workspace.open("air").columns
+    assert all(
+        any(name in line["rule"] for name in columns) for line in objects(starlace, "anomalies", "air")
+    )
+    starlace("label", "air", typed="hub\n")
+    assert [line["label"] for line in objects(starlace, "labels", "air")] == ["hub"]
+    far = "MATCH (a)-[x]->(b)-[y]->(c)-[z]->(a) WHERE x.miles > 7000 AND y.miles > 7000 AND z.miles > 7000"
+    assert starlace("match", "air", far, "--count")[0] == "48\n"
