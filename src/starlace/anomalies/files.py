@@ -67,16 +67,16 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
 
 def _check_forest(forest: Forest, width: int) -> None:
     """Kernels check no bounds, so every walk must stay inside the arrays and end."""
-    boxes, axis, cut, child = forest.nodes
-    count = len(boxes)
+    axis, cut, child, boxes = forest.nodes
+    count = len(child)
     if not (
-        boxes.shape == (count, 2, width)
+        boxes.shape[1:] == (2, width)
         and axis.shape == cut.shape == child.shape == (count,)
-        and [array.dtype.name for array in forest.nodes] == ["float32", "int32", "float32", "int32"]
+        and [array.dtype.name for array in forest.nodes] == ["int32", "float32", "int32", "float32"]
         and forest.roots.dtype == np.int64
         and forest.roots.shape in [(trees,) for trees in range(VIEWS, 65)]
         and ((forest.roots >= 0) & (forest.roots < count)).all()
-        and ((axis >= 0) & (axis < width)).all()
+        and ((axis >= 0) & (axis < np.where(child == 0, len(boxes), width))).all()
         and ((child == 0) | ((child > 0) & (np.arange(count) + child + 1 < count))).all()
     ):
         raise ValueError("The trees point outside their arrays.")

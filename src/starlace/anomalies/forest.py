@@ -1,14 +1,22 @@
 """A forest of box trees, and the score that it gives."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from starlace.anomalies.trees import Nodes, fingerprint, grow_tree, path_distances
+from starlace.anomalies.trees import Nodes, box_distances, find_boxes, fingerprint, grow_tree
 from starlace.kernels.pool import run_chunks
 
-TREES = 48  # at most 64, the bits of a mask; tree t sees view t % 2
-_MOST_BOX_BYTES = 64 << 20
+_MOST_BOX_BYTES = 64 << 20  # a very wide table gets smaller samples
+
+
+class Shape(NamedTuple):
+    """A group of trees. A forest has at most 64, the bits of a mask, and tree t sees view t % 2."""
+
+    trees: int  # a multiple of 4
+    sample_size: int
+    leaf_size: int
 
 
 class Forest(NamedTuple):
@@ -28,51 +36,72 @@ def grow_forest(
     views: np.ndarray,
     prints: np.ndarray,
     rows: np.ndarray,
-    sample_size: int,
-    leaf_size: int,
+    shapes: list[Shape],
     rng: np.random.Generator,
     threads: int | None,
 ) -> Forest:
     """Grow each tree from a sample of at most half of `rows`."""
-    most_nodes = _MOST_BOX_BYTES // (TREES * 8 * views.shape[2])
-    size = max(1, min(sample_size, len(rows) // 2, max(16, most_nodes * leaf_size // 3)))
-    dealt = [_deal(rows, size, TREES // len(views), rng) for _ in views]
-    samples = [dealt[tree % len(views)][tree // len(views)] for tree in range(TREES)]
-    draws = rng.random((TREES, 2 * size, 2))
+    samples, leaf_sizes = [], []
+    for shape in shapes:
+        most_leaves = _MOST_BOX_BYTES // (shape.trees * 8 * views.shape[2])
+        size = max(1, min(shape.sample_size, len(rows) // 2, max(16, most_leaves * shape.leaf_size // 2)))
+        dealt = [_deal(rows, size, shape.trees // len(views), rng) for _ in views]
+        samples += list(np.stack(dealt, axis=1).reshape(shape.trees, size))
+        leaf_sizes += [min(shape.leaf_size, max(1, size // 4))] * shape.trees
+    draws = [rng.random((2 * len(sample), 2)) for sample in samples]
 
     def grow(tree: int, _: int) -> Nodes:
-        return _grow_one(views[tree % len(views), samples[tree]], leaf_size, draws[tree])
+        return _grow_one(views[tree % len(views), samples[tree]], leaf_sizes[tree], draws[tree])
 
-    trees = run_chunks(grow, TREES, 1, threads)
+    trees = run_chunks(grow, len(samples), 1, threads)
     roots = np.cumsum([0] + [len(tree.child) for tree in trees[:-1]])
     nodes = Nodes(*map(np.concatenate, zip(*trees, strict=True)))
+    nodes.axis[nodes.child == 0] = np.arange(len(nodes.boxes))  # leaves and boxes are in the same order
     return Forest(nodes, roots, *_members([prints[sample] for sample in samples]))
 
 
 def forest_scores(forest: Forest, views: np.ndarray, prints: np.ndarray) -> np.ndarray:
-    """The mean path distance over the trees that were not grown from the row. Higher is more anomalous."""
+    """The mean distance from a row to its boxes, in the trees that were not grown from it."""
+    distances = np.empty((len(forest.roots), len(prints)), np.float32)
+    for tree, (points, at) in enumerate(_walk(forest, views)):
+        box_distances(points, forest.nodes.boxes, at, distances[tree])
+    members, abstaining = _abstaining(forest, prints)
+    distances[:, members] *= ~abstaining
+    total, votes = np.zeros(len(prints)), np.full(len(prints), len(forest.roots))
+    for tree_distances in distances:  # np.sum would add in another order for a single row
+        total += tree_distances
+    votes[members] -= abstaining.sum(axis=0)
+    return total / np.maximum(votes, 1)
+
+
+def feature_weights(forest: Forest, views: np.ndarray, prints: np.ndarray) -> np.ndarray:
+    """[row, feature]: each feature's part in `forest_scores`."""
+    voting = np.ones((len(forest.roots), len(prints)), bool)
+    members, abstaining = _abstaining(forest, prints)
+    voting[:, members] = ~abstaining
+    weights = np.zeros(views.shape[1:])
+    for tree, (points, at) in enumerate(_walk(forest, views)):
+        boxes = forest.nodes.boxes[at]
+        squares = (points - np.clip(points, boxes[:, 0], boxes[:, 1])).astype(np.float64) ** 2
+        weights += squares * (voting[tree] / np.maximum(np.sqrt(squares.sum(axis=1)), 1e-30))[:, None]
+    return weights / np.maximum(voting.sum(axis=0), 1)[:, None]
+
+
+def _walk(forest: Forest, views: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each tree, the points in its view and the box that each falls to."""
+    moving, at = np.empty((2, views.shape[1]), np.uint32)
+    for tree, root in enumerate(forest.roots.tolist()):
+        points = np.ascontiguousarray(views[tree % len(views)])
+        find_boxes(points, forest.nodes, root, moving, at)
+        yield points, at
+
+
+def _abstaining(forest: Forest, prints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that trees were grown from, and [tree, such row]: whether the tree abstains."""
     place = np.searchsorted(forest.grown_from, prints)
-    abstaining = np.where(forest.grown_from[place] == prints, forest.abstaining[place], np.uint64(0))
-    total, distances = np.zeros(len(prints)), np.empty(len(prints), np.float32)
-    for tree, root in enumerate(forest.roots):
-        path_distances(views[tree % len(views)], forest.nodes, int(root), distances)
-        total += distances * (abstaining >> np.uint64(tree) & np.uint64(1) == 0)
-    return total / np.maximum(len(forest.roots) - np.bitwise_count(abstaining), 1)
-
-
-def feature_weights(forest: Forest, row: np.ndarray, row_print: np.uint64) -> np.ndarray:
-    """Each feature's part in the path distances of one row, given as [view, feature]."""
-    place = np.searchsorted(forest.grown_from, row_print)
-    abstaining = int(forest.abstaining[place]) if forest.grown_from[place] == row_print else 0
-    trees = np.array([tree for tree in range(len(forest.roots)) if not abstaining >> tree & 1], np.intp)
-    boxes, axis, cut, child = forest.nodes
-    at, points, weights = forest.roots[trees], row[trees % len(row)], np.zeros(row.shape[1])
-    while at.size:
-        squares = (points - np.clip(points, boxes[at, 0], boxes[at, 1])).astype(np.float64) ** 2
-        weights += (squares / np.maximum(np.sqrt(squares.sum(axis=1, keepdims=True)), 1e-30)).sum(axis=0)
-        at, points = at[child[at] > 0], points[child[at] > 0]
-        at = at + child[at] + (points[np.arange(len(at)), axis[at]] > cut[at])
-    return weights / max(len(trees), 1)
+    members = np.flatnonzero(forest.grown_from[place] == prints)
+    trees = np.arange(len(forest.roots), dtype=np.uint64)[:, None]
+    return members, (forest.abstaining[place[members]] >> trees & np.uint64(1)).astype(bool)
 
 
 def _deal(rows: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -84,10 +113,10 @@ def _deal(rows: np.ndarray, size: int, count: int, rng: np.random.Generator) -> 
 
 def _grow_one(points: np.ndarray, leaf_size: int, draws: np.ndarray) -> Nodes:
     room = 2 * len(points)
-    boxes = np.empty((room, 2, points.shape[1]), np.float32)
-    nodes = Nodes(boxes, np.zeros(room, np.int32), np.zeros(room, np.float32), np.zeros(room, np.int32))
-    count = grow_tree(points, leaf_size, draws, np.empty((room, 2), np.int64), nodes)
-    return Nodes(*(array[:count].copy() for array in nodes))
+    boxes = np.empty((len(points), 2, points.shape[1]), np.float32)
+    nodes = Nodes(np.zeros(room, np.int32), np.zeros(room, np.float32), np.zeros(room, np.int32), boxes)
+    count, leaves = grow_tree(points, leaf_size, draws, np.empty((room, 2), np.int64), nodes)
+    return Nodes(nodes.axis[:count], nodes.cut[:count], nodes.child[:count], boxes[:leaves].copy())
 
 
 def _members(samples: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -10,8 +10,6 @@ from starlace.anomalies.variables import UNSEEN, Layout, Rows, Variable, array_r
 from starlace.errors import InputError
 from starlace.tables import Kind, as_frame, read_table
 
-_MOST_CATEGORIES = 10_000  # rarer ones count as never seen
-
 
 def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[Layout, Rows]:
     """Choose the variables of a training frame. Ids and free text are left out."""
@@ -43,7 +41,7 @@ def _variables(column: pl.Series, kind: Kind) -> list[Variable]:
         return [Variable(column.name, kind)]
     if kind == Kind.CATEGORY:
         counts = column.drop_nulls().alias("value").value_counts()
-        commonest = counts.sort("count", "value", descending=[True, False])["value"].head(_MOST_CATEGORIES)
+        commonest = counts.sort("count", "value", descending=[True, False])["value"]
         return [Variable(column.name, kind, categories=tuple(commonest))]
     if isinstance(column.dtype, pl.Array):
         return [Variable(column.name, Kind.NUMBER, item) for item in range(column.dtype.size)]

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from starlace import progress
 from starlace.anomalies import calibration
 from starlace.anomalies.forest import Forest, feature_weights, fingerprints, forest_scores
 from starlace.anomalies.reasons import Explainer
 from starlace.anomalies.rules import Rule
-from starlace.anomalies.scaling import Scaling, features, surprises
+from starlace.anomalies.scaling import Scaling, by_variable, features, surprises
 from starlace.anomalies.variables import Layout, Rows, array_rows
 from starlace.kernels.pool import run_chunks
 from starlace.tables import is_frame
@@ -44,12 +44,10 @@ class Scorer:
         total = rows.size if chosen is None else len(chosen)
         return np.concatenate([np.empty(0), *run_chunks(score, total, chunk, threads, "Scoring rows")])
 
-    def weights(self, row: np.ndarray) -> np.ndarray:
-        """Each variable's part in one row's score."""
-        values, sources = row[None], self.scaling.sources
-        parts = feature_weights(self.forest, features(self.scaling, values)[:, 0], fingerprints(values)[0])
-        weights = np.bincount(sources, parts[: len(sources)], len(row))
-        return weights + self.surprise * surprises(self.scaling, values)[0]
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        """[row, variable]: each variable's part in the score."""
+        parts = feature_weights(self.forest, features(self.scaling, values), fingerprints(values))
+        return by_variable(self.scaling, parts) + self.surprise * surprises(self.scaling, values)
 
 
 @dataclass(frozen=True)
@@ -74,15 +72,17 @@ class Model:
         return frame_rows(table, self.layout)
 
     def explain(self, table: Any) -> list[Rule]:
-        rows, rules = self.rows(table), []
-        with progress.task("Finding rules", rows.size) as advance:
-            for row in range(rows.size):
-                values = rows.values(slice(row, row + 1))[0]
-                rules.append(
-                    self._explainer.rule(values, self.scorer.weights(values), partial(rows.category, row))
-                )
-                advance(1)
-        return rules
+        rows, explainer = self.rows(table), self._explainer
+
+        def explain(start: int, stop: int) -> list[Rule]:
+            values = rows.values(slice(start, stop))
+            weights = self.scorer.weights(values)
+            return [
+                explainer.rule(values[row], weights[row], partial(rows.category, start + row))
+                for row in range(stop - start)
+            ]
+
+        return list(chain.from_iterable(run_chunks(explain, rows.size, 32, 1, "Finding rules")))
 
     @cached_property
     def _explainer(self) -> Explainer:

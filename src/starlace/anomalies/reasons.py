@@ -1,8 +1,8 @@
 """Finds the rule for a row.
 
-Each variable offers tests that the row passes: at least its value, at most its value, its category, or missing.
-A beam search looks for the fewest tests that no normal row passes together. Each bound then moves out into the
-gap between the row and the nearest normal row that only this bound shuts out, and is rounded there.
+Each variable that weighs in the row's score offers tests that the row passes: at least its value, at most its
+value, its category, or missing. A beam search looks for the fewest tests that no normal row passes together.
+Each bound then moves out into the gap before the nearest normal row that only it shuts out, and is rounded.
 """
 
 import math
@@ -17,9 +17,12 @@ from starlace.anomalies.variables import Variable
 from starlace.tables import Kind
 
 MOST_CONDITIONS = 3
-_MOST_TESTS = 128  # the search keeps the tests that fewest normal rows pass
+_MOST_VARIABLES = 48
 _BEAM = 32
 _NAMED_COLUMNS = 3
+_LEAST_WEIGHT = 0.01  # as a share of the heaviest variable's
+_MARGIN = 0.25  # as a share of the row's deviation from the median, or of the typical one if that is more
+_TOLERANCE = 0.001  # the share of normal rows that a short rule may meet
 
 
 class Test(NamedTuple):
@@ -36,6 +39,14 @@ class Test(NamedTuple):
         return {">": np.greater, "<": np.less, "=": np.equal}[self.op](values, self.bound)
 
 
+class Profile(NamedTuple):
+    """A variable's values in the normal rows."""
+
+    median: float
+    deviation: float  # the median of those that are not 0
+    whole: bool
+
+
 class Explainer:
     """Holds the kept training rows, one variable a line, and which of them are normal."""
 
@@ -43,48 +54,78 @@ class Explainer:
         self._variables = variables
         self._normal = np.ascontiguousarray(values[normal].T)
         self._flagged = np.ascontiguousarray(values[~normal].T)
-        self._ordered = np.array([variable.kind != Kind.CATEGORY for variable in variables])
-        self._whole = ~(np.abs(self._normal - np.rint(self._normal)) > 0).any(axis=1)
+        self._profiles: dict[int, Profile] = {}
 
     def rule(self, row: np.ndarray, weights: np.ndarray, category: Callable[[Variable], str | bool]) -> Rule:
         """The rule for a row of values. `weights` is each variable's part in the row's score."""
-        others = np.ones(self._normal.shape[1], bool)
-        others[np.flatnonzero((self._normal.T.view(np.int64) == row.view(np.int64)).all(axis=1))[:1]] = False
-        tests = self._search(row, weights, others)
-        short = bool(tests) and not (others & _passing(tests, self._normal)).any()
+        order = np.argsort(-weights, kind="stable")
+        heaviest = order[weights[order] > _LEAST_WEIGHT * weights.max()][:_MOST_VARIABLES].tolist()
+        others = self._all_but(row)
+        tests = self._search(
+            [test for place in heaviest for test in self._tests(place, row)], weights, others
+        )
+        short = tests and (others & _passing(tests, self._normal)).sum() <= _TOLERANCE * others.sum()
         conditions = []
         for place, test in enumerate(tests):
             variable = self._variables[test.variable]
-            if test.op in "<>":
+            if test.op in (">", "<"):
                 rivals = others & _passing(tests[:place] + tests[place + 1 :], self._normal)
                 tests[place], condition = self._loosen(test, float(row[test.variable]), rivals)
             else:
                 value = category(variable) if test.op == "=" else None
                 condition = Condition(variable.column, test.op, value, variable.item)
             conditions.append(condition)
-        heaviest = [place for place in np.argsort(-weights, kind="stable") if weights[place] > 0]
         named = [test.variable for test in tests] if short else heaviest
         columns = tuple(dict.fromkeys(self._variables[place].column for place in named))[:_NAMED_COLUMNS]
         normal, flagged = (int(_passing(tests, rows).sum()) for rows in (self._normal, self._flagged))
-        return Rule(
-            tuple(conditions), short, columns, normal + flagged, normal, len(others) + self._flagged.shape[1]
-        )
+        tested = self._normal.shape[1] + self._flagged.shape[1]
+        return Rule(tuple(conditions), bool(short), columns, normal + flagged, normal, tested)
 
-    def _search(self, row: np.ndarray, weights: np.ndarray, others: np.ndarray) -> list[Test]:
-        tests = [
-            test for place, value in enumerate(row) for test in _tests(place, value, self._ordered[place])
+    def _all_but(self, row: np.ndarray) -> np.ndarray:
+        """A mask of the normal rows, without the row itself if it is one of them. Its copies stay."""
+        copies = np.arange(self._normal.shape[1])
+        for column, bits in zip(self._normal.view(np.int64), row.view(np.int64), strict=True):
+            copies = copies[column[copies] == bits]
+        others = np.ones(self._normal.shape[1], bool)
+        others[copies[:1]] = False
+        return others
+
+    def _tests(self, place: int, row: np.ndarray) -> list[Test]:
+        value = float(row[place])
+        if math.isnan(value):
+            return [Test(place, "is missing", value)]
+        if self._variables[place].kind == Kind.CATEGORY:
+            return [Test(place, "=", value)]
+        # The test that most rows pass keeps a margin, or any row could be cut out with a sliver of one column.
+        median, deviation, _ = self._profile(place)
+        margin = _MARGIN * max(deviation, abs(value - median))
+        below, above = (value - margin, value) if value < median else (value, value + margin)
+        return [
+            Test(place, ">", math.nextafter(below, -math.inf)),
+            Test(place, "<", math.nextafter(above, math.inf)),
         ]
-        passing = _bitsets([test.passes(self._normal) for test in tests]) & _bitsets([others])
-        counts = np.bitwise_count(passing).sum(axis=1)
-        # Of tests that shut out equally many rows, those on variables that weigh most come first.
-        order = np.lexsort((-weights[[test.variable for test in tests]], counts))
-        order = order[counts[order] < others.sum()][:_MOST_TESTS]
-        return [tests[order[place]] for place in _fewest_passing(passing[order])]
+
+    def _profile(self, place: int) -> Profile:
+        if place not in self._profiles:
+            seen = self._normal[place][~np.isnan(self._normal[place])]
+            median = float(np.quantile(seen, 0.5, method="lower")) if seen.size else 0.0
+            halves = np.abs(seen[seen != median] / 2 - median / 2)
+            deviation = 2 * float(np.quantile(halves, 0.5, method="lower")) if halves.size else 0.0
+            self._profiles[place] = Profile(median, deviation, bool((seen == np.rint(seen)).all()))
+        return self._profiles[place]
+
+    def _search(self, tests: list[Test], weights: np.ndarray, others: np.ndarray) -> list[Test]:
+        if not tests:
+            return []
+        passing = _bitsets([test.passes(self._normal) & others for test in tests])
+        useful = np.flatnonzero(np.bitwise_count(passing).sum(axis=1) < others.sum())
+        gains = weights[[tests[place].variable for place in useful]]
+        return [tests[useful[place]] for place in _fewest_passing(passing[useful], gains)]
 
     def _loosen(self, test: Test, value: float, rivals: np.ndarray) -> tuple[Test, Condition]:
         """Move a bound from the row's value to a round one, short of the nearest rival that it shuts out."""
         variable, column = self._variables[test.variable], self._normal[test.variable]
-        beyond = column < value if test.op == ">" else column > value
+        beyond = column <= test.bound if test.op == ">" else column >= test.bound
         shut_out = column[beyond & rivals] if (beyond & rivals).any() else column[beyond]
         if not shut_out.size:  # the test shuts out missing values only
             shut_out = np.array([value + max(1.0, abs(value)) * (-1 if test.op == ">" else 1)])
@@ -93,17 +134,8 @@ class Explainer:
         if variable.kind == Kind.DATE:
             date = round_date(nearest, value, aim)
             return test._replace(bound=microseconds(date)), Condition(variable.column, test.op, date)
-        number = round_number(nearest, value, aim, self._whole[test.variable] and value.is_integer())
+        number = round_number(nearest, value, aim, self._profile(test.variable).whole and value.is_integer())
         return test._replace(bound=number), Condition(variable.column, test.op, number, variable.item)
-
-
-def _tests(variable: int, value: float, ordered: bool) -> list[Test]:
-    if math.isnan(value):
-        return [Test(variable, "is missing", value)]
-    if not ordered:
-        return [Test(variable, "=", value)]
-    below, above = math.nextafter(value, -math.inf), math.nextafter(value, math.inf)
-    return [Test(variable, ">", below), Test(variable, "<", above)]
 
 
 def _passing(tests: list[Test], columns: np.ndarray) -> np.ndarray:
@@ -118,15 +150,16 @@ def _bitsets(masks: list[np.ndarray]) -> np.ndarray:
     return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
 
 
-def _fewest_passing(passing: np.ndarray) -> list[int]:
-    """The few bitsets with the smallest intersection. Ties go to fewer, then to earlier ones."""
+def _fewest_passing(passing: np.ndarray, gains: np.ndarray) -> list[int]:
+    """The few bitsets with the smallest intersection. Ties go to fewer of them, then to the highest gain."""
     best: list[int] = []
     fewest = math.inf
     beam: list[list[int]] = [[]]
     for _ in range(min(MOST_CONDITIONS, len(passing))):
-        counts = np.array([_counts_within(passing, chosen) for chosen in beam])
-        order = np.argsort(counts, axis=None, kind="stable")[: MOST_CONDITIONS * _BEAM]
-        grown = (tuple(sorted({*beam[place // len(passing)], place % len(passing)})) for place in order)
+        counts = np.concatenate([_counts_within(passing, chosen) for chosen in beam])
+        totals = np.concatenate([gains[chosen].sum() + gains for chosen in beam])
+        ranked = (divmod(place, len(passing)) for place in np.lexsort((-totals, counts))[: 4 * _BEAM])
+        grown = (tuple(sorted([*beam[old], new])) for old, new in ranked if new not in beam[old])
         beam = [list(chosen) for chosen in dict.fromkeys(grown)][:_BEAM]
         if counts.min() < fewest:
             best, fewest = beam[0], counts.min()

@@ -33,7 +33,7 @@ class Rule:
     """Conditions that one row meets. The counts are over the training rows that the detector keeps."""
 
     conditions: tuple[Condition, ...]
-    short: bool  # whether the conditions shut out every other normal row; if not, they are the nearest miss
+    short: bool  # whether at most 1 in 1,000 other normal rows meets them; if not, they are the nearest miss
     columns: tuple[str, ...]  # the conditions' columns or, with no short rule, those that weigh most
     matches: int  # the rows that meet the conditions
     normal_matches: int  # those of them that the detector judges normal

@@ -1,18 +1,25 @@
 """Values as features for the trees, in two views: z-scores, and z-scores of an asinh that tames long tails."""
 
+import sys
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from starlace.anomalies.variables import Variable
+from starlace.kernels.pool import single_blas
 from starlace.tables import Kind
 
 VIEWS = 2
 LANES = 8  # features are padded with zeros to a multiple of this
-_LARGEST = 1e15  # its square, summed over any number of features, fits in a float32
-_INDICATORS = 12  # the commonest categories of a variable get a 0/1 feature each
+COMMON_SHARE = 0.025  # a category this common gets a 0/1 feature
+_KNEES = (6.0, 3.0)  # for each view, in standard deviations
 _INDICATOR_SIZE = 2.0  # in standard deviations
 _FEWEST_FOR_ONE_OFF = 20
+_LONGEST_TAIL = 30  # in 90th percentiles of the deviations that are not 0
+_CLOSE = 0.8  # a correlation
+_PAIRING_ROWS = 4096
+_PAIRING_COLUMNS = 1024  # pairs are sought within blocks of this many numbers, so that time stays linear
 
 
 class Scaling(NamedTuple):
@@ -23,6 +30,9 @@ class Scaling(NamedTuple):
     unit: np.ndarray  # the mean absolute deviation
     spread: np.ndarray  # [view, number]: the standard deviation in that view
     present: np.ndarray  # [start or stop, number]: for a date, the stretch that reads as "now"
+
+    pairs: np.ndarray  # [first or second, pair]: places in `numbers` of two that move together
+    pair_terms: np.ndarray  # [first's factor, second's factor or offset; pair]: gives their disagreement
 
     indicators: np.ndarray  # the variable of each 0/1 feature
     indicated: np.ndarray  # the value that sets it, which may be NaN
@@ -37,13 +47,14 @@ class Scaling(NamedTuple):
     always: np.ndarray  # [present, missing or known; variable]: whether that always holds
 
     @property
-    def sources(self) -> np.ndarray:
-        """The variable of each feature."""
-        return np.concatenate([self.numbers, self.indicators, self.categories])
+    def groups(self) -> list[slice]:
+        """The features of numbers, pairs, indicators and rarities."""
+        sizes = [len(self.numbers), self.pairs.shape[1], len(self.indicators), len(self.categories)]
+        return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
     @property
     def width(self) -> int:
-        return max(1, -(-len(self.sources) // LANES)) * LANES
+        return max(1, -(-self.groups[-1].stop // LANES)) * LANES
 
 
 def learn_scaling(variables: list[Variable], values: np.ndarray) -> Scaling:
@@ -66,16 +77,19 @@ def learn_scaling(variables: list[Variable], values: np.ndarray) -> Scaling:
         elif variable.kind == Kind.CATEGORY:
             counts = np.bincount(seen[seen >= 0].astype(np.intp), minlength=len(variable.categories))
             always[2, place] = np.count_nonzero(counts == 1) + np.count_nonzero(seen < 0) <= allowed
-            indicators += [(place, code) for code in np.flatnonzero(counts[:_INDICATORS] > 1)]
+            indicators += [
+                (place, code) for code in np.flatnonzero(counts >= max(2, COMMON_SHARE * len(column)))
+            ]
             categories.append(place)
             rarities.append(np.log(len(column) / np.maximum([missing, 0, *counts], 1)))
         elif seen[0] < seen[-1]:
             numbers.append(place)
             scales.append(_number_scale(seen, variable.kind))
     scale = np.array(scales).reshape(-1, 6).T
-    return Scaling(
+    scaling = Scaling(
         np.array(numbers, np.int64),
         *(scale[0], scale[1], scale[2:4], scale[4:]),
+        *(np.empty((2, 0), np.int64), np.empty((3, 0))),
         np.array([place for place, _ in indicators], np.int64),
         np.array([value for _, value in indicators], np.float64),
         np.array(categories, np.int64),
@@ -84,26 +98,46 @@ def learn_scaling(variables: list[Variable], values: np.ndarray) -> Scaling:
         usual,
         always,
     )
+    tamed = features(scaling, values[:_PAIRING_ROWS])[1, :, : len(numbers)]
+    pairs, pair_terms = _find_pairs(tamed.astype(np.float64))
+    return scaling._replace(pairs=pairs, pair_terms=pair_terms)
 
 
 def features(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     """A float32 array [view, row, feature]. A missing number stands at its median."""
     out = np.zeros((VIEWS, len(values), scaling.width), np.float32)
-    numbers, indicators = len(scaling.numbers), len(scaling.indicators)
+    numbers, pairs, indicators, rarities = scaling.groups
     with np.errstate(over="ignore"):
-        deviations = (_until_now(values[:, scaling.numbers], scaling.present) - scaling.median) / scaling.unit
-    deviations = np.clip(deviations, -1e38, 1e38).astype(np.float32)
-    deviations[np.isnan(deviations)] = 0
+        deviations = _until_now(values.take(scaling.numbers, axis=1), scaling.present) - scaling.median
+        deviations = np.clip(deviations / scaling.unit, -1e36, 1e36).astype(np.float32)
+    missing = np.isnan(deviations)
+    deviations[missing] = 0
     spread = scaling.spread.astype(np.float32)
-    out[0, :, :numbers] = np.clip(deviations, -_LARGEST, _LARGEST) / spread[0]
-    out[1, :, :numbers] = np.arcsinh(deviations) / spread[1]
+    tamed = np.arcsinh(deviations) / spread[1]
+    out[0, :, numbers] = _soften(deviations / spread[0], _KNEES[0])
+    out[1, :, numbers] = tamed = _soften(tamed, _KNEES[1])
+
+    (first, second), terms = scaling.pairs, scaling.pair_terms
+    disagreement = _soften(tamed[:, first] * terms[0] + tamed[:, second] * terms[1] + terms[2], _KNEES[0])
+    out[1, :, pairs] = np.where(missing[:, first] | missing[:, second], 0, disagreement)
 
     tested = values[:, scaling.indicators]
     indicated = (tested == scaling.indicated) | (np.isnan(tested) & np.isnan(scaling.indicated))
-    out[:, :, numbers : numbers + indicators] = indicated * _INDICATOR_SIZE
+    out[:, :, indicators] = indicated * _INDICATOR_SIZE
     codes = np.nan_to_num(values[:, scaling.categories], nan=-2).astype(np.intp) + 2
-    out[:, :, numbers + indicators : len(scaling.sources)] = scaling.rarity[scaling.rarity_start + codes]
+    out[:, :, rarities] = scaling.rarity[scaling.rarity_start + codes]
     return out
+
+
+def by_variable(scaling: Scaling, weights: np.ndarray) -> np.ndarray:
+    """Sum [row, feature] weights into [row, variable]. The two of a pair take half each."""
+    numbers, pairs, indicators, rarities = (weights[:, group] for group in scaling.groups)
+    sources = [scaling.numbers, *scaling.numbers[scaling.pairs], scaling.indicators, scaling.categories]
+    out = np.zeros((len(scaling.usual), len(weights)))
+    np.add.at(
+        out, np.concatenate(sources), np.hstack([numbers, pairs / 2, pairs / 2, indicators, rarities]).T
+    )
+    return out.T
 
 
 def surprises(scaling: Scaling, values: np.ndarray) -> np.ndarray:
@@ -118,6 +152,11 @@ def surprises(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     return broken
 
 
+def _soften(z_scores: np.ndarray, knee: float) -> np.ndarray:
+    """Grow only by logarithm past the knee, so that one sparse column does not outweigh several odd ones."""
+    return knee * np.arcsinh(z_scores / knee)
+
+
 def _number_scale(seen: np.ndarray, kind: Kind) -> list[float]:
     """The median, unit, two spreads and `present` stretch of sorted values that are not all equal."""
     present = np.array([np.inf, np.inf])
@@ -128,9 +167,34 @@ def _number_scale(seen: np.ndarray, kind: Kind) -> list[float]:
             present = np.array([late, last + (last - first)])
             seen = _until_now(seen[:, None], present[:, None])[:, 0]
     median = seen[len(seen) // 2]
-    unit = max(np.abs(seen / len(seen) - median / len(seen)).sum(), np.finfo(float).tiny)
-    deviations = seen / unit - median / unit
-    return [median, unit, deviations.std() or 1, np.arcsinh(deviations).std() or 1, *present]
+    halves = seen / 2 - median / 2  # halved, so that the widest difference is still finite
+    # One typo or sentinel must not flatten its column, so it counts for no more than a long tail would.
+    reach = float(np.quantile(np.abs(halves[halves != 0]), 0.9, method="lower")) if halves.any() else 1.0
+    with np.errstate(over="ignore"):
+        deviations = np.clip(halves / reach, -_LONGEST_TAIL, _LONGEST_TAIL)
+    mean = float(np.abs(deviations).mean()) or 1.0
+    unit = min(max(2 * mean * reach, sys.float_info.min), sys.float_info.max)
+    return [median, unit, (deviations / mean).std() or 1, np.arcsinh(deviations / mean).std() or 1, *present]
+
+
+def _find_pairs(tamed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each number with the one that it follows most closely, if any follows closely."""
+    mean, spread = tamed.mean(axis=0), np.maximum(tamed.std(axis=0), 0.1)
+    standard, found = (tamed - mean) / spread, {}
+    for start in range(0, tamed.shape[1], _PAIRING_COLUMNS):
+        block = standard[:, start : start + _PAIRING_COLUMNS]
+        with single_blas():
+            correlations = block.T @ block / len(block)
+        np.fill_diagonal(correlations, 0)
+        for one, other in enumerate(np.abs(correlations).argmax(axis=1)):
+            if abs(correlations[one, other]) > _CLOSE:
+                found[start + min(one, other), start + max(one, other)] = correlations[one, other]
+    pairs, correlation = np.array(list(found), np.int64).reshape(-1, 2).T, np.array(list(found.values()))
+    # The constant keeps rounding errors between two copies of a column from counting as disagreement.
+    factors = (
+        [np.ones(len(found)), -np.sign(correlation)] / spread[pairs] / np.sqrt(2.002 - 2 * abs(correlation))
+    )
+    return pairs, np.vstack([factors, -(factors * mean[pairs]).sum(axis=0)])
 
 
 def _until_now(values: np.ndarray, present: np.ndarray) -> np.ndarray:

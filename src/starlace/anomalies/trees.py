@@ -1,7 +1,7 @@
 """The kernels that grow trees of boxes and walk rows down them.
 
-Each node is the bounding box of its rows. What a child's box leaves of its parent's is a set of spread
-detectors, and a row's distance outside the boxes on its path says how deep inside them it lies.
+A tree partitions space into cells. Each cell shrinks to the bounding box of its rows, and what is peeled off is
+that cell's spread detectors. A row's distance from its cell's box says how deep inside them it lies.
 """
 
 from typing import NamedTuple
@@ -12,26 +12,31 @@ from starlace.kernels.jit import kernel, step
 
 
 class Nodes(NamedTuple):
-    boxes: np.ndarray  # float32 [node, low or high, feature]
-    axis: np.ndarray  # int32
-    cut: np.ndarray  # float32: a row goes to the second child if it is above this on the axis
+    axis: np.ndarray  # int32: the feature that splits the node; in a leaf, the number of its box
+    cut: np.ndarray  # float32: a row goes to the second child if it is above this
     child: np.ndarray  # int32: the first of two adjacent children, counted from this node; 0 in a leaf
+    boxes: np.ndarray  # float32 [leaf, low or high, feature]
 
 
 @kernel
-def grow_tree(points: np.ndarray, leaf_size: int, draws: np.ndarray, spans: np.ndarray, nodes: Nodes) -> int:
-    """Fill `nodes` breadth first, reordering `points`, and return the number of nodes.
+def grow_tree(
+    points: np.ndarray, leaf_size: int, draws: np.ndarray, spans: np.ndarray, nodes: Nodes
+) -> tuple[int, int]:
+    """Fill zeroed `nodes` breadth first, reordering `points`, and return the numbers of nodes and leaves.
 
     `draws` holds two uniform numbers for each node, and `spans` is room for each node's range of points.
     """
     spans[0, 0], spans[0, 1] = 0, len(points)
-    node, count = 0, 1
+    node, count, leaves = 0, 1, 0
     while node < count:
         start, stop = spans[node, 0], spans[node, 1]
-        box = nodes.boxes[node]
+        box = nodes.boxes[leaves]
         _bound(points, start, stop, box)
         axis = _draw_axis(box, draws[node, 0]) if stop - start > leaf_size else -1
-        if axis >= 0:
+        if axis < 0:
+            nodes.axis[node] = leaves
+            leaves += 1
+        else:
             low, high = box[0, axis], box[1, axis]
             cut = np.float32(low + (0.25 + draws[node, 1] / 2) * (high - low))
             if cut >= high:  # the ends are adjacent floats
@@ -42,7 +47,7 @@ def grow_tree(points: np.ndarray, leaf_size: int, draws: np.ndarray, spans: np.n
             spans[count + 1, 0], spans[count + 1, 1] = middle, stop
             count += 2
         node += 1
-    return count
+    return count, leaves
 
 
 @step
@@ -75,31 +80,47 @@ def _partition(points: np.ndarray, start: int, stop: int, axis: int, cut: float)
     for point in range(start, stop):
         if points[point, axis] <= cut:
             for feature in range(points.shape[1]):
-                points[middle, feature], points[point, feature] = (
-                    points[point, feature],
-                    points[middle, feature],
-                )
+                held = points[middle, feature]
+                points[middle, feature] = points[point, feature]
+                points[point, feature] = held
             middle += 1
     return middle
 
 
-@kernel(reorder=True)
-def path_distances(points: np.ndarray, nodes: Nodes, root: int, out: np.ndarray) -> None:
-    """For each point, sum its distances outside the boxes on its path."""
-    boxes, axis, cut, child = nodes
+@kernel
+def find_boxes(points: np.ndarray, nodes: Nodes, root: int, moving: np.ndarray, at: np.ndarray) -> None:
+    """Write to `at` the box of each point's leaf. Both `at` and `moving`, which is scratch, are uint32.
+
+    All points step down together, so that no step waits for the last and none branches. Unsigned indices spare
+    the test for negative ones.
+    """
+    axis, cut, child, _ = nodes
     for point in range(len(points)):
-        node, total = root, np.float32(0)
-        while True:
-            squares = np.float32(0)
-            for feature in range(points.shape[1]):
-                value = points[point, feature]
-                outside = value - min(max(value, boxes[node, 0, feature]), boxes[node, 1, feature])
-                squares += outside * outside
-            total += np.sqrt(squares)
-            if child[node] == 0:
-                break
-            node += child[node] + (points[point, axis[node]] > cut[node])
-        out[point] = total
+        moving[point], at[point] = point, root
+    count = len(points) if child[root] else 0
+    while count:
+        still = np.uint64(0)
+        for place in range(count):
+            row = moving[place]
+            node = at[row]
+            node = np.uint32(node + child[node] + (points[row, np.uint32(axis[node])] > cut[node]))
+            at[row], moving[still] = node, row
+            still += np.uint64(child[node] != 0)
+        count = np.int64(still)
+    for point in range(len(points)):
+        at[point] = axis[at[point]]
+
+
+@kernel(reorder=True)
+def box_distances(points: np.ndarray, boxes: np.ndarray, at: np.ndarray, out: np.ndarray) -> None:
+    """The Euclidean distance from each point to the box that `at` names."""
+    for point in range(len(points)):
+        box, squares = at[point], np.float32(0)
+        for feature in range(points.shape[1]):
+            value = points[point, feature]
+            outside = value - min(max(value, boxes[box, 0, feature]), boxes[box, 1, feature])
+            squares += outside * outside
+        out[point] = np.sqrt(squares)
 
 
 @kernel
@@ -108,8 +129,7 @@ def fingerprint(bits: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(bits)):
         state = np.uint64(0)
         for column in range(bits.shape[1]):
-            state = (state ^ bits[row, column] ^ (bits[row, column] >> np.uint64(32))) * np.uint64(
-                0x9E3779B97F4A7C15
-            )
+            state ^= bits[row, column] ^ (bits[row, column] >> np.uint64(32))
+            state *= np.uint64(0x9E3779B97F4A7C15)
             state ^= state >> np.uint64(29)
         out[row] = state

@@ -1,0 +1,54 @@
+"""The first pass over rows that may hold anomalies: which of them the trees should not learn from."""
+
+import numpy as np
+
+from starlace.anomalies.scaling import COMMON_SHARE
+from starlace.anomalies.variables import Variable
+from starlace.kernels.pool import run_chunks, single_blas
+from starlace.tables import Kind
+
+_SET_ASIDE = 0.2
+_POPULATION = 0.08  # a clump with more than this share of the rows vouches for itself
+_USUAL_COPIES = 0.005
+_LANDMARKS = 512
+_CHUNK = 512
+
+
+def find_suspects(
+    variables: list[Variable], values: np.ndarray, views: np.ndarray, copies: np.ndarray, threads: int | None
+) -> np.ndarray:
+    """Mark the rows, which come shuffled, that must reach farthest to gather a population around them."""
+    reach = _squared_reach(views, threads)
+    suspects = reach > np.quantile(reach, 1 - _SET_ASIDE)
+    # A category or flag that is merely uncommon keeps its better half. Set aside whole, it would be flagged whole.
+    for variable, column in zip(variables, values.T, strict=True):
+        groups = _groups(variable, column)
+        distinct, sizes = np.unique(groups, return_counts=True)
+        for group in distinct[sizes >= max(5, COMMON_SHARE * len(values))]:
+            members = np.flatnonzero(groups == group)
+            suspects[members[reach[members] <= np.median(reach[members])]] = False
+    if (1 / copies).sum() < len(values) / 10:  # in a table of few distinct rows, the copies say what is usual
+        suspects &= copies < _USUAL_COPIES * len(values)
+    return suspects
+
+
+def _squared_reach(views: np.ndarray, threads: int | None) -> np.ndarray:
+    landmarks = np.hstack(views[:, :_LANDMARKS])
+    norms, rank = np.square(landmarks).sum(axis=1), int(np.ceil(_POPULATION * (len(landmarks) - 1)))
+
+    def measure(start: int, stop: int) -> np.ndarray:
+        points = np.hstack(views[:, start:stop])
+        squares = norms - (2 * points) @ landmarks.T
+        squares.partition(rank, axis=1)
+        return squares[:, rank] + np.square(points).sum(axis=1)
+
+    with single_blas():
+        return np.concatenate(run_chunks(measure, views.shape[1], _CHUNK, threads))
+
+
+def _groups(variable: Variable, column: np.ndarray) -> np.ndarray:
+    """A number for each row: its category, its flag if the column has two values, or whether it is missing."""
+    missing = np.isnan(column)
+    seen = column[~missing]
+    is_flag = not seen.size or ((seen == seen.min()) | (seen == seen.max())).all()
+    return column.view(np.int64) if is_flag or variable.kind == Kind.CATEGORY else missing
