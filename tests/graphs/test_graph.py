@@ -75,6 +75,8 @@ def test_a_graph_is_immutable_and_pickles():
         (lambda: Graph(["a", "b"], ["a"], ["b"]), "from_edges"),
         (lambda: Graph(["a", "b", "a"], [], []), "1 and 3 both have the id 'a'"),
         (lambda: Graph(2, [], [], node_attributes={"age": [1]}), "2 nodes, but 1 values of 'age'"),
+        (lambda: Column("number", np.ones(1, np.float32), np.zeros(1, bool)), "Column.of"),
+        (lambda: Column("text", np.ones(1, np.int32), np.zeros(1, bool), ("a",)), "codes outside"),
         (lambda: Graph(2**31, [], []), "nodes"),
         (lambda: Graph.from_scipy(np.ones((2, 3))), "square"),
         (lambda: Graph.from_scipy(np.array([[0, 1], [2, 0]]), directed=False), "not symmetric"),

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ Kind = Literal["number", "text", "date", "boolean"]
 
 _INT64 = np.iinfo(np.int64)
 _DATE = "datetime64[us]"
+_DTYPES = {"number": ("int64", "float64"), "text": ("int32",), "date": (_DATE,), "boolean": ("bool",)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,17 @@ class Column:
     values: np.ndarray
     missing: np.ndarray
     names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        fits = self.values.dtype in _DTYPES.get(self.kind, ()) and self.missing.dtype == bool
+        if not fits or self.values.ndim != 1 or self.values.shape != self.missing.shape:
+            raise InputError(f"These arrays are not a column of kind {self.kind!r}. Use Column.of.")
+        if (
+            self.kind == "text"
+            and len(self)
+            and not -1 <= self.values.min() <= self.values.max() < len(self.names)
+        ):
+            raise InputError(f"A text column has codes outside its {len(self.names):,} names.")
 
     @classmethod
     def of(cls, values: Any) -> "Column":
@@ -112,7 +125,7 @@ def _from_objects(objects: list[Any]) -> Column:
         return Column("boolean", spread(present, bool), missing)
     if all_are(Integral) and all(_INT64.min <= item <= _INT64.max for item in present):
         return Column("number", spread(present, np.int64), missing)
-    if all_are(Real):
+    if all_are(Real, Decimal):
         return Column("number", spread(present, np.float64), missing)
     if all_are(datetime.date, np.datetime64):
         return Column("date", spread([_in_utc(item) for item in present], _DATE), missing)

@@ -42,7 +42,7 @@ def id_array(ids: Any) -> np.ndarray:
     """Ids as the user gave them: whole numbers stay numbers, and tuples stay tuples."""
     if hasattr(ids, "dtype"):
         return np.asarray(ids)
-    if all(isinstance(item, int | np.signedinteger) and abs(item) < 2**63 for item in ids):
+    if all(isinstance(item, int | np.signedinteger) and abs(int(item)) < 2**63 for item in ids):
         return np.fromiter(ids, np.int64, len(ids))
     return np.fromiter(ids, object, len(ids))
 
@@ -74,7 +74,7 @@ def place_ends(ends: Ends, ids: np.ndarray | None) -> tuple[np.ndarray, np.ndarr
     if lost.all():
         like = "" if ids is None or not len(ids) else f", and node ids look like {ids.item(0)!r}"
         raise InputError(f"No edge joins two known nodes: {example}{like}. Check the id, source and target.")
-    progress.warn(f"Left out {lost.sum():,} of {len(lost):,} edges that name unknown ids: {example}.")
+    progress.warn(f"Left out {lost.sum():,} of {lost.size:,} edges that name unknown ids: {example}.")
     return placed[:, ~lost], np.flatnonzero(~lost)
 
 

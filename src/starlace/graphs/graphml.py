@@ -36,7 +36,7 @@ class _Elements:
 
     def columns(self) -> dict[str, Column]:
         rows = range(len(self.items))
-        given = {name: {} for name in self.defaults} | self.values
+        given: dict[str, dict[int, Any]] = {name: {} for name in self.defaults} | self.values
         return {
             name: Column.of([values.get(row, self.defaults.get(name)) for row in rows])
             for name, values in given.items()
@@ -142,7 +142,9 @@ class _Reader:
 
     def end(self, name: str) -> None:
         tag, key = self.open.pop()
-        parent, detail = self.open[-1] if self.open else ("", None)
+        if not self.open:
+            return
+        parent, detail = self.open[-1]
         if tag == "data" and parent in self.elements and key.name is not None:
             self.elements[parent].values.setdefault(key.name, {})[detail] = self.value(key)
         elif tag == "default" and parent == "key" and detail.name is not None:

@@ -120,8 +120,11 @@ class ExpressionReader:
         if function not in _FUNCTIONS:
             raise self.error("The only functions in a condition are date, datetime and duration.", name)
         if function == "duration" and isinstance(argument, Tree) and argument.data == "map":
-            amounts = [(read_name(entry.children[0]), entry.children[1]) for entry in argument.children]
-            numbers = [(unit, getattr(self.read(item, depth), "value", None)) for unit, item in amounts]
+            amounts = [entry.children for entry in argument.children]
+            numbers = [
+                (read_name(str(unit)), getattr(self.read(item, depth), "value", None))
+                for unit, item in amounts
+            ]
             return self.constant(name, lambda _: duration_of(numbers))
         if not isinstance(argument, Token) or argument.type != "STRING":
             raise self.error(f"{name} takes text in quotes.", name)

@@ -92,7 +92,9 @@ class _Shape:
         name = self.name(token, entries)
         if name in self.variables:
             raise PatternError(
-                f"Each edge needs a name of its own; {name!r} is taken.", self.text, token.start_pos
+                f"Each edge needs a name of its own; {name!r} is taken.",
+                self.text,
+                position_of(token or edge),
             )
         if token is not None:
             self.variables[name] = None
@@ -126,10 +128,10 @@ def _column(value: Any, alias: Any, *, reader: ExpressionReader) -> Column:
     match value:
         case Token(type="NAME" | "BACKQUOTED"):
             name = variable = reader.variable(value)
-        case Tree(data="property", children=[owner, attribute]):
+        case Tree(data="property", children=[Token() as owner, Token() as attribute]):
             variable, key = reader.variable(owner), read_name(attribute)
             name = f"{variable}.{key}"
-        case Tree(data="call", children=[function, "*"]) if function.lower() == "count":
+        case Tree(data="call", children=[Token() as function, "*"]) if function.lower() == "count":
             name = "count(*)"
         case _:
             raise reader.error("RETURN takes variables, properties and count(*).", value)
