@@ -2,10 +2,9 @@
 
     python -m benchmarks.tables FOLDER [--rows 1000000]
 
-FOLDER receives the generated files: ROWS mixed rows, the same rows as a German spreadsheet saves them, and ten
-edges a row. Each figure comes from a process of its own. The peers (Polars, pandas) only split cells and parse
-plain numbers, so they show the floor; neither is run on the German file, which they would not read as numbers
-and dates without options.
+FOLDER receives the generated files: ROWS mixed rows, the same rows as a German spreadsheet saves them, and
+ten edges a row. Each figure comes from a process of its own. The peers (Polars, pandas) only split cells and
+parse plain numbers, so they show the floor. They cannot read the German file without options.
 """
 
 import argparse

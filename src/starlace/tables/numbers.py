@@ -63,7 +63,7 @@ def _only(marks: set[str]) -> str | None:
 
 
 def _plain(cells: pl.Series) -> tuple[pl.Series, pl.Series, set[str]]:
-    """The quick cases, such as 1.5 and 1,5: their values, which cells are not among them, and the marks seen."""
+    """The quick cases, such as 1.5 and 1,5: their values, which cells are odd, and the marks seen."""
     read = cells.to_frame("cell").select(_PLAIN)
     return read["value"].alias(cells.name), read["odd"], {mark for mark in ".," if read[mark].any()}
 
