@@ -5,13 +5,15 @@ nothing breaks across `fork`. The calling thread works too, and sees Ctrl-C betw
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from starlace import progress
 from starlace.errors import InputError
@@ -72,20 +74,20 @@ def run_chunks(
 
 
 _blas_lock = threading.Lock()
-_blas_limits: list[threadpool_limits] = []
+_blas_limits: list[Any] = []
 _blas_users = 0
 
 
 @contextmanager
 def single_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, so that its sums do not depend on the core count. Costs about a millisecond.
+    """Hold BLAS to one thread, so that its sums do not depend on the core count.
 
     The limit is process-wide, so it is lifted only when the last thread inside such a block leaves.
     """
     global _blas_users
     with _blas_lock:
         _blas_users += 1
-        _blas_limits.append(threadpool_limits(1, "blas"))
+        _blas_limits.append(_blas(len(sys.modules)).limit(limits=1))
     try:
         yield
     finally:
@@ -93,3 +95,9 @@ def single_blas() -> Iterator[None]:
             _blas_users -= 1
             while not _blas_users and _blas_limits:
                 _blas_limits.pop().restore_original_limits()
+
+
+@lru_cache(maxsize=1)
+def _blas(imported_modules: int) -> ThreadpoolController:
+    """Finding the BLAS libraries takes milliseconds, so look again only after an import."""
+    return ThreadpoolController().select(user_api="blas")
