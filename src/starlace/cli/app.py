@@ -8,7 +8,19 @@ from typing import Annotated
 import typer
 
 from starlace import __version__, progress
-from starlace.cli import anomalies, append, build, duplicates, export, label, labels, match, score, similar
+from starlace.cli import (
+    anomalies,
+    append,
+    build,
+    duplicates,
+    export,
+    label,
+    labels,
+    match,
+    score,
+    serve,
+    similar,
+)
 from starlace.cli.output import plain
 from starlace.cli.reporter import TerminalReporter
 from starlace.errors import InputError
@@ -34,6 +46,7 @@ app.command()(duplicates.duplicates)
 app.command()(score.score)
 app.command()(append.append)
 app.command()(export.export)
+app.command()(serve.serve)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,1 +1,1 @@
-"""The local page and its JSON API."""
+"""The page: a JSON API over one workspace, and the static files that use it. Needs the `web` extra."""

@@ -1,0 +1,70 @@
+"""Labelling. Every answer is on disk before its response is sent."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from starlace.web.api.common import Download, Format, Here
+
+router = APIRouter(prefix="/labels", tags=["labels"])
+
+
+class Accuracy(BaseModel):
+    """Of the predictions for the audited rows, with a 95% interval."""
+
+    accuracy: float
+    low: float
+    high: float
+    correct: int
+    asked: int
+
+
+class Question(BaseModel):
+    id: str | None = Field(description="The row to label next, or null if none is left.")
+    accuracy: Accuracy | None
+
+
+class Subject(BaseModel):
+    id: str
+
+
+class Answer(Subject):
+    label: str
+    audit: bool = Field(False, description="Whether the row was drawn at random, to test the predictions.")
+
+
+class Undone(BaseModel):
+    ids: list[str] = Field(description="Empty if there was nothing to undo.")
+
+
+@router.get("/next")
+def next_question(here: Here, audit: bool = False) -> Question:
+    ids, accuracy = here.workspace.suggest(1, audit=audit), here.workspace.accuracy()
+    return Question(id=str(ids[0]) if ids else None, accuracy=accuracy and Accuracy(**accuracy._asdict()))
+
+
+@router.post("/teach", status_code=204)
+def teach(here: Here, answer: Answer) -> None:
+    here.workspace.teach([answer.id], [answer.label], audit=answer.audit)
+
+
+@router.post("/skip", status_code=204)
+def skip(here: Here, row: Subject) -> None:
+    here.workspace.skip([row.id])
+
+
+@router.post("/forget", status_code=204)
+def forget(here: Here, row: Subject) -> None:
+    here.workspace.forget([row.id])
+
+
+@router.post("/undo")
+def undo(here: Here) -> Undone:
+    return Undone(ids=[str(id) for id in here.workspace.undo() if id is not None])
+
+
+@router.post("/export", response_class=Download)
+def export_labels(here: Here, format: Format = "csv") -> Download:
+    """Each row's id, given label, predicted label and confidence."""
+    names = here.workspace.names
+    frame = here.workspace.frame([names.id, names.label, names.predicted_label, names.confidence])
+    return Download.of(frame, format)

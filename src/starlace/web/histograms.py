@@ -1,0 +1,92 @@
+"""Shows one row against all rows, in each column of its rule."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, Field
+
+from starlace.web.cells import Cell, cell, clipped
+from starlace.web.colors import commonest
+from starlace.web.scales import Scale, Tick, is_continuous, numbers
+
+if TYPE_CHECKING:
+    from starlace.anomalies import Rule
+    from starlace.anomalies.rules import Condition
+
+_BINS = 40
+_BARS = 6
+
+
+class Bins(BaseModel):
+    """Places run from 0 to 1 along the axis, which the bins share equally."""
+
+    counts: list[int]
+    ticks: list[Tick]
+    logarithmic: bool
+    row_at: float | None
+    rule_span: tuple[float, float] | None = Field(description="The stretch that meets the rule.")
+
+
+class Bar(BaseModel):
+    value: str
+    count: int
+    is_row: bool
+
+
+class Histogram(BaseModel):
+    column: str
+    value: Cell = Field(description="The row's own.")
+    missing: int
+    bins: Bins | None = Field(None, description="For numbers and dates.")
+    bars: list[Bar] | None = Field(None, description="For categories: the commonest, and the row's.")
+    others: int = Field(0, description="Rows in categories that have no bar.")
+
+
+def histograms(column: pl.Series, row: int, rule: "Rule") -> list[Histogram]:
+    """One for a plain column; for a column of vectors, one for each position that the rule names."""
+    own = [condition for condition in rule.conditions if condition.column == column.name]
+    bounds = own if rule.short else []
+    if not column.dtype.is_nested():
+        return [_histogram(column, row, bounds)]
+    items = dict.fromkeys(condition.item for condition in own if condition.item is not None)
+    return [
+        _histogram(
+            column.arr.get(item).alias(f"{column.name}[{item}]"),
+            row,
+            [condition for condition in bounds if condition.item == item],
+        )
+        for item in items
+    ]
+
+
+def _histogram(column: pl.Series, row: int, conditions: "list[Condition]") -> Histogram:
+    shared: dict[str, Any] = {"column": column.name, "value": cell(column[row], 200)}
+    if is_continuous(column):
+        return Histogram(**shared, missing=column.null_count(), bins=_bins(column, row, conditions))
+    counts = commonest(column).with_columns(is_row=pl.col("value").eq_missing(column.cast(pl.String)[row]))
+    shown = counts.filter(pl.col("is_row") | (pl.int_range(pl.len()) < _BARS)).rows()
+    bars = [Bar(value=clipped(value), count=count, is_row=is_row) for value, count, is_row in shown]
+    others = column.count() - sum(bar.count for bar in bars)
+    return Histogram(**shared, missing=column.null_count(), bars=bars, others=others)
+
+
+def _bins(column: pl.Series, row: int, conditions: "list[Condition]") -> Bins:
+    scale, count = Scale.of(column), _BINS
+    if column.dtype.is_integer() and not scale.unit and scale.high - scale.low < 2 * _BINS:  # a bin a number
+        count = int(scale.high - scale.low) + 1
+        scale = scale._replace(low=scale.low - 0.5, high=scale.high + 0.5)
+    ticks = [tick for tick in scale.ticks() if count == _BINS or "." not in tick.text]
+    places = scale.place(numbers(column))
+    bounds = {
+        op: float(scale.place(numbers(pl.Series([value])))[0])
+        for _, op, value, _ in conditions
+        if op in (">", "<")
+    }
+    return Bins(
+        counts=np.histogram(places[~np.isnan(places)], count, (0, 1))[0].tolist(),
+        ticks=ticks,
+        logarithmic=bool(scale.unit),
+        row_at=None if np.isnan(places[row]) else places[row],
+        rule_span=(bounds.get(">", 0.0), bounds.get("<", 1.0)) if bounds else None,
+    )

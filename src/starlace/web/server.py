@@ -1,0 +1,58 @@
+"""Runs the application on a loopback port."""
+
+import socket
+from contextlib import closing
+
+import uvicorn
+
+from starlace import progress
+from starlace.errors import InputError
+from starlace.web.api.common import Served
+from starlace.web.app import create_app
+from starlace.web.guards import Keys
+from starlace.web.layout import Layouts
+from starlace.web.searches import NoticeRelay, Searches
+from starlace.workspace import Workspace
+
+_HOST = "127.0.0.1"
+
+
+class Server:
+    """Listens from the start, so that its address can be opened before `run` is called."""
+
+    def __init__(self, workspace: Workspace, name: str, port: int = 0) -> None:
+        try:
+            self._socket = socket.create_server((_HOST, port))
+        except OSError as error:
+            raise InputError(
+                f"Port {port} is in use, or not open to you. Name another, or leave out --port."
+            ) from error
+        self.address = f"http://{_HOST}:{self._socket.getsockname()[1]}"
+        self.keys = Keys()
+        # A browser sends no part of a URL after the #, so these stay out of logs and referrers.
+        self.url = f"{self.address}/#token={self.keys.token}"
+        self.ticket_url = f"{self.address}/#ticket={self.keys.ticket}"
+        self._served = Served(workspace, name, Layouts(workspace), Searches(workspace))
+        config = uvicorn.Config(
+            create_app(self._served, self.keys),
+            ws="none",
+            log_config=None,  # warnings and failures still reach standard error
+            access_log=False,  # URLs hold row ids
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        self._uvicorn = uvicorn.Server(config)
+
+    def run(self, reporter: progress.Reporter) -> None:
+        """Serve until `stop` or a signal. Notices that the page does not show go to `reporter`."""
+        with (
+            self._socket,
+            closing(self._served.layouts),
+            closing(self._served.searches),
+            progress.reporting(NoticeRelay(reporter)),
+        ):
+            self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True

@@ -1,0 +1,165 @@
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+
+from starlace import Workspace
+from tests.web.oddities import IDS, IMAGE, LARGE, LONG_ID, MARKUP_COLUMN, OUTLIER, SCRIPT, tables
+
+pytestmark = pytest.mark.filterwarnings("ignore:A false-alarm rate")
+
+
+def found(api, **query):
+    return api.post("/rows", json={"limit": 500, **query}).json()["ids"]
+
+
+def test_summary(api):
+    summary = api.get("/workspace").json()
+    assert (summary["rows"], summary["links"], summary["directed"]) == (300, 3600, True)
+    assert (summary["names"]["id"], summary["caption"]) == ("account", "owner")
+    assert {"name": MARKUP_COLUMN, "kind": "category"} in summary["columns"]
+
+
+def test_a_row_has_its_values_similar_rows_and_links(api, workspace):
+    links = tables()[1]
+    for id in IDS[:5]:
+        row = api.get("/row", params={"id": id}).json()
+        assert row["id"] == row["values"][0] == id
+        assert [near["id"] for near in row["similar"]] == workspace.similar(id, 8)["id"].to_list()
+        leaving, arriving = row["links"]
+        expected = links.filter(source=id)["target", "sum paid"].rows()
+        assert [(link["id"], link["values"][0]) for link in leaving["first"]] == expected
+        assert arriving["total"] == links.filter(pl.col("source") != id, target=id).height
+
+
+def test_whole_numbers_that_javascript_would_round_are_text(api):
+    page = api.post("/rows", json={"columns": ["account", "serial", "age"], "offset": 1, "limit": 1}).json()
+    assert page["rows"] == [[LONG_ID, str(LARGE + 2), 31]]
+
+
+def test_search_and_sort(api):
+    rows = tables()[0]
+    assert found(api, search="SOUTH") == IDS[1::3]
+    assert found(api, search=" south   r10 ") == ["r10", "r100", "r103", "r106", "r109"]
+    assert found(api, search="b?c=") == ["a/b?c=d&e#f"]
+    assert found(api, search="250000") == [OUTLIER]
+    assert found(api, search="(") == []
+    by_age = rows.sort("age", descending=True, nulls_last=True, maintain_order=True)
+    assert found(api, sort="age", descending=True) == by_age["account"].to_list()
+
+
+def test_an_export_has_the_rows_that_are_shown(api):
+    query = {"search": "south", "sort": "amount", "selection": {"generation": 1, "points": list(range(30))}}
+    exported = pl.read_csv(api.post("/rows/export", json=query).content, infer_schema=False)
+    assert exported["account"].to_list() == found(api, **query)
+    assert sorted(exported["account"]) == sorted(IDS[1:30:3])
+    assert "'=1+1" in exported["owner"]
+    for format, read in [("parquet", pl.read_parquet), ("jsonl", pl.read_ndjson), ("xlsx", pl.read_excel)]:
+        response = api.post("/rows/export", params={"format": format}, json=query)
+        assert read(io.BytesIO(response.content))["account"].to_list() == found(api, **query)
+
+
+def test_labels_are_stored_and_taken_back(api, workspace):
+    first = api.get("/labels/next").json()
+    assert first == {"id": workspace.suggest()[0], "accuracy": None}
+    for id, label in [("007", "zebra"), (LONG_ID, IMAGE), (SCRIPT, "ant")]:
+        assert api.post("/labels/teach", json={"id": id, "label": label}).status_code == 204
+    assert [known["name"] for known in api.get("/workspace").json()["classes"]] == ["zebra", IMAGE, "ant"]
+    assert api.post("/labels/undo").json() == {"ids": [SCRIPT]}
+    api.post("/labels/forget", json={"id": "007"})
+    assert workspace.labels()["id", "label"].rows() == [(LONG_ID, IMAGE)]
+    asked = api.get("/labels/next").json()["id"]
+    api.post("/labels/skip", json={"id": asked})
+    assert api.get("/labels/next").json()["id"] != asked
+
+
+def test_an_audit_gives_the_accuracy(api):
+    api.post("/labels/teach", json={"id": "007", "label": "a"})
+    for label in "aab":
+        id = api.get("/labels/next", params={"audit": True}).json()["id"]
+        api.post("/labels/teach", json={"id": id, "label": label, "audit": True})
+    audit = api.get("/labels/next").json()["accuracy"]
+    assert (audit["correct"], audit["asked"]) == (2, 3)
+    assert audit["low"] < audit["accuracy"] < audit["high"]
+
+
+def test_anomalies_come_ranked_and_explained(api, workspace):
+    ranked = api.get("/anomalies", params={"top": 10}).json()
+    assert [(a["id"], a["score"], a["rule"], a["flagged"]) for a in ranked] == workspace.anomalies(10).rows()
+    for rank, anomaly in enumerate(ranked, 1):
+        reason = api.get("/anomalies/explanation", params={"id": anomaly["id"]}).json()
+        assert (reason["rank"], reason["rule"]) == (rank, anomaly["rule"])
+        assert [h["column"] for h in reason["histograms"]] == list(
+            workspace.explain([anomaly["id"]])[0].columns
+        )
+    (histogram,) = api.get("/anomalies/explanation", params={"id": OUTLIER}).json()["histograms"]
+    assert (histogram["column"], histogram["value"], histogram["bins"]["row_at"]) == ("amount", 250_000, 1)
+    assert sum(histogram["bins"]["counts"]) == 300
+
+
+def test_every_column_colours_the_map(api, workspace):
+    assert api.get("/map/points").json()["ids"] == IDS
+    for column in workspace.columns:
+        assert len(api.get("/map/colors", params={"column": column}).json()["codes"]) == 300
+    regions = api.get("/map/colors", params={"column": MARKUP_COLUMN}).json()
+    assert [regions["categories"][code] for code in regions["codes"]] == tables()[0][MARKUP_COLUMN].to_list()
+    workspace.teach(["007", LONG_ID], ["z", "a"])
+    predicted = api.get("/map/colors", params={"column": "predicted_label"}).json()
+    assert (predicted["categories"], predicted["labelled"], predicted["codes"][:2]) == (
+        ["z", "a"],
+        [0, 1],
+        [0, 1],
+    )
+
+
+def test_the_map_follows_a_rebuild_and_refuses_the_old_selection(api, odd):
+    assert api.get("/map/points").json()["generation"] == 1
+    Workspace.create(odd, tables()[0].head(10).drop("serial"), id="account")
+    assert api.get("/map/points").json() == {"generation": 2, "rows": 10, "ids": IDS[:10]}
+    while (positions := api.get("/map/positions").json())["progress"] < 1:
+        assert positions["error"] is None
+    assert len(np.unique(np.reshape(positions["xy"], (10, 2)), axis=0)) == 10
+    assert api.post("/rows", json={"selection": {"generation": 1, "points": [0]}}).status_code == 409
+    exported = api.post("/map/export", json={"selection": {"generation": 2, "points": [1]}})
+    assert pl.read_csv(exported.content, infer_schema=False)["account", "map_x"].drop_nulls()[0, 0] == LONG_ID
+
+
+def test_mistakes_get_a_message(api):
+    for response, status, words in [
+        (api.get("/row", params={"id": "7"}), 400, "No row has the id '7'"),
+        (api.get("/map/colors", params={"column": "amont"}), 400, "Did you mean 'amount'"),
+        (api.post("/rows", json={"sort": "nothing"}), 400, "no column 'nothing'"),
+        (api.post("/rows", json={"limit": 10**6}), 422, "limit"),
+        (api.post("/labels/teach", json={"id": "007", "label": " "}), 400, "label"),
+        (api.get("/searches/99"), 404, "Run it again"),
+    ]:
+        assert (response.status_code, words in response.json()["message"]) == (status, True), response.text
+
+
+def test_a_full_disk_is_never_taken_for_a_saved_label(api, monkeypatch):
+    def fail(*arguments, **options):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Workspace, "teach", fail)
+    response = api.post("/labels/teach", json={"id": "007", "label": "a"})
+    assert response.status_code == 500
+    assert "No space left" in response.json()["message"]
+
+
+@pytest.mark.parametrize("rows", [1, 12])
+def test_every_route_answers_for_a_few_bare_vectors(api, odd, rows):
+    Workspace.create(odd, np.random.default_rng(0).normal(size=(rows, 5)).astype(np.float32))
+    for path in [
+        "/workspace",
+        "/row?id=0",
+        "/anomalies",
+        "/anomalies/explanation?id=0",
+        "/examples",
+        "/labels/next",
+    ]:
+        assert api.get(path).status_code == 200, path
+    assert api.post("/rows", json={"search": "0"}).json()["ids"][0] == "0"
+    assert api.get("/map/colors", params={"column": "vector"}).status_code == 400
+    while (positions := api.get("/map/positions").json())["progress"] < 1:
+        assert positions["error"] is None
