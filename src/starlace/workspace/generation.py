@@ -1,5 +1,6 @@
 """One generation's files. Each is read when first needed, so that a query loads no more than it uses."""
 
+import io
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -44,8 +45,10 @@ def write_tables(path: Path, plan: Plan, rows: pl.DataFrame, links: pl.DataFrame
     checksums = {}
     for name, frame in [(ROWS, rows), (LINKS, links), (KEYS, keys)]:
         if frame is not None:
+            buffer = io.BytesIO()  # Polars would report a full disk as a malformed file
+            frame.write_parquet(buffer, compression="lz4")
             with replacing(path / name) as file:
-                frame.write_parquet(file, compression="lz4")
+                file.write(buffer.getbuffer())
             checksums[name] = _checksum(path / name)
     settings = {"plan": plan.to_json(), "rows": rows.height, "checksums": checksums}
     write_arrays(path / PLAN, "plan", _VERSION, {}, settings)

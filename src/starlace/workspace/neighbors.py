@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 NEIGHBORS = 12
-_NEAR = 0.1  # near copies are this share of the usual distance to a row's furthest neighbour apart
+_BY_CHANCE = 0.002  # the share of rows that may seem to have a near copy in a table that has none
+_MOST_RATIO = 0.3
 
 
 def nearest_rows(generation: Generation, threads: int | None = None) -> Arrays:
@@ -55,9 +56,7 @@ def duplicate_groups(generation: Generation, within: float | None, threads: int 
 
     found = generation.cached("duplicates", lambda: _distinct_neighbors(generation, threads))
     rows, distances = found["rows"], found["distances"]
-    if within is None:
-        within = _NEAR * float(np.median(distances[:, -1])) if distances.size else 0.0
-    sources, places = np.nonzero(distances <= within)
+    sources, places = np.nonzero(distances <= (_unusually_near(distances) if within is None else within))
     near = coo_array((np.ones(len(sources), bool), (sources, rows[sources, places])), (len(rows),) * 2)
     groups = connected_components(near, directed=False)[1][found["copy_of"]]
     return (
@@ -67,6 +66,23 @@ def duplicate_groups(generation: Generation, within: float | None, threads: int 
         .sort("size", "group", descending=[True, False], maintain_order=True)
         .select(pl.col("group").rle_id().cast(pl.Int64) + 1, "size", "id")
     )
+
+
+def _unusually_near(distances: np.ndarray) -> np.ndarray | float:
+    """For each row, the distance within which chance alone would seldom put another.
+
+    Where rows spread evenly over d dimensions, about k r^d of them have a neighbour within r times the
+    distance to their k-th. The estimate of d is Levina and Bickel's.
+    """
+    width = distances.shape[1]
+    spread = distances[distances[:, 0] > 0] if width > 1 else distances[:0]
+    if not len(spread):
+        return 0.0
+    per_dimension = float(np.median(np.log(spread[:, -1:] / spread[:, :-1]).mean(axis=1)))
+    ratio = min(_MOST_RATIO, (_BY_CHANCE / width) ** per_dimension)
+    # An outlier's neighbours are all far. In a group of more than k near copies, they are all near.
+    usual = float(np.median(distances[:, -1]))
+    return ratio * np.clip(distances[:, -1:], usual / 10, usual)
 
 
 def _distinct_neighbors(generation: Generation, threads: int | None) -> Arrays:
