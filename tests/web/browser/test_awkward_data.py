@@ -43,7 +43,7 @@ def test_no_digit_is_lost(page, server, workspace):
     go_to(page, "Label")
     asked(page)
     workspace.teach("007", "from elsewhere")
-    expect(page.get_by_label("Classes")).to_contain_text("from elsewhere")
+    expect(page.get_by_label("Classes", exact=True)).to_contain_text("from elsewhere")
     go_to(page, "Table")
     page.get_by_role("cell", name=LONG_ID).click()
     expect(chosen(page)).to_have_text(LONG_ID)

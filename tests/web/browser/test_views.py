@@ -127,7 +127,7 @@ def test_labels_outlast_a_reload_and_a_killed_server(page, demo):
         page.keyboard.press("1")
         expect(page.get_by_label("Accuracy")).to_contain_text("of 1 audited row right")
         page.reload()
-        expect(page.get_by_label("Classes").get_by_role("button")).to_have_text(
+        expect(page.get_by_label("Classes", exact=True).get_by_role("button")).to_have_text(
             [re.compile("1tool.*3$"), re.compile("2codec.*2$")]
         )
         asked(page)
@@ -172,7 +172,7 @@ def test_patterns(page, demo):
         )
         go_to(page, "Label")
         name_class(page, "meanwhile")
-        expect(page.get_by_label("Classes")).to_contain_text("meanwhile")
+        expect(page.get_by_label("Classes", exact=True)).to_contain_text("meanwhile")
         go_to(page, "Patterns")
         page.get_by_role("button", name="Cancel").click()
         expect(count(page)).to_have_text("At least 0 matchesnot complete: cancelled")

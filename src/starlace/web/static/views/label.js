@@ -146,28 +146,26 @@ export function labelView(map) {
     );
     fill(
       classes,
-      bySlot
-        .slice(0, MOST_BUTTONS)
-        .map(({ name, count }) =>
-          h(
-            "button",
-            {
-              disabled: !hasRow,
-              class: (name === label || name === predicted) && "likely",
-              onclick: () => teach(name),
-            },
-            h("kbd", {}, KEYS[store.slots.get(name)]),
-            className(name),
-            name === predicted &&
-              h(
-                "span",
-                { class: "badge", title: "Predicted, with this confidence" },
-                percent(result("confidence")),
-              ),
-            name === label && h("span", { class: "badge" }, "given"),
-            h("span", { class: "figure", title: "Rows with this label" }, whole(count)),
-          ),
+      bySlot.slice(0, MOST_BUTTONS).map(({ name, count }) =>
+        h(
+          "button",
+          {
+            disabled: !hasRow,
+            class: (name === label || name === predicted) && "likely",
+            onclick: () => teach(name),
+          },
+          h("kbd", {}, KEYS[store.slots.get(name)]),
+          className(name),
+          name === predicted &&
+            h(
+              "span",
+              { class: "badge", title: "Predicted, with this confidence" },
+              percent(result("confidence")),
+            ),
+          name === label && h("span", { class: "badge" }, "given"),
+          h("span", { class: "figure", title: "Rows with this label" }, whole(count)),
         ),
+      ),
     );
     if (!bySlot.length)
       fill(
