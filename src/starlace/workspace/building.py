@@ -1,6 +1,7 @@
 """Fits the encoder, the detector and the index to a source, and writes them as a generation."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,20 +20,27 @@ from starlace.workspace.scores import detector_input, score_columns
 from starlace.workspace.snapshot import Snapshot
 
 
-def write_generation(path: Path, source: Source, threads: int | None) -> None:
+def write_generation(path: Path, read: Callable[[], Source], threads: int | None) -> None:
+    """The source comes from a call, so that its memory is free again before the index needs some."""
+    plan, vectors = _write_rows(path, read(), threads)
+    Index.build(vectors, plan.metric, threads=threads, seed=plan.seed).save(path / generation.INDEX)
+
+
+def _write_rows(path: Path, source: Source, threads: int | None) -> tuple[Plan, np.ndarray]:
+    """Write everything but the index, and return what that is built from."""
     plan, rows, links = source
     linked = features_of(rows, links, replace(plan, link_features=[]))
     plan = replace(plan, link_features=[column.name for column in linked])
     rows = rows.hstack(linked)
     features = pl.DataFrame([rows[name] for name in plan.features])
-    with progress.task("Encoding rows"):
+    with progress.task("Learning the columns"):
         encoder = Encoder.fit(features, plan.features, seed=plan.seed)
-        vectors = encoder.transform(features)
+    vectors = encoder.transform(features)
     generation.write_encoder(path, encoder)
     detector, scores = _fit_detector(plan, features, vectors, threads)
     detector.save(path / generation.DETECTOR)
     generation.write_tables(path, plan, rows.hstack(score_columns(plan, scores, -detector.offset_)), links)
-    Index.build(vectors, plan.metric, threads=threads, seed=plan.seed).save(path / generation.INDEX)
+    return plan, vectors
 
 
 def prepare(snapshot: Snapshot) -> None:

@@ -19,7 +19,7 @@ from starlace.workspace.folder import Folder
 from starlace.workspace.generation import Generation
 from starlace.workspace.journal import Action, Journal
 from starlace.workspace.neighbors import as_matrix, duplicate_groups
-from starlace.workspace.plan import SOURCE, TARGET, Names, Plan
+from starlace.workspace.plan import SOURCE, TARGET, Names, Plan, Source
 from starlace.workspace.queries import Where
 from starlace.workspace.snapshot import Snapshot
 
@@ -87,8 +87,7 @@ class Workspace:
         request = Request(
             id, label, ignored, kinds or {}, directed, source, target, metric, false_alarm_rate, seed, reading
         )
-        read = read_source(table, edges, request)
-        workspace._build(lambda: read)
+        workspace._build([read_source(table, edges, request)].pop)  # read first: bad input leaves no folder
         return workspace
 
     def refit(self) -> None:
@@ -288,12 +287,12 @@ class Workspace:
         if step := labelling.record(self._now(), self._journal, ids, action, labels):
             self._steps.append(step)
 
-    def _build(self, read: Callable[[], Any]) -> None:
+    def _build(self, read: Callable[[], Source]) -> None:
         from starlace.workspace.building import prepare, write_generation
 
         with self._folder.writing() as path:
             self._journal.create()
-            write_generation(path, read(), self._threads)
+            write_generation(path, read, self._threads)
             self._snapshot = None
         prepare(self._now())
 
