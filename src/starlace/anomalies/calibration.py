@@ -29,8 +29,8 @@ def rows_needed(rate: float) -> int:
 def without_anomalies(scores: np.ndarray, fewest: int) -> np.ndarray:
     """Estimate the sorted scores of the normal rows from those of all rows, leaving `fewest` or more.
 
-    Scores beyond a gap are dropped. A tail that is merely heavy may be anomalies or may be normal, so it is only
-    thinned: that can at most double a false-alarm rate, and add at most one point to it.
+    Scores beyond a gap are dropped. A tail that is merely heavy may be anomalies or may be normal, so it is
+    only thinned: that can at most double a false-alarm rate, and add at most one point to it.
     """
     scores = scores[: max(fewest, len(scores) - _beyond_gap(scores))]
     excess = np.max(_excess(np.sqrt(scores), caution=1.5), initial=0)
@@ -50,11 +50,11 @@ def _excess(scores: np.ndarray, caution: float) -> np.ndarray:
 
 
 def _beyond_gap(scores: np.ndarray) -> int:
-    """The size of the largest group of top scores that stands apart, and that a normal tail would not hold."""
+    """The size of the largest group of top scores that stands apart and is too large for a normal tail."""
     inner, outer = np.quantile(scores, [1 - _INNER, 1 - _OUTER])
-    # Counts and codes give scores in steps, and a step is no gap.
+    # A gap must be wide beside the scores' spread, the steps that counts give, and its own height.
     step = np.diff(scores[: math.ceil((1 - _OUTER) * len(scores)) + 1]).max(initial=0)
-    far_side = np.searchsorted(scores, scores + max(outer - inner, 2 * step))
+    far_side = np.searchsorted(scores, scores + np.maximum(max(outer - inner, 2 * step), scores / 4))
     beyond, above = len(scores) - far_side, len(scores) - np.searchsorted(scores, scores, "right")
     unexpected = np.append(_excess(scores, caution=2), 0)[far_side] > 0
     return int(beyond[unexpected & (scores >= outer) & (beyond >= _GAP_CROSSING * above)].max(initial=0))

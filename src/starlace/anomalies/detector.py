@@ -56,7 +56,7 @@ class Detector(OutlierMixin, BaseEstimator):
         self.threads = threads
 
     def fit(self, X: Any, y: Any = None, *, kinds: Mapping[str, Kind | str] | None = None) -> Self:
-        """Learn from a numeric array, or a pandas or Polars frame. `kinds` overrules a frame's column kinds."""
+        """Learn from a numeric array, or a pandas or Polars frame. `kinds` sets its columns' kinds."""
         rate = self.false_alarm_rate
         if not isinstance(rate, Real) or not 0 < float(rate) < 1:
             raise InputError(f"false_alarm_rate must lie between 0 and 1, such as 0.01 for 1%; got {rate!r}.")
@@ -122,7 +122,11 @@ class Detector(OutlierMixin, BaseEstimator):
         # With too few rows to flag any, the offset stays finite, and below every score.
         self.offset_ = -min(model.threshold, float(np.finfo(np.float32).max))
         self.columns_ = list(dict.fromkeys(variable.column for variable in model.layout.variables))
-        self.n_features_in_ = len(model.layout.variables)
+        if schema := model.layout.schema:
+            self.feature_names_in_ = np.array(schema["header"], object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        self.n_features_in_ = len(schema["header"] if schema else model.layout.variables)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

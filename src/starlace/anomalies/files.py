@@ -44,8 +44,10 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
     arrays, settings, _ = read_arrays(path, _KIND, _VERSION)
     try:
         variables = [
-            Variable(column, Kind(kind), item, tuple(categories))
-            for column, kind, item, categories in settings["variables"]
+            Variable(
+                column, Kind(kind), item, tuple(categories), source, parsed, tuple(map(tuple, spellings))
+            )
+            for column, kind, item, categories, source, parsed, spellings in settings["variables"]
         ]
         scaling = Scaling(*(arrays[f"scaling.{name}"] for name in Scaling._fields))
         nodes = Nodes(*(arrays[f"nodes.{name}"] for name in Nodes._fields))

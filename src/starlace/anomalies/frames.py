@@ -13,8 +13,19 @@ from starlace.tables import Kind, as_frame, read_table
 
 def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[Layout, Rows]:
     """Choose the variables of a training frame. Ids and free text are left out."""
-    table = read_table(source, kinds=kinds)
-    variables = [found for column in table.frame for found in _variables(column, table.kinds[column.name])]
+    frame = as_frame(source)
+    table = read_table(frame, kinds=kinds)
+    # Nested records are flattened, and then the columns no longer correspond.
+    sources = (
+        table.frame
+        if any(dtype == pl.Struct for dtype in frame.dtypes) or frame.width != table.frame.width
+        else frame
+    )
+    variables = [
+        variable._replace(source=cells.name)
+        for column, cells in zip(table.frame, sources, strict=True)
+        for variable in _variables(column, table.kinds[column.name], cells)
+    ]
     if not variables:
         raise InputError(
             f"None of the columns ({', '.join(table.frame.columns)}) holds numbers, categories or dates. "
@@ -36,16 +47,28 @@ def frame_rows(source: Any, layout: Layout) -> Rows:
     return array_rows(frame.cast(pl.Float64).to_numpy(), layout)
 
 
-def _variables(column: pl.Series, kind: Kind) -> list[Variable]:
-    if kind in (Kind.NUMBER, Kind.DATE):
-        return [Variable(column.name, kind)]
+def _variables(column: pl.Series, kind: Kind, cells: pl.Series) -> list[Variable]:
+    """`column` is what `cells` were read as."""
+    if kind == Kind.NUMBER:
+        return [Variable(column.name, kind, parsed=not cells.dtype.is_numeric())]
+    if kind == Kind.DATE:
+        return [Variable(column.name, kind, parsed=cells.dtype not in (pl.Date, pl.Datetime))]
     if kind == Kind.CATEGORY:
         counts = column.drop_nulls().alias("value").value_counts()
         commonest = counts.sort("count", "value", descending=[True, False])["value"]
-        return [Variable(column.name, kind, categories=tuple(commonest))]
+        return [Variable(column.name, kind, categories=tuple(commonest), spellings=_spellings(column, cells))]
     if isinstance(column.dtype, pl.Array):
         return [Variable(column.name, Kind.NUMBER, item) for item in range(column.dtype.size)]
     return []
+
+
+def _spellings(column: pl.Series, cells: pl.Series) -> tuple[tuple[str, str | bool | None], ...]:
+    """Every spelling of each category that is ever spelled otherwise, as yes is for true."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return ()
+    pairs = pl.DataFrame({"cell": cells.cast(pl.String), "value": column}).drop_nulls("cell").unique()
+    differs = pl.col("cell").ne_missing(pl.col("value").cast(pl.String)).any().over("value")
+    return tuple(pairs.filter(differs).sort("cell").rows())
 
 
 def _rows(frame: pl.DataFrame, variables: list[Variable]) -> Rows:

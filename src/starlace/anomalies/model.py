@@ -86,6 +86,6 @@ class Model:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        # With too few rows to flag any, the worst few still should not stand in the way of each other's rules.
+        # With too few rows to flag, the worst few still must not stand in the way of each other's rules.
         limit = min(self.threshold, np.quantile(self.kept_scores, 1 - self.false_alarm_rate, method="higher"))
-        return Explainer(self.layout.variables, self.kept, self.kept_scores <= limit)
+        return Explainer(self.layout, self.kept, self.kept_scores <= limit)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from starlace.anomalies.rounding import microseconds, round_date, round_number
-from starlace.anomalies.rules import Condition, Operator, Rule
-from starlace.anomalies.variables import Variable
+from starlace.anomalies.rules import Condition, Operator, Reading, Rule
+from starlace.anomalies.variables import Layout, Variable
 from starlace.tables import Kind
 
 MOST_CONDITIONS = 3
@@ -50,8 +50,8 @@ class Profile(NamedTuple):
 class Explainer:
     """Holds the kept training rows, one variable a line, and which of them are normal."""
 
-    def __init__(self, variables: list[Variable], values: np.ndarray, normal: np.ndarray) -> None:
-        self._variables = variables
+    def __init__(self, layout: Layout, values: np.ndarray, normal: np.ndarray) -> None:
+        self._variables, self._schema = layout
         self._normal = np.ascontiguousarray(values[normal].T)
         self._flagged = np.ascontiguousarray(values[~normal].T)
         self._profiles: dict[int, Profile] = {}
@@ -70,7 +70,7 @@ class Explainer:
             variable = self._variables[test.variable]
             if test.op in (">", "<"):
                 rivals = others & _passing(tests[:place] + tests[place + 1 :], self._normal)
-                tests[place], condition = self._loosen(test, float(row[test.variable]), rivals)
+                tests[place], condition = self._loosen(test, rivals)
             else:
                 value = category(variable) if test.op == "=" else None
                 condition = Condition(variable.column, test.op, value, variable.item)
@@ -78,8 +78,16 @@ class Explainer:
         named = [test.variable for test in tests] if short else heaviest
         columns = tuple(dict.fromkeys(self._variables[place].column for place in named))[:_NAMED_COLUMNS]
         normal, flagged = (int(_passing(tests, rows).sum()) for rows in (self._normal, self._flagged))
+        readings = tuple(map(self._reading, tests, conditions))
         tested = self._normal.shape[1] + self._flagged.shape[1]
-        return Rule(tuple(conditions), bool(short), columns, normal + flagged, normal, tested)
+        return Rule(tuple(conditions), bool(short), columns, normal + flagged, normal, tested, readings)
+
+    def _reading(self, test: Test, condition: Condition) -> Reading:
+        variable, like = self._variables[test.variable], None
+        if self._schema and variable.parsed:
+            like = self._schema | {"columns": {variable.column: self._schema["columns"][variable.column]}}
+        spellings = tuple(cell for cell, value in variable.spellings if value == condition.value)
+        return Reading(variable.source or variable.column, like, spellings)
 
     def _all_but(self, row: np.ndarray) -> np.ndarray:
         """A mask of the normal rows, without the row itself if it is one of them. Its copies stay."""
@@ -96,7 +104,7 @@ class Explainer:
             return [Test(place, "is missing", value)]
         if self._variables[place].kind == Kind.CATEGORY:
             return [Test(place, "=", value)]
-        # The test that most rows pass keeps a margin, or any row could be cut out with a sliver of one column.
+        # The test that most rows pass keeps a margin, or a sliver of one column could cut out any row.
         median, deviation, _ = self._profile(place)
         margin = _MARGIN * max(deviation, abs(value - median))
         below, above = (value - margin, value) if value < median else (value, value + margin)
@@ -122,9 +130,10 @@ class Explainer:
         gains = weights[[tests[place].variable for place in useful]]
         return [tests[useful[place]] for place in _fewest_passing(passing[useful], gains)]
 
-    def _loosen(self, test: Test, value: float, rivals: np.ndarray) -> tuple[Test, Condition]:
-        """Move a bound from the row's value to a round one, short of the nearest rival that it shuts out."""
+    def _loosen(self, test: Test, rivals: np.ndarray) -> tuple[Test, Condition]:
+        """Move a bound out to a round value, short of the nearest rival that it shuts out."""
         variable, column = self._variables[test.variable], self._normal[test.variable]
+        value = math.nextafter(test.bound, math.inf if test.op == ">" else -math.inf)  # the last that passes
         beyond = column <= test.bound if test.op == ">" else column >= test.bound
         shut_out = column[beyond & rivals] if (beyond & rivals).any() else column[beyond]
         if not shut_out.size:  # the test shuts out missing values only
@@ -134,7 +143,7 @@ class Explainer:
         if variable.kind == Kind.DATE:
             date = round_date(nearest, value, aim)
             return test._replace(bound=microseconds(date)), Condition(variable.column, test.op, date)
-        number = round_number(nearest, value, aim, self._profile(test.variable).whole and value.is_integer())
+        number = round_number(nearest, value, aim, self._profile(test.variable).whole)
         return test._replace(bound=number), Condition(variable.column, test.op, number, variable.item)
 
 

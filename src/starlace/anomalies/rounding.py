@@ -10,13 +10,13 @@ _TIME_STEPS = [86_400 * 10**6, 3_600 * 10**6, 60 * 10**6, 10**6, 10**3, 1]  # a 
 
 
 def round_number(normal: float, odd: float, aim: float, whole: bool) -> int | float:
-    """A number of few digits near `aim`, from `normal` (which it may equal) towards `odd` (which it may not)."""
+    """A number of few digits near `aim`, between `normal`, which it may equal, and `odd`."""
     if whole and abs(odd - normal) <= 1:
         return _plain(normal)
-    # The margin, at most a third of the way from the aim to either end, is kept as a round number.
+    # Rounding may use up two thirds of the margin on either side.
     low, high = sorted((aim + (normal - aim) * 2 / 3, aim + (odd - aim) * 2 / 3))
     magnitude = math.ceil(math.log10(max(abs(normal), abs(odd))))
-    for digits in range(-min(magnitude, 307), 18 - magnitude):
+    for digits in range(-magnitude if magnitude < 308 else -292, 18 - magnitude):
         bound = round(aim, digits)
         if (low <= bound <= high or (whole and digits == 0)) and _separates(bound, normal, odd):
             return _plain(bound)
@@ -24,7 +24,7 @@ def round_number(normal: float, odd: float, aim: float, whole: bool) -> int | fl
 
 
 def round_date(normal: float, odd: float, aim: float) -> datetime:
-    """The same for microseconds since 1970: the start of a year if one fits, or of a month, a day, and so on."""
+    """The same for microseconds since 1970: the start of a year if one fits, or of a shorter period."""
     for bound in _starts(aim):
         if _separates(microseconds(bound), normal, odd):
             return bound

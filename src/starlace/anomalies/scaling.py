@@ -1,4 +1,4 @@
-"""Values as features for the trees, in two views: z-scores, and z-scores of an asinh that tames long tails."""
+"""Values as features for the trees, in two views: z-scores, and those of an asinh that tames long tails."""
 
 import sys
 from itertools import accumulate, pairwise
@@ -16,7 +16,8 @@ COMMON_SHARE = 0.025  # a category this common gets a 0/1 feature
 _KNEES = (6.0, 3.0)  # for each view, in standard deviations
 _INDICATOR_SIZE = 2.0  # in standard deviations
 _FEWEST_FOR_ONE_OFF = 20
-_LONGEST_TAIL = 30  # in 90th percentiles of the deviations that are not 0
+_JUMP = 5  # the ratio of one deviation to the next smaller
+_FARTHEST = 1e30  # deviations are held to this, so that float32 arithmetic on them stays finite
 _CLOSE = 0.8  # a correlation
 _PAIRING_ROWS = 4096
 _PAIRING_COLUMNS = 1024  # pairs are sought within blocks of this many numbers, so that time stays linear
@@ -78,7 +79,7 @@ def learn_scaling(variables: list[Variable], values: np.ndarray) -> Scaling:
             counts = np.bincount(seen[seen >= 0].astype(np.intp), minlength=len(variable.categories))
             always[2, place] = np.count_nonzero(counts == 1) + np.count_nonzero(seen < 0) <= allowed
             indicators += [
-                (place, code) for code in np.flatnonzero(counts >= max(2, COMMON_SHARE * len(column)))
+                (place, float(code)) for code in np.flatnonzero(counts >= max(2, COMMON_SHARE * len(column)))
             ]
             categories.append(place)
             rarities.append(np.log(len(column) / np.maximum([missing, 0, *counts], 1)))
@@ -109,7 +110,7 @@ def features(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     numbers, pairs, indicators, rarities = scaling.groups
     with np.errstate(over="ignore"):
         deviations = _until_now(values.take(scaling.numbers, axis=1), scaling.present) - scaling.median
-        deviations = np.clip(deviations / scaling.unit, -1e36, 1e36).astype(np.float32)
+        deviations = np.clip(deviations / scaling.unit, -_FARTHEST, _FARTHEST).astype(np.float32)
     missing = np.isnan(deviations)
     deviations[missing] = 0
     spread = scaling.spread.astype(np.float32)
@@ -124,7 +125,7 @@ def features(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     tested = values[:, scaling.indicators]
     indicated = (tested == scaling.indicated) | (np.isnan(tested) & np.isnan(scaling.indicated))
     out[:, :, indicators] = indicated * _INDICATOR_SIZE
-    codes = np.nan_to_num(values[:, scaling.categories], nan=-2).astype(np.intp) + 2
+    codes = 2 + np.nan_to_num(values.take(scaling.categories, axis=1), nan=-2).astype(np.intp)
     out[:, :, rarities] = scaling.rarity[scaling.rarity_start + codes]
     return out
 
@@ -168,13 +169,23 @@ def _number_scale(seen: np.ndarray, kind: Kind) -> list[float]:
             seen = _until_now(seen[:, None], present[:, None])[:, 0]
     median = seen[len(seen) // 2]
     halves = seen / 2 - median / 2  # halved, so that the widest difference is still finite
-    # One typo or sentinel must not flatten its column, so it counts for no more than a long tail would.
-    reach = float(np.quantile(np.abs(halves[halves != 0]), 0.9, method="lower")) if halves.any() else 1.0
-    with np.errstate(over="ignore"):
-        deviations = np.clip(halves / reach, -_LONGEST_TAIL, _LONGEST_TAIL)
+    sizes = np.sort(np.abs(halves[halves != 0])) if halves.any() else np.ones(1)
+    # A typo or sentinel would flatten its column, so values past a jump in the tail do not set the scale.
+    tail = sizes[int(0.9 * (len(sizes) - 1)) :]
+    reach = float(tail[np.append(tail[1:] / _JUMP > tail[:-1], True).argmax()])
+    deviations = np.clip(halves, -reach, reach) / reach
     mean = float(np.abs(deviations).mean()) or 1.0
     unit = min(max(2 * mean * reach, sys.float_info.min), sys.float_info.max)
-    return [median, unit, (deviations / mean).std() or 1, np.arcsinh(deviations / mean).std() or 1, *present]
+    views = np.array([deviations / mean, np.arcsinh(deviations / mean)])
+    spreads = views.std(axis=1)
+    if is_flag(seen) and mean >= COMMON_SHARE:  # an uncommon flag counts for as much as a category
+        spreads = np.maximum(spreads, np.ptp(views, axis=1) / (_INDICATOR_SIZE * np.sqrt(2)))
+    return [median, unit, *np.where(spreads > 0, spreads, 1), *present]
+
+
+def is_flag(seen: np.ndarray) -> bool:
+    """Whether there are at most two different values."""
+    return not seen.size or bool(((seen == seen.min()) | (seen == seen.max())).all())
 
 
 def _find_pairs(tamed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starlace.anomalies.scaling import COMMON_SHARE
+from starlace.anomalies.scaling import COMMON_SHARE, is_flag
 from starlace.anomalies.variables import Variable
 from starlace.kernels.pool import run_chunks, single_blas
 from starlace.tables import Kind
@@ -20,7 +20,7 @@ def find_suspects(
     """Mark the rows, which come shuffled, that must reach farthest to gather a population around them."""
     reach = _squared_reach(views, threads)
     suspects = reach > np.quantile(reach, 1 - _SET_ASIDE)
-    # A category or flag that is merely uncommon keeps its better half. Set aside whole, it would be flagged whole.
+    # An uncommon category or flag keeps its better half. Set aside whole, it would be flagged whole.
     for variable, column in zip(variables, values.T, strict=True):
         groups = _groups(variable, column)
         distinct, sizes = np.unique(groups, return_counts=True)
@@ -33,11 +33,11 @@ def find_suspects(
 
 
 def _squared_reach(views: np.ndarray, threads: int | None) -> np.ndarray:
-    landmarks = np.hstack(views[:, :_LANDMARKS])
+    landmarks = np.hstack(list(views[:, :_LANDMARKS]))
     norms, rank = np.square(landmarks).sum(axis=1), int(np.ceil(_POPULATION * (len(landmarks) - 1)))
 
     def measure(start: int, stop: int) -> np.ndarray:
-        points = np.hstack(views[:, start:stop])
+        points = np.hstack(list(views[:, start:stop]))
         squares = norms - (2 * points) @ landmarks.T
         squares.partition(rank, axis=1)
         return squares[:, rank] + np.square(points).sum(axis=1)
@@ -47,8 +47,6 @@ def _squared_reach(views: np.ndarray, threads: int | None) -> np.ndarray:
 
 
 def _groups(variable: Variable, column: np.ndarray) -> np.ndarray:
-    """A number for each row: its category, its flag if the column has two values, or whether it is missing."""
+    """A number for each row: its category or flag, or else whether it is missing."""
     missing = np.isnan(column)
-    seen = column[~missing]
-    is_flag = not seen.size or ((seen == seen.min()) | (seen == seen.max())).all()
-    return column.view(np.int64) if is_flag or variable.kind == Kind.CATEGORY else missing
+    return column.view(np.int64) if variable.kind == Kind.CATEGORY or is_flag(column[~missing]) else missing

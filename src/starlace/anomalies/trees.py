@@ -1,7 +1,7 @@
 """The kernels that grow trees of boxes and walk rows down them.
 
-A tree partitions space into cells. Each cell shrinks to the bounding box of its rows, and what is peeled off is
-that cell's spread detectors. A row's distance from its cell's box says how deep inside them it lies.
+A tree partitions space into cells. Each cell shrinks to the bounding box of its rows, and what is peeled off
+is that cell's spread detectors. A row's distance from its cell's box says how deep inside them it lies.
 """
 
 from typing import NamedTuple
@@ -75,7 +75,7 @@ def _draw_axis(box: np.ndarray, draw: float) -> int:
 
 
 @step
-def _partition(points: np.ndarray, start: int, stop: int, axis: int, cut: float) -> int:
+def _partition(points: np.ndarray, start: int, stop: int, axis: int, cut: np.float32) -> int:
     middle = start
     for point in range(start, stop):
         if points[point, axis] <= cut:
@@ -91,8 +91,8 @@ def _partition(points: np.ndarray, start: int, stop: int, axis: int, cut: float)
 def find_boxes(points: np.ndarray, nodes: Nodes, root: int, moving: np.ndarray, at: np.ndarray) -> None:
     """Write to `at` the box of each point's leaf. Both `at` and `moving`, which is scratch, are uint32.
 
-    All points step down together, so that no step waits for the last and none branches. Unsigned indices spare
-    the test for negative ones.
+    All points step down together, so that no step waits for the last and none branches. Unsigned indices
+    spare the test for negative ones.
     """
     axis, cut, child, _ = nodes
     for point in range(len(points)):
@@ -106,7 +106,7 @@ def find_boxes(points: np.ndarray, nodes: Nodes, root: int, moving: np.ndarray, 
             node = np.uint32(node + child[node] + (points[row, np.uint32(axis[node])] > cut[node]))
             at[row], moving[still] = node, row
             still += np.uint64(child[node] != 0)
-        count = np.int64(still)
+        count = np.int64(still)  # type: ignore[assignment]
     for point in range(len(points)):
         at[point] = axis[at[point]]
 

@@ -1,7 +1,7 @@
 """Arrays and frames as one matrix of values, in the user's own units.
 
-A variable is a column, or one position of a vector column. Its values are float64: a number as it is, a date in
-microseconds, a category by its place in the variable's list. A missing value is NaN.
+A variable is a column, or one position of a vector column. Its values are float64: a number as it is, a date
+in microseconds, a category by its place in the variable's list. A missing value is NaN.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,10 @@ class Variable(NamedTuple):
     kind: Kind  # NUMBER, DATE or CATEGORY
     item: int | None = None  # the position, in a vector column
     categories: tuple[str | bool, ...] = ()  # commonest first
+    # How the training frame held the column, so that rules can be tested on frames like it:
+    source: str | None = None  # its name there, before any tidying
+    parsed: bool = False  # whether numbers or dates were read from another type, such as text
+    spellings: tuple[tuple[str, str | bool | None], ...] = ()  # cells read as a category spelled otherwise
 
 
 class Layout(NamedTuple):

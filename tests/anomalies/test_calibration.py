@@ -1,0 +1,91 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from starlace import Detector
+from starlace.anomalies import calibration
+from tests.anomalies import oracle
+from tests.anomalies.data import gaussian, payments
+
+
+def flagged(detector, X):
+    return (detector.predict(X) == -1).mean()
+
+
+@given(st.lists(st.integers(0, 20), min_size=1, max_size=60), st.floats(0.001, 0.999))
+def test_the_threshold_agrees_with_p_values(null, rate):
+    null, scores = np.sort(np.array(null, float)), np.arange(-1, 22, 0.5)
+    p_values = calibration.p_values(null, scores)
+    assert p_values.tolist() == [oracle.p_value(null, score) for score in scores]
+    assert ((scores > calibration.threshold(null, rate)) == (p_values <= rate)).all()
+    assert (p_values.min() <= rate) == (len(null) >= calibration.rows_needed(rate))
+
+
+@pytest.mark.parametrize("assume_clean", [False, True])
+def test_p_values_of_new_normal_rows_are_uniform(assume_clean):
+    p_values = Detector(assume_clean=assume_clean).fit(gaussian(4000, 6)).p_values(gaussian(8000, 6, seed=1))
+    for level in (0.01, 0.05, 0.2, 0.5):
+        assert (p_values <= level).mean() == pytest.approx(level, rel=0.1, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: rng.normal(size=(3000, 5)),
+        lambda rng: rng.random((3000, 2)),
+        lambda rng: rng.lognormal(size=(3000, 8)),
+        lambda rng: rng.standard_t(3, (3000, 4)),
+        lambda rng: rng.poisson(2, (3000, 1)),
+        lambda rng: rng.poisson(2, (3000, 3)),
+        lambda rng: rng.normal(size=(3000, 5)) + 8 * (rng.random((3000, 1)) < 0.12),
+        lambda rng: np.column_stack([rng.normal(size=(3000, 3)), rng.random(3000) < 0.04]),
+        lambda rng: pl.DataFrame(
+            {"x": rng.normal(size=3000), "kind": rng.choice(list("abcd"), 3000, p=[0.6, 0.3, 0.06, 0.04])}
+        ),
+        lambda rng: payments(3000),
+    ],
+    ids=["normal", "flat", "skewed", "heavy", "count", "counts", "minority", "flag", "category", "mixed"],
+)
+def test_data_without_anomalies_has_about_the_rate_flagged(make):
+    X = make(np.random.default_rng(0))
+    assert 0.003 <= flagged(Detector().fit(X), X) <= 0.02
+
+
+@pytest.mark.parametrize("clump", [False, True])
+def test_anomalies_in_training_do_not_use_up_the_rate(clump):
+    odd = gaussian(150, 6, seed=1)
+    odd = 5 + odd / 4 if clump else 8 * odd / np.linalg.norm(odd, axis=1, keepdims=True)
+    detector = Detector().fit(np.vstack([gaussian(2850, 6), odd]))
+    assert flagged(detector, odd) > 0.95
+    assert 0.005 < flagged(detector, gaussian(5000, 6, seed=2)) < 0.02
+
+
+def test_a_heavy_tail_at_most_doubles_a_rate():
+    scores = np.sort(np.random.default_rng(0).pareto(3, 20_000))
+    null = calibration.without_anomalies(scores, 99)
+    assert len(null) < len(scores) - 10
+    for rate in (0.002, 0.01, 0.05):
+        assert (scores > calibration.threshold(null, rate)).mean() <= min(2 * rate, rate + 0.01) + 0.0005
+
+
+@pytest.mark.parametrize("rows", [100, 150])
+def test_a_training_row_does_not_count_against_itself(rows):
+    X = gaussian(rows, 3)
+    X[7, 1] = 900
+    assert Detector().fit_predict(X)[7] == -1
+
+
+def test_too_few_rows_are_ranked_but_not_flagged():
+    X = np.vstack([gaussian(97, 3), [[9, 9, 9]]])
+    with pytest.warns(UserWarning, match="1% needs 99 rows, and there are 98"):
+        detector = Detector().fit(X)
+    assert detector.score_samples(X).argmin() == 97
+    assert flagged(detector, np.vstack([X, 1e9 * X])) == 0
+    assert np.isfinite(detector.decision_function(X)).all()
+    assert flagged(Detector().fit(gaussian(99, 3)), [[9, 9, 9]]) == 1
+
+
+def test_a_tiny_rate_is_calibrated_on_more_rows_than_are_kept():
+    assert flagged(Detector(1e-5).fit(gaussian(110_000, 2)), [[9, 9], [0, 0]]) == 0.5
