@@ -12,6 +12,7 @@ import statistics
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,19 @@ FRAMES = """async () => {
     return times.slice(1).map((time, at) => time - times[at]);
 }"""
 
+# Presses a key, and gives the milliseconds until the next question and until the new legend.
+ANSWER = """async (key) => {
+    const [question, legend] = [".question", ".legend > *"].map((part) => document.querySelector(part));
+    const start = performance.now();
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    async function until(done) {
+        do await new Promise(requestAnimationFrame);
+        while (!done());
+        return performance.now() - start;
+    }
+    return Promise.all([until(() => question.ariaBusy === "false"), until(() => !legend.isConnected)]);
+}"""
+
 
 def generated(rows: int) -> pl.DataFrame:
     random = np.random.default_rng(0)
@@ -42,27 +56,21 @@ def generated(rows: int) -> pl.DataFrame:
     centres, axes = 2 * random.normal(size=(20, 16)), random.normal(size=(20, 4, 16)) / 2
     values = centres[groups] + np.einsum("ni,nij->nj", random.normal(size=(rows, 4)), axes[groups])
     values += random.normal(0, 0.2, values.shape)
-    return pl.DataFrame(values).with_columns(group=pl.Series(groups).cast(pl.String) + "th")
+    return pl.DataFrame(values).with_columns(group="group " + pl.Series(groups).cast(pl.String))
 
 
-def report(what: str, times: list[float]) -> None:
+def report(what: str, times: Sequence[float]) -> None:
     print(
         f"{what}: median {statistics.median(times):.0f} ms, 95th percentile {np.quantile(times, 0.95):.0f} ms"
     )
 
 
-def time_answers(page: Page) -> list[float]:
+def time_answers(page: Page) -> None:
     page.get_by_role("link", name="Label").click()
-    ready = page.locator('.question[aria-busy="false"]')
-    ready.wait_for()
-    press = """async (key) => {
-        const [start, question] = [performance.now(), document.querySelector(".question")];
-        document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-        do await new Promise(requestAnimationFrame);
-        while (question.ariaBusy === "true" || document.querySelector(".legend[aria-busy]"));
-        return performance.now() - start;
-    }"""
-    return [page.evaluate(press, str(1 + answer % 5)) for answer in range(20)]
+    page.locator('.question[aria-busy="false"]').wait_for()
+    asked, coloured = zip(*(page.evaluate(ANSWER, str(1 + n % 5)) for n in range(20)), strict=True)
+    report("From a key to the next question", asked)
+    report("From a key to the recoloured map", coloured)
 
 
 def main() -> None:
@@ -87,7 +95,9 @@ def main() -> None:
             page.locator('.map[data-settled="true"]').wait_for()
             print(f"First points after {first:.1f} s, settled after {time.perf_counter() - start:.1f} s")
             report(f"A frame while zooming, at {density}x pixel density", page.evaluate(FRAMES))
-        report("From a key to the next question and the recoloured map", time_answers(page))
+            if density == 2:
+                time_answers(page)
+            page.close()
         server.stop()
 
 

@@ -16,7 +16,7 @@ def find(frame: pl.DataFrame, id: str, search: str, sort: str | None, descending
     rows = pl.int_range(frame.height, eager=True)
     for word in search.split():
         rows = rows.filter(_holds(frame, rows, word))
-    if sort is not None:
+    if sort:
         keys = frame[sort][rows]
         keys = keys.str.to_lowercase() if keys.dtype == pl.String else keys
     elif search.strip():

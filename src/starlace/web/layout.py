@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from starlace.errors import InputError
 from starlace.kernels.pool import single_blas
@@ -39,12 +40,19 @@ class Layout:
 
     def __init__(self, workspace: Workspace, generation: int) -> None:
         self.generation = generation
-        self.rows = sample(len(workspace), MAX_POINTS)
+        ids = workspace.frame([workspace.names.id]).to_series()
+        self.rows = sample(len(ids), MAX_POINTS)
+        self.ids: list[str] = ids[self.rows].cast(pl.String).to_list()
+        self._sampled = len(self.rows) < len(ids)
         self.progress = Progress()
         self.finished = threading.Event()
         self._workspace = workspace
         self._stopped = False
         threading.Thread(target=self._run, daemon=True).start()
+
+    def frame(self, columns: list[str] | None = None) -> pl.DataFrame:
+        """One row a point."""
+        return self._workspace.frame(columns, self.ids if self._sampled else None)
 
     def stop(self) -> None:
         self._stopped = True
@@ -60,15 +68,14 @@ class Layout:
         self.finished.set()
 
     def _compute(self) -> np.ndarray:
-        sampled = len(self.rows) < len(self._workspace)
-        vectors = self._workspace.vectors[self.rows] if sampled else self._workspace.vectors
+        vectors = self._workspace.vectors[self.rows] if self._sampled else self._workspace.vectors
         positions = principal_plane(vectors)
         self.progress = Progress(positions)
         if len(positions) < _FEW:
             return positions
         if not find_spec("openTSNE"):
             raise InputError("These are principal components. For a clearer map, 'pip install openTSNE'.")
-        if sampled:  # few of a row's neighbours in the whole table are in the sample
+        if self._sampled:  # few of a row's neighbours in the whole table are in the sample
             from starlace.neighbors import Index
 
             graph = Index.build(vectors).knn_graph(_NEIGHBORS)

@@ -41,9 +41,8 @@ class MapExport(BaseModel):
 
 @router.get("/points")
 def points(here: Here) -> Points:
-    layout, workspace = here.layouts.current(), here.workspace
-    ids = workspace.frame([workspace.names.id]).to_series()
-    return Points(generation=layout.generation, rows=len(ids), ids=ids[layout.rows].cast(pl.String).to_list())
+    layout = here.layouts.current()
+    return Points(generation=layout.generation, rows=len(here.workspace), ids=layout.ids)
 
 
 @router.get("/positions")
@@ -65,7 +64,7 @@ def positions(here: Here, since: float = -1) -> Positions:
 @router.get("/colors")
 def colors(here: Here, column: str) -> PointColors:
     layout, workspace, names = here.layouts.current(), here.workspace, here.workspace.names
-    frame = workspace.frame([column, names.label])[layout.rows]
+    frame = layout.frame([column, names.label])
     if frame[column].dtype.is_nested():
         raise InputError(f"Column {column!r} holds vectors, which have no one colour.")
     order = workspace.classes if column in (names.label, names.predicted_label) else None
@@ -84,7 +83,7 @@ def export_map(here: Here, shown: MapExport, format: Format = "csv") -> Download
     if (found := layout.progress.positions) is None:
         raise HTTPException(409, "The map has no positions yet.")
     points = shown.selection.checked(layout) if shown.selection else np.arange(len(found))
-    frame = here.workspace.frame()[layout.rows[points]]
+    frame = layout.frame()[points]
     for name, values in zip(("map_x", "map_y"), found[points].T, strict=True):
         while name in frame:
             name = f"starlace_{name}"

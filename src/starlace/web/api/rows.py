@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from starlace.errors import InputError
+from starlace.tables import Kind
 from starlace.web.api.common import Brief, Download, Format, Here, Selection, Served, briefs
 from starlace.web.cells import Cell, cell, lines
 from starlace.web.finding import find
@@ -63,16 +64,14 @@ class Row(BaseModel):
 @router.post("/rows")
 def rows(here: Here, query: PageQuery) -> Page:
     found = _found(here, query)
-    part = found.slice(query.offset, query.limit)
-    ids = part[here.workspace.names.id].cast(pl.String).to_list()
-    if query.columns is not None:
-        part = pl.DataFrame([_column(part, name) for name in dict.fromkeys(query.columns)])
-    return Page(total=found.height, ids=ids, columns=part.columns, rows=lines(part))
+    ids = found.slice(query.offset, query.limit).cast(pl.String).to_list()
+    part = here.workspace.frame(query.columns, ids)
+    return Page(total=len(found), ids=ids, columns=part.columns, rows=lines(part))
 
 
 @router.post("/rows/export", response_class=Download)
 def export_rows(here: Here, query: Query, format: Format = "csv") -> Download:
-    return Download.of(_found(here, query), format)
+    return Download.of(here.workspace.frame(ids=_found(here, query).to_list()), format)
 
 
 @router.get("/row")
@@ -113,19 +112,14 @@ def _links(here: Served, direction: Literal["out", "in", "either"], links: pl.Da
     )
 
 
-def _found(here: Served, query: Query) -> pl.DataFrame:
-    frame = here.workspace.frame()
+def _found(here: Served, query: Query) -> pl.Series:
+    """The ids of the rows to show, in order."""
+    workspace, id = here.workspace, here.workspace.names.id
+    searched = [name for name, kind in workspace.columns.items() if kind != Kind.VECTOR and query.search]
+    frame = workspace.frame([id, query.sort or id, *searched])
     if query.selection:
         layout = here.layouts.current()
         frame = frame[layout.rows[query.selection.checked(layout)]]
-    if query.sort is not None and _column(frame, query.sort).dtype.is_nested():
+    if query.sort and frame[query.sort].dtype.is_nested():
         raise InputError(f"Column {query.sort!r} holds vectors, which have no order.")
-    if query.sort is None and not query.search:
-        return frame
-    return frame[find(frame, here.workspace.names.id, query.search, query.sort, query.descending)]
-
-
-def _column(frame: pl.DataFrame, name: str) -> pl.Series:
-    if name not in frame:
-        raise InputError(f"There is no column {name!r}.")
-    return frame[name]
+    return frame[id][find(frame, id, query.search, query.sort, query.descending)]

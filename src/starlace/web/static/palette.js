@@ -1,9 +1,11 @@
-// Okabe and Ito's colours, which people with any common colour blindness tell apart. Once they are used up they
-// come again in another shape. The ramp only ever darkens, so it reads even in grey.
+// Two sets of colours. Within each, people with any common colour blindness tell all apart; between sets, the
+// shape differs too. The ramp only ever darkens, so it reads even in grey.
 
 import { svg } from "./dom.js";
 
-const COLORS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#33373f"];
+const OKABE_ITO = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#33373f"];
+const TOL_MUTED = ["#882255", "#999933", "#332288", "#cc6677", "#117733", "#aa4499", "#ddcc77"];
+const COLORS = [...OKABE_ITO, ...TOL_MUTED];
 
 /** Outlines around (0, 0), each of about the area of a circle of radius 1. */
 const SHAPES = [
@@ -18,7 +20,7 @@ export const RAMP = ["#e3cd7e", "#82bf93", "#349aa3", "#2f5c9e", "#2e1259"];
 
 export const markOf = (slot) => ({
   color: COLORS[slot % COLORS.length],
-  shape: SHAPES[Math.floor(slot / COLORS.length) % SHAPES.length],
+  shape: SHAPES[Math.floor(slot / OKABE_ITO.length) % SHAPES.length],
 });
 
 export const dot = (color) => ({ color, shape: SHAPES[0] });

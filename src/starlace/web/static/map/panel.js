@@ -195,7 +195,7 @@ export function mapPanel() {
     if (chosen >= 0 && element.isConnected) plot.reveal(chosen);
   });
   on("row", markChosen);
-  on("labels", recolor);
+  on("labels", debounced(recolor, 100)); // the next question goes first, since both need the model
   on("selection", showSelection);
 
   return {

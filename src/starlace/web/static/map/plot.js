@@ -1,11 +1,12 @@
 // The points of the map, a camera over them, and the rings and lasso that are drawn on top.
 
-import { h, fill, svg } from "../dom.js";
+import { debounced, fill, h, svg } from "../dom.js";
 import { MISSING } from "../palette.js";
 import { stamp, stampOf } from "./stamps.js";
 
 const MARGIN = 30; // pixels around the whole map
 const MAX_ZOOM = 400;
+const MANY = 20_000; // points; from here a moving map is drawn at one pixel to a CSS pixel
 const EMPHASIS = 1.5; // the radius of an emphasised point, as a multiple
 const HALO = { color: "#ffffff" };
 const INK = "#1c2330";
@@ -21,6 +22,11 @@ export class Plot {
   #selected = null;
   #notes = { chosen: -1, title: "", near: [], hovered: -1, lasso: [] };
   #queued = false;
+  #moving = false;
+  #settleSoon = debounced(() => {
+    this.#moving = false;
+    this.#redraw();
+  }, 150);
   width = 0;
   height = 0;
   element = h(
@@ -89,6 +95,8 @@ export class Plot {
     const scale = this.#scale();
     this.#camera.x = within(this.#camera.x - right / scale, this.#extent[0]);
     this.#camera.y = within(this.#camera.y - down / scale, this.#extent[1]);
+    this.#moving = this.size > MANY && devicePixelRatio > 1;
+    if (this.#moving) this.#settleSoon();
     this.#redraw();
   }
 
@@ -159,7 +167,7 @@ export class Plot {
   }
 
   #draw() {
-    const density = Math.min(devicePixelRatio, 2);
+    const density = Math.min(devicePixelRatio, this.#moving ? 1 : 2);
     const [width, height] = [this.width, this.height].map((length) => Math.round(length * density));
     if (!width || !height) return;
     if (this.#image?.width !== width || this.#image.height !== height) {
