@@ -12,6 +12,7 @@ from starlace.cli import (
     anomalies,
     append,
     build,
+    demo,
     duplicates,
     export,
     label,
@@ -36,6 +37,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+app.command()(demo.demo)
 app.command()(build.build)
 app.command()(similar.similar)
 app.command()(anomalies.anomalies)
