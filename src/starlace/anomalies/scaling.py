@@ -144,7 +144,7 @@ def by_variable(scaling: Scaling, weights: np.ndarray) -> np.ndarray:
 def surprises(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     """[row, variable]: from 1 up where a value breaks what always held in training, and 0 elsewhere."""
     present, missing, known = scaling.always
-    broken = np.where(np.isnan(values), present, missing).astype(np.float32)
+    broken = np.array(np.where(np.isnan(values), present, missing), np.float32)
     for place in np.flatnonzero(known):
         broken[:, place] += values[:, place] < 0
     constant = np.flatnonzero(~np.isnan(scaling.usual))
