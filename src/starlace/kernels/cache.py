@@ -19,6 +19,7 @@ from typing import Any
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
@@ -39,7 +40,7 @@ class KernelCache(NullCache):
         self._sources = source_digest(Path(function.__code__.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that loading needs; Numba's full refresh takes 0.4 s
         try:
             stored = pickle.loads(self._path(signature, context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
