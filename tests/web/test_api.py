@@ -113,7 +113,7 @@ def test_every_column_colours_the_map(api, workspace):
     )
 
 
-def test_the_map_follows_a_rebuild_and_refuses_the_old_selection(api, odd):
+def test_the_map_follows_a_rebuild_and_what_was_shown_before_is_refused(api, odd):
     assert api.get("/map/points").json()["generation"] == 1
     Workspace.create(odd, tables()[0].head(10).drop("serial"), id="account")
     assert api.get("/map/points").json() == {"generation": 2, "rows": 10, "ids": IDS[:10]}
@@ -121,6 +121,7 @@ def test_the_map_follows_a_rebuild_and_refuses_the_old_selection(api, odd):
         assert positions["error"] is None
     assert len(np.unique(np.reshape(positions["xy"], (10, 2)), axis=0)) == 10
     assert api.post("/rows", json={"selection": {"generation": 1, "points": [0]}}).status_code == 409
+    assert api.post("/labels/teach", json={"id": "007", "label": "a", "generation": 1}).status_code == 409
     exported = api.post("/map/export", json={"selection": {"generation": 2, "points": [1]}})
     assert pl.read_csv(exported.content, infer_schema=False)["account", "map_x"].drop_nulls()[0, 0] == LONG_ID
 

@@ -73,9 +73,9 @@ def _histogram(column: pl.Series, row: int, conditions: "list[Condition]") -> Hi
 
 def _bins(column: pl.Series, row: int, conditions: "list[Condition]") -> Bins:
     scale, count = Scale.of(column), _BINS
-    if column.dtype.is_integer() and not scale.unit and scale.high - scale.low < 2 * _BINS:  # a bin a number
+    if column.dtype.is_integer() and scale.high - scale.low < 2 * _BINS:  # a bin a number
         count = int(scale.high - scale.low) + 1
-        scale = scale._replace(low=scale.low - 0.5, high=scale.high + 0.5)
+        scale = Scale(scale.low - 0.5, scale.high + 0.5)
     ticks = [tick for tick in scale.ticks() if count == _BINS or "." not in tick.text]
     places = scale.place(numbers(column))
     bounds = {

@@ -34,7 +34,7 @@ class Scale(NamedTuple):
             return linear
         sizes = np.abs(values[values != 0])
         logarithmic = cls(low, high, max(float(np.quantile(sizes, 0.05)), float(sizes.max()) * 1e-12))
-        return logarithmic if len(logarithmic._powers()) >= 3 else linear
+        return logarithmic if len(logarithmic._powers(1)) >= 3 else linear
 
     def place(self, values: np.ndarray) -> np.ndarray:
         """Each value's place. NaN stays NaN."""
@@ -47,8 +47,8 @@ class Scale(NamedTuple):
         if self.dates:
             values = sorted({self.low, (self.low + self.high) / 2, self.high})
         elif self.unit:
-            powers = self._powers()
-            values = powers[:: math.ceil(len(powers) / 6)]
+            powers = self._powers(1)
+            values = powers[:: math.ceil(len(powers) / 7)] if len(powers) > 4 else self._powers(1, 3)
         else:
             values = self._round_numbers()
         places = self.place(np.array(values))
@@ -57,9 +57,10 @@ class Scale(NamedTuple):
     def _stretched(self, values: np.ndarray) -> np.ndarray:
         return np.arcsinh(values / self.unit) if self.unit else values / 2  # halves cannot overflow
 
-    def _powers(self) -> list[float]:
+    def _powers(self, *factors: int) -> list[float]:
         top = math.floor(math.log10(max(abs(self.low), abs(self.high))))
-        sizes = [10.0**power for power in range(math.ceil(math.log10(self.unit)), top + 1)]
+        powers = range(math.ceil(math.log10(self.unit)), top + 1)
+        sizes = [factor * 10.0**power for power in powers for factor in factors]
         return sorted(x for x in [0.0, *sizes, *(-size for size in sizes)] if self.low <= x <= self.high)
 
     def _round_numbers(self) -> list[float]:

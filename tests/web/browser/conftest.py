@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from starlace.cli.demo.stdlib import write_tables
 
 from starlace import Workspace
+from starlace.cli.demo.stdlib import write_tables
+from tests.web.serving import laid_out
 
 PATIENCE = 120_000  # milliseconds; a first request may compile
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -45,10 +46,11 @@ def page(browser):
 def demo_original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     write_tables(folder / "modules.csv", folder / "imports.csv")
-    Workspace.create(
+    workspace = Workspace.create(
         folder / "stdlib", folder / "modules.csv", folder / "imports.csv", id="module", ignore=["package"]
     )
-    return folder / "stdlib"
+    laid_out(workspace)
+    return workspace.path
 
 
 @pytest.fixture

@@ -94,6 +94,11 @@ def test_table_and_anomalies(page, demo):
         page.reload()
         expect(chosen(page)).to_have_text(worst["id"][1])
 
+        page.get_by_role("link", name="Give one").click()
+        assert name_class(page, "odd") == worst["id"][1]
+        expect(page.get_by_label("Question")).to_contain_text("Suggested row")
+        assert workspace.labels()["id", "label"].rows() == [(worst["id"][1], "odd")]
+
 
 def test_labels_outlast_a_reload_and_a_killed_server(page, demo):
     with command(demo, "--no-browser") as (_, url):
@@ -161,7 +166,7 @@ def test_patterns(page, demo):
 
         run_pattern(page, "MATCH (a)-->(b)\nWHERE a.module = '😀' OR b.linse > 5")
         expect(page.locator("#problem")).to_contain_text("Did you mean 'lines'?")
-        expect(page.locator("mark")).to_have_text("b")
+        expect(page.locator("mark")).to_have_text("b.linse")
         run_pattern(page, "MATCH (a) WHERE a.lines < 0")
         expect(page.get_by_text("The pattern occurs nowhere")).to_be_visible()
 
@@ -186,6 +191,7 @@ def test_air_routes(page, shared_data, tmp_path):
         page.goto(server.url)
         page.get_by_label("Colour by").select_option("continent")
         expect(page.get_by_label("Legend")).to_contain_text("North America")
+        expect(page.locator(".map")).to_have_attribute("data-settled", "true")
         page.keyboard.press("Escape")
         page.keyboard.press("/")
         page.keyboard.type("sin")
@@ -199,5 +205,5 @@ def test_air_routes(page, shared_data, tmp_path):
         run_pattern(page, f"MATCH (a)-[x]->(b)-[y]->(c)-[z]->(a) WHERE {tests}")
         expect(count(page)).to_have_text("48 matchescomplete")
         expect(page.locator(".match").first.locator(".edge text")).to_have_text(
-            [re.compile(r"miles [789]\d{3}")] * 3
+            [re.compile(r"miles: [789]\d{3}")] * 3
         )

@@ -23,7 +23,7 @@ class Explanation(Anomaly):
     conditions: list[str] = Field(description="Empty where no short rule sets the row apart.")
     matches: int = Field(description="The rows that meet the conditions, of `out_of`.")
     out_of: int
-    histograms: list[Histogram]
+    histograms: list[Histogram] = Field(description="Of the rule's columns or, failing those, of the scores.")
 
 
 @router.get("")
@@ -42,6 +42,7 @@ def explanation(here: Here, id: str) -> Explanation:
     frame = workspace.frame([names.id, names.anomaly_score, *shown])
     row = (frame[names.id].cast(str) == brief["id"]).arg_true()[0]
     scores = frame[names.anomaly_score]
+    drawn = [found for name in shown for found in histograms(frame[name], row, rule)]
     return Explanation(
         **brief,
         score=scores[row],
@@ -50,7 +51,7 @@ def explanation(here: Here, id: str) -> Explanation:
         conditions=[str(condition) for condition in rule.conditions if rule.short],
         matches=rule.matches,
         out_of=rule.out_of,
-        histograms=[found for name in shown for found in histograms(frame[name], row, rule)],
+        histograms=drawn or histograms(scores, row, rule),
     )
 
 

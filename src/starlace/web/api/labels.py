@@ -1,9 +1,10 @@
 """Labelling. Every answer is on disk before its response is sent."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
 from starlace.web.api.common import Download, Format, Here
+from starlace.workspace import Workspace
 
 router = APIRouter(prefix="/labels", tags=["labels"])
 
@@ -25,6 +26,15 @@ class Question(BaseModel):
 
 class Subject(BaseModel):
     id: str
+    generation: int | None = Field(None, description="The one in which the row was shown.")
+
+    def checked(self, workspace: Workspace) -> list[str]:
+        """Where ids are row numbers, a rebuild may have given this one to another row."""
+        if self.generation not in (None, workspace.version[0]):
+            raise HTTPException(
+                409, "The workspace was rebuilt, so this answer was not saved. Give it again."
+            )
+        return [self.id]
 
 
 class Answer(Subject):
@@ -44,17 +54,17 @@ def next_question(here: Here, audit: bool = False) -> Question:
 
 @router.post("/teach", status_code=204)
 def teach(here: Here, answer: Answer) -> None:
-    here.workspace.teach([answer.id], [answer.label], audit=answer.audit)
+    here.workspace.teach(answer.checked(here.workspace), [answer.label], audit=answer.audit)
 
 
 @router.post("/skip", status_code=204)
 def skip(here: Here, row: Subject) -> None:
-    here.workspace.skip([row.id])
+    here.workspace.skip(row.checked(here.workspace))
 
 
 @router.post("/forget", status_code=204)
 def forget(here: Here, row: Subject) -> None:
-    here.workspace.forget([row.id])
+    here.workspace.forget(row.checked(here.workspace))
 
 
 @router.post("/undo")

@@ -1,7 +1,7 @@
 // Draws matches as small graphs. All matches of a pattern share one arrangement, so that they compare at a glance.
 
 import { svg } from "./dom.js";
-import { cell, shortened } from "./format.js";
+import { cell, clipped, shortened } from "./format.js";
 import { standsFor } from "./parts.js";
 import { choose } from "./store.js";
 
@@ -27,7 +27,7 @@ function walk({ nodes, edges }) {
 }
 
 /** A chain of up to three nodes runs downward, and anything else goes round an ellipse. */
-function arrange(drawing) {
+function arrange(drawing, longestId) {
   const order = walk(drawing);
   const count = order.length;
   const tallest =
@@ -38,10 +38,10 @@ function arrange(drawing) {
       .map((edge) => `${[edge.source, edge.target].sort()}`),
   );
   const isChain = count <= 3 && pairs.size < count;
-  const [across, down] = [
-    count === 3 ? 92 : 26 * count + 10,
-    count === 3 ? 38 + tallest : 13 * count + tallest,
-  ];
+  const letters = isChain ? 34 : Math.min(Math.max(longestId, 14), count < 5 ? 24 : 18);
+  const widest = 14 + (letters + 2) * LETTER;
+  const across = Math.max(26 * count + 14, (widest + 40) / (2 * Math.sin(Math.PI / Math.max(count, 2))));
+  const down = tallest + (count === 3 ? 38 : 13 * count);
   const places = [];
   order.forEach((node, at) => {
     const angle = (2 * Math.PI * at) / count - (count % 2 ? 0 : Math.PI / count);
@@ -49,14 +49,15 @@ function arrange(drawing) {
   });
   const [xs, ys] = [0, 1].map((axis) => places.map((place) => place[axis]));
   const margin = tallest / 2 + (drawing.edges.some(({ source, target }) => source === target) ? 44 : 14);
-  const width = Math.max(2 * Math.max(...xs) + 140, 300);
+  const width = Math.max(2 * Math.max(...xs) + widest + 24, 300);
   const box = [-width / 2, Math.min(...ys) - margin, width, Math.max(...ys) - Math.min(...ys) + 2 * margin];
-  return { places, box, letters: isChain ? 34 : 15 };
+  return { places, box, letters };
 }
 
-/** Gives the `width` of each picture, and `draw`, which makes one from a match's row. */
-export function drawer(drawing) {
-  const { places, box, letters } = arrange(drawing);
+/** A picture for each match's row, and the `width` that suits them. */
+export function drawMatches(drawing, rows) {
+  const lengths = rows.flatMap((row) => drawing.nodes.map(({ place }) => `${row[place]}`.length));
+  const { places, box, letters } = arrange(drawing, Math.max(...lengths));
   const captionsOf = ({ captions }, row) =>
     captions.map(({ key, place }) => [key, cell(row[place] ?? "missing")]);
 
@@ -76,17 +77,21 @@ export function drawer(drawing) {
     );
   }
 
-  return { width: box[2], draw };
+  return { width: box[2], pictures: rows.map(draw) };
 }
 
-/** "key value" where that fits, and else the value alone. */
+/** "key: value" where that fits, and else the value alone. */
 function captionText([key, value], letters) {
   if (value === "true" || value === "false") return shortened(value === "true" ? key : `not ${key}`, letters);
-  return key.length + value.length < letters ? `${key} ${value}`.trim() : shortened(value, letters);
+  return key && key.length + value.length < letters ? `${key}: ${value}` : clipped(value, letters);
 }
 
 const tooltip = (first, captions) =>
-  svg("title", {}, [first, ...captions.map((pair) => pair.join(" ").trim())].filter(Boolean).join("\n"));
+  svg(
+    "title",
+    {},
+    [first, ...captions.map((pair) => pair.filter(Boolean).join(": "))].filter(Boolean).join("\n"),
+  );
 
 function pill(name, id, captions, [x, y], letters) {
   const title = shortened(id, letters);

@@ -25,7 +25,7 @@ export function editor(oninput) {
     fill(problem, mistake?.message);
     if (!Number.isInteger(mistake?.position)) return fill(behind, box.value, " ");
     const before = [...box.value].slice(0, mistake.position).join("");
-    const [spot] = box.value.slice(before.length).match(/^([\p{L}\p{N}_]+|.|)/u);
+    const [spot] = box.value.slice(before.length).match(/^([\p{L}\p{N}_.]+|.|)/u);
     fill(behind, before, h("mark", {}, spot || " "), box.value.slice(before.length + spot.length), " ");
     box.focus();
     box.setSelectionRange(before.length, before.length);

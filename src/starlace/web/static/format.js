@@ -20,6 +20,9 @@ export const score = (value) => value.toFixed(2);
 export function shortened(text, most) {
   const letters = [...text];
   if (letters.length <= most) return text;
-  const head = Math.floor((most - 1) / 2);
+  const head = Math.floor((most - 1) / 3);
   return `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - most).join("")}`;
 }
+
+export const clipped = (text, most) =>
+  text.length <= most ? text : `${[...text].slice(0, most - 1).join("")}…`;

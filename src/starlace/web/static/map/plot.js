@@ -153,7 +153,7 @@ export class Plot {
 
   #radius() {
     const room = Math.min(this.width, this.height);
-    const usual = Math.min(Math.max((0.24 * room) / Math.sqrt(this.size), 0.9), 4.5);
+    const usual = Math.min(Math.max((0.24 * room) / Math.sqrt(this.size), 0.9), 3.5);
     return Math.min(usual * this.#camera.zoom ** 0.45, 5.5);
   }
 

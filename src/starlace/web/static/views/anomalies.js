@@ -148,7 +148,8 @@ function explanation(found) {
           "p",
           {},
           "No short rule sets this row apart.",
-          histograms.length > 0 && " It is most unusual in these columns.",
+          histograms[0].column !== store.summary.names.anomaly_score &&
+            " It is most unusual in these columns.",
         ),
     h("div", { class: "histograms" }, histograms.map(histogram)),
   ];

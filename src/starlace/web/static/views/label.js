@@ -10,6 +10,7 @@ const KEYS = "1234567890abcdefghijklmopqrtvwxyz"; // all but n, s and u
 const MOST_BUTTONS = 200;
 
 export function labelView(map) {
+  const { generation } = store.summary;
   let auditing = false;
   let question = null; // from the server, or an Error
   let working = false;
@@ -85,7 +86,7 @@ export function labelView(map) {
 
   function teach(label) {
     withRow(async (id) => {
-      await post("/labels/teach", { id, label, audit: auditing && id === question?.id });
+      await post("/labels/teach", { id, generation, label, audit: auditing && id === question?.id });
       typed.value = "";
       return [["Saved: ", h("strong", {}, id), ` is ${label}`]];
     });
@@ -93,14 +94,14 @@ export function labelView(map) {
 
   function skip() {
     withRow(async (id) => {
-      await post("/labels/skip", { id });
+      await post("/labels/skip", { id, generation });
       return [["Skipped ", h("strong", {}, id)]];
     });
   }
 
   function forget() {
     withRow(async (id) => {
-      await post("/labels/forget", { id });
+      await post("/labels/forget", { id, generation });
       return [["Removed the label of ", h("strong", {}, id)], id];
     });
   }

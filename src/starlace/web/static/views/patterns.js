@@ -2,7 +2,7 @@
 
 import { get, post } from "../api.js";
 import { empty, failed, fill, h, loader, toast } from "../dom.js";
-import { drawer } from "../drawing.js";
+import { drawMatches } from "../drawing.js";
 import { editor } from "../editor.js";
 import { counted, whole } from "../format.js";
 import { pager, standsFor, valueCell } from "../parts.js";
@@ -213,9 +213,9 @@ export function patternsView() {
 }
 
 function graphs({ rows }, drawing) {
-  const { width, draw } = drawer(drawing);
+  const { width, pictures } = drawMatches(drawing, rows);
   const gridTemplateColumns = `repeat(auto-fill, minmax(min(${0.93 * width}px, 100%), 1fr))`;
-  return h("div", { class: "matches", style: { gridTemplateColumns } }, rows.map(draw));
+  return h("div", { class: "matches", style: { gridTemplateColumns } }, pictures);
 }
 
 function table({ columns, rows }, { id_places: idPlaces }) {
