@@ -10,6 +10,7 @@ import pytest
 
 from starlace import Workspace
 from starlace.cli import run
+from starlace.cli.keyboard import Keyboard
 from tests.workspace.data import ODD, animals, chases, given
 
 
@@ -88,6 +89,7 @@ def test_match_on_a_workspace_and_on_graph_files(starlace, linked, tmp_path):
         for pattern in (cycle, "cycle.cypher", "cycle.csv"):
             assert starlace("match", data, pattern, "--count")[0] == f"{total}\n"
         assert len(objects(starlace, "match", data, cycle)) == total
+    assert starlace("match", "linked", cycle, "--count", "--method", "ssmgnn")[0] == f"{total}\n"
     assert objects(starlace, "match", "linked", cycle, "--count", "--mappings") == [
         {"count": 3 * total, "complete": True}
     ]
@@ -104,7 +106,7 @@ def test_match_on_a_workspace_and_on_graph_files(starlace, linked, tmp_path):
         (["frobnicate"], "No such command"),
         (["similar", "plain", "r000", "-k", "0"], "-k"),
         (["similar", "plain"], "either the id"),
-        (["similar", "plain", "\x1b[2J"], "No row has the id"),
+        (["similar", "plain", "\x1b[2J\udcff"], "No row has the id"),
         (["anomalies", "nowhere"], "no workspace at nowhere"),
         (["build", "missing.csv", "--out", "new"], "missing.csv"),
         (["build", "missing.csv"], "--out"),
@@ -140,6 +142,22 @@ def test_labelling_from_a_pipe(starlace, plain):
     out, _ = starlace("label", "plain", "--audit", typed="1\n")
     assert "[1] q cat   [2] dog" in out and "Guess" not in out and "of 1 right" in out
     assert len(given(plain)) == 4
+
+
+def test_an_undone_answer_is_asked_again_as_it_was_asked(starlace, plain):
+    starlace("label", "plain", typed="cat\na\nu\ndog\n")
+    assert plain.history()["action"].to_list() == ["teach", "teach"]
+
+
+def test_an_answer_never_lands_on_a_row_that_a_rebuild_moved_there(starlace, monkeypatch):
+    table = animals().drop("name")
+    workspace = Workspace.create("numbered", table)
+    answers = iter(["cat", "q"])
+    monkeypatch.setattr(
+        Keyboard, "answer", lambda _: Workspace.create("numbered", table.reverse()) and next(answers)
+    )
+    assert "Not saved" in starlace("label", "numbered")[0]
+    assert given(workspace) == {}
 
 
 def test_classes_that_are_digits_keep_their_own_keys(starlace, plain):

@@ -194,3 +194,25 @@ def test_too_many_classes_are_refused_before_they_are_stored(tmp_path):
     with pytest.raises(InputError, match="1,001 different labels"):
         workspace.teach(animals(1001)["name"], range(1001))
     assert workspace.history().is_empty()
+
+
+def test_a_label_file_of_format_1_opens(plain):
+    """Written here as the manual describes it, so that no later release can drift from it."""
+    (plain.path / "labels.sqlite").unlink()
+    with closing(sqlite3.connect(plain.path / "labels.sqlite")) as database:
+        database.executescript(
+            """
+            PRAGMA user_version = 1;
+            CREATE TABLE steps (step INTEGER PRIMARY KEY, time TEXT, keying TEXT, undoes INTEGER);
+            CREATE TABLE answers (step INTEGER, key TEXT, action TEXT, label TEXT);
+            INSERT INTO steps VALUES
+                (1, '2026-01-01T00:00:00Z', '{"by": "id", "columns": ["name"]}', NULL),
+                (2, '2026-01-01T00:00:01Z', '{"by": "id", "columns": ["name"]}', NULL),
+                (3, '2026-01-01T00:00:02Z', NULL, 2);
+            INSERT INTO answers VALUES
+                (1, 'r000', 'teach', 'cat'), (1, 'r001', 'audit', 'dog'), (1, 'r002', 'skip', NULL),
+                (2, 'r000', 'forget', NULL);
+            """
+        )
+    assert given(plain) == {"r000": "cat", "r001": "dog"}
+    assert plain.accuracy().asked == 1

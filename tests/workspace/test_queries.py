@@ -106,6 +106,8 @@ def test_appended_edges_change_their_ends_and_a_refit_equals_a_fresh_build(linke
     edges = pl.DataFrame(
         {"source": "r010", "target": ["r300", "r301"], "minutes": [5e4, 0.5], "type": "hunt"}
     )
+    trial = linked.score(edges=edges.with_columns(target=pl.lit("r011")))
+    assert trial["id"].to_list() == ["r010", "r011"] and trial["flagged"].all()
     linked.append(new, edges)
     assert linked.row("r010")["out_max_minutes"] == 5e4
     assert linked.row("r010")["anomaly_flag"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from starlace import progress
-from starlace.cli.options import Edges, OutputFormat, Threads
+from starlace.cli.options import Edges, OutputFormat, Threads, Undirected
 from starlace.cli.output import Format, counted, show
 from starlace.errors import InputError
 from starlace.tables import Kind
@@ -42,7 +42,7 @@ def build(
     ] = None,
     source: Annotated[str | None, _option("COLUMN", "Where the edges start.")] = None,
     target: Annotated[str | None, _option("COLUMN", "Where the edges end.")] = None,
-    undirected: Annotated[bool, typer.Option("--undirected", help="The edges have no direction.")] = False,
+    undirected: Undirected = False,
     metric: Annotated[
         Metric, typer.Option(case_sensitive=False, help="The distance between rows.")
     ] = Metric.L2,

@@ -40,14 +40,18 @@ class Session:
         self._keyboard = Keyboard()
         self._keys: dict[str, str] = {}  # a class keeps its key for the whole session
         self._named = [name.strip() for name in classes if name.strip()]
+        self._asked: dict[Any, bool] = {}  # whether each row was asked about in an audit
         self._again: list[Any] = []  # the row whose answer was just undone
+        self._generation = 0
         self._done = False
 
     def run(self) -> None:
         while not self._done:
+            self._generation = self._workspace.version[0]
             ids, self._again = self._again or self._workspace.suggest(1, audit=self._auditing), []
             self._assign_keys()
             if ids:
+                self._asked[ids[0]] = self._auditing
                 guess = print_question(self._workspace, ids[0], blind=self._auditing)
                 self._ask(ids[0], guess)
             else:
@@ -80,15 +84,23 @@ class Session:
         elif answer == AUDIT:
             self._auditing = not self._auditing
         elif answer == SKIP:
-            self._workspace.skip([id])
-            _say(f"Skipped {cell(id)}.")
+            self._save(id, None)
         elif name := self._class_of(answer, guess):
-            self._workspace.teach([id], [name], audit=self._auditing)
-            _say(f"Saved {cell(id)} as {cell(name)}. {self._accuracy() if self._auditing else ''}")
+            self._save(id, name)
         else:
             _say("Press one of the keys in brackets.")
             return False
         return True
+
+    def _save(self, id: Any, name: str | None) -> None:
+        if self._workspace.plan.numbered and self._workspace.version[0] != self._generation:
+            _say("Not saved: the workspace was rebuilt just now, and row numbers may have moved.")
+        elif name is None:
+            self._workspace.skip([id])
+            _say(f"Skipped {cell(id)}.")
+        else:
+            self._workspace.teach([id], [name], audit=self._auditing)
+            _say(f"Saved {cell(id)} as {cell(name)}. {self._accuracy() if self._auditing else ''}")
 
     def _class_of(self, answer: str, guess: str | None) -> str | None:
         if answer == NEW:
@@ -102,7 +114,8 @@ class Session:
     def _undo(self) -> None:
         ids = self._workspace.undo()
         if len(ids) == 1 and ids[0] is not None:
-            self._again = ids
+            if ids[0] in self._asked:  # a row that was chosen must not come back as a random one
+                self._again, self._auditing = ids, self._asked[ids[0]]
             _say(f"Took back the answer for {cell(ids[0])}.")
         else:
             _say(f"Took back {counted(len(ids), 'answer')}." if ids else "There is nothing to undo.")

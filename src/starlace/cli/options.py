@@ -21,3 +21,11 @@ Shown = Annotated[
     list[str] | None, typer.Option("--show", metavar="COLUMN", help="Add a column. Repeatable.")
 ]
 NewRows = Annotated[Path | None, typer.Argument(help="New rows, with the columns of the first ones.")]
+Undirected = Annotated[bool, typer.Option("--undirected", help="The edges have no direction.")]
+
+PatternText = Annotated[str, typer.Argument(help="Cypher text, a .cypher file of it, or a graph file.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="Stop after this many.")]
+Timeout = Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after this long.")]
+Induced = Annotated[bool, typer.Option("--induced", help="Allow no edges but the pattern's.")]
+Mappings = Annotated[bool, typer.Option("--mappings", help="Count an occurrence once for each symmetry.")]
+Nodes = Annotated[Path | None, typer.Option(metavar="FILE", help="The nodes of an edge table.")]

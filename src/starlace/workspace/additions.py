@@ -26,7 +26,7 @@ class Extended(NamedTuple):
 
     rows: pl.DataFrame  # with link features, measured anew
     links: pl.DataFrame | None
-    given: pl.DataFrame  # the rows as they came, with link features; some may have ids that were there
+    given: pl.DataFrame  # the rows as they came, or else those that the edges name; with link features
 
 
 def extend(generation: Generation, table: Any, edges: Any, *, trial: bool) -> Extended:
@@ -52,15 +52,15 @@ def extend(generation: Generation, table: Any, edges: Any, *, trial: bool) -> Ex
         read = load_edges(
             edges, plan.links.source, plan.links.target, rows[id].to_numpy(), like=plan.links.schema
         )
+        named = named_ids(read).alias(id)
         if plan.schema is None:
-            named = named_ids(read).alias(id)
             rows = _stacked(rows, named.filter(~named.is_in(rows[id].implode())).to_frame())
         links = _stacked(links, place_edges(read, rows[id]))
     elif plan.links and not known.all():
         progress.warn("The new rows come without edges, so their link features are those of unlinked rows.")
     linked = features_of(rows, links, plan)
     if table is None:
-        given = rows[old.height :]
+        given = rows.filter(rows[id].cast(pl.String).is_in(named.implode()))
     places = given[id].replace_strict(rows[id], pl.int_range(rows.height, eager=True), return_dtype=pl.Int64)
     return Extended(rows.hstack(linked), links, given.hstack([column[places] for column in linked]))
 

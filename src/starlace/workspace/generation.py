@@ -13,6 +13,7 @@ import polars as pl
 import xxhash
 
 from starlace.errors import DamagedFileError, InputError
+from starlace.graphs.column import name_of
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import replacing
 from starlace.workspace.folder import Pinned
@@ -116,7 +117,7 @@ class Generation:
 
     def rows_of(self, ids: Sequence[Any]) -> np.ndarray:
         """The row numbers of ids, which may be given as text or as numbers."""
-        asked = pl.Series([str(id) for id in ids], dtype=pl.String).str.strip_chars()
+        asked = pl.Series([name_of(id).encode(errors="replace").decode() for id in ids], dtype=pl.String)
         rows = self.find(asked)
         if rows.has_nulls():
             hint = f"Ids are in column {self.plan.names.id!r}, and look like {self.ids[0]!r}"

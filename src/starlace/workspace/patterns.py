@@ -4,14 +4,14 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from starlace.graphs import Graph
 from starlace.graphs.names import TYPES, find_column
-from starlace.matching import Matcher
+from starlace.matching import Count, Matcher
 from starlace.matching.cypher import parse
 from starlace.matching.pattern import (
     Constant,
@@ -26,6 +26,8 @@ from starlace.tables import Kind
 from starlace.workspace.found import Found
 from starlace.workspace.plan import SOURCE, TARGET, free_name, no_such_column
 from starlace.workspace.snapshot import Snapshot
+
+Method = Literal["auto", "ssmgnn"]
 
 SIMILAR = "SIMILAR"
 _SIMILAR_COLUMNS = ("distance", "rank")
@@ -43,14 +45,14 @@ class Patterns:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, self._generation = snapshot, snapshot.generation
         self._lock = threading.Lock()
-        self._last: tuple[tuple[_Needs, int], Matcher] | None = None
+        self._last: tuple[tuple[_Needs, Method, int], Matcher] | None = None
 
-    def count(self, pattern: str | Pattern | Graph, **options: Any) -> Any:
-        matcher, ready, _ = self._prepared(pattern)
+    def count(self, pattern: str | Pattern | Graph, method: Method = "auto", **options: Any) -> Count:
+        matcher, ready, _ = self._prepared(pattern, method)
         return matcher.count(ready, **options)
 
-    def find(self, pattern: str | Pattern | Graph, **options: Any) -> Found:
-        matcher, ready, needs = self._prepared(pattern)
+    def find(self, pattern: str | Pattern | Graph, method: Method = "auto", **options: Any) -> Found:
+        matcher, ready, needs = self._prepared(pattern, method)
         edges: list[pl.DataFrame] = []
 
         def described(numbers: np.ndarray) -> pl.DataFrame:
@@ -62,8 +64,10 @@ class Patterns:
 
         return Found(matcher.find(ready, **options), described)
 
-    def _prepared(self, given: str | Pattern | Graph) -> tuple[Matcher, Pattern | Graph, _Needs]:
-        plan = self._generation.plan
+    def _prepared(
+        self, given: str | Pattern | Graph, method: Method
+    ) -> tuple[Matcher, Pattern | Graph, _Needs]:
+        names = self._generation.plan.names
         pattern: Pattern | Graph
         if isinstance(given, Graph):
             typed = given.types is not None
@@ -73,13 +77,17 @@ class Patterns:
         else:
             pattern = self._with_text_constants(parse(given) if isinstance(given, str) else given)
             needs = self._needs(pattern)
-        follows_labels = needs.labels or needs.node_columns & set(plan.names[3:])
-        key = needs, self._snapshot.answers.current().revision if follows_labels else -1
+        follows_labels = needs.labels or needs.node_columns & {
+            names.label,
+            names.predicted_label,
+            names.confidence,
+        }
+        key = needs, method, self._snapshot.answers.current().revision if follows_labels else -1
         with self._lock:
             if self._last is None or self._last[0] != key:
                 self._last = None  # frees the old graph before the new one is made
                 optional = (SIMILAR,) if needs.similar else ()
-                self._last = key, Matcher(self._graph(needs), optional_types=optional)
+                self._last = key, Matcher(self._graph(needs), method, optional_types=optional)
             return self._last[1], pattern, needs
 
     def _needs(self, pattern: Pattern) -> _Needs:
@@ -112,7 +120,7 @@ class Patterns:
         types = {
             "id": generation.row_columns[plan.names.id],
             **generation.row_columns,
-            **dict.fromkeys(plan.names[3:5], pl.String),
+            **dict.fromkeys([plan.names.label, plan.names.predicted_label], pl.String),
         }
         columns = {node.name: types for node in pattern.nodes} | {
             edge.name: generation.link_columns for edge in pattern.edges

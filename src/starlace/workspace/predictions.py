@@ -1,7 +1,7 @@
 """A `Labeler` kept in step with a workspace's answers."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -73,7 +73,7 @@ class Predictions:
     def _unknown(self, size: int) -> list[pl.Series]:
         return [column.extend_constant(None, size) for column in self._named([], [])]
 
-    def _named(self, labels: object, confidence: object) -> list[pl.Series]:
+    def _named(self, labels: Iterable[str], confidence: Iterable[float]) -> list[pl.Series]:
         names = self._generation.plan.names
         return [
             pl.Series(names.predicted_label, labels, pl.String),

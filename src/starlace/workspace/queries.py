@@ -69,7 +69,9 @@ def score(snapshot: Snapshot, table: Any, edges: Any) -> pl.DataFrame:
     nearest, distances = _search(snapshot, vectors, NEIGHBORS, None)
     return pl.DataFrame(
         {
-            "id": pl.int_range(given.height, eager=True) if plan.numbered else given[plan.names.id],
+            "id": pl.int_range(given.height, eager=True)
+            if plan.numbered and table is not None
+            else given[plan.names.id],
             "score": values,
             "flagged": flagged,
             "rule": pl.repeat(None, given.height, dtype=pl.String, eager=True).scatter(
