@@ -37,3 +37,17 @@ def payment(**changes):
         "age": 40.0,
     }
     return pl.DataFrame([usual | changes], schema=payments(1).schema)
+
+
+def orders(rows):
+    """A table with no randomness, on whose first 40 rows detector-1.safetensors was fitted."""
+    step = pl.int_range(rows, eager=True)
+    return pl.DataFrame(
+        {
+            "net": step * 37 % 101,
+            "gross": (step * 37 % 101 * 1.25 + step % 3).scatter([3, 9], None),
+            "via": (step % 3).replace_strict({0: "web", 1: "shop", 2: "web"}),
+            "day": [datetime(2024, 1, 1) + timedelta(days) for days in step * 7 % 50],
+            "fee": [1] * 41 + [2] * (rows - 41),
+        }
+    )

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import pytest
 from starlace import Detector
 from starlace.errors import DamagedFileError, NewerFormatError
 from starlace.storage.arrays import read_arrays, write_arrays
-from tests.anomalies.data import gaussian, payments
+from tests.anomalies.data import gaussian, orders, payments
 
 
 @pytest.fixture
@@ -30,6 +31,16 @@ def test_a_loaded_detector_gives_the_same_answers(table, tmp_path):
     for method in ("decision_function", "p_values"):
         assert (getattr(loaded, method)(table) == getattr(detector, method)(table)).all()
     assert loaded.explain(table[140:160]) == detector.explain(table[140:160])
+
+
+def test_a_file_of_format_1_still_gives_its_answers():
+    detector, rows = (
+        Detector.load(Path(__file__).with_name("detector-1.safetensors")),
+        orders(42)[[3, 20, 40, 41]],
+    )
+    assert detector.score_samples(rows) == pytest.approx([-2.26049, -0.50114, -1.16427, -3.48117], abs=1e-4)
+    assert detector.predict(rows).tolist() == [-1, 1, 1, -1]
+    assert [str(rule) for rule in detector.explain(rows[[0, 3]])] == ["gross is missing", "fee > 1"]
 
 
 def test_a_file_cut_short_is_refused(path):

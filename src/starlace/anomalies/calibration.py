@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 _INNER, _OUTER = 0.3, 0.1  # the shares of rows, from the top, between which the normal tail is measured
+_GAP_WIDTH = 0.75  # as a share of the distance between those two quantiles
 _GAP_CROSSING = 0.8  # the share of the scores above a gap's start that must also lie above its end
 _MOST_DOUBTED = 0.01
 
@@ -54,7 +55,9 @@ def _beyond_gap(scores: np.ndarray) -> int:
     inner, outer = np.quantile(scores, [1 - _INNER, 1 - _OUTER])
     # A gap must be wide beside the scores' spread, the steps that counts give, and its own height.
     step = np.diff(scores[: math.ceil((1 - _OUTER) * len(scores)) + 1]).max(initial=0)
-    far_side = np.searchsorted(scores, scores + np.maximum(max(outer - inner, 2 * step), scores / 4))
+    far_side = np.searchsorted(
+        scores, scores + np.maximum(max(_GAP_WIDTH * (outer - inner), 2 * step), scores / 4)
+    )
     beyond, above = len(scores) - far_side, len(scores) - np.searchsorted(scores, scores, "right")
     unexpected = np.append(_excess(scores, caution=2), 0)[far_side] > 0
     return int(beyond[unexpected & (scores >= outer) & (beyond >= _GAP_CROSSING * above)].max(initial=0))

@@ -1,12 +1,12 @@
 """The detector file: a model's arrays and settings, with no pickle. docs/anomalies.md gives the layout."""
 
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 
+from starlace.anomalies.features.scaling import VIEWS, Scaling
 from starlace.anomalies.forest import Forest
 from starlace.anomalies.model import Model, Scorer
-from starlace.anomalies.scaling import VIEWS, Scaling
 from starlace.anomalies.trees import Nodes
 from starlace.anomalies.variables import Layout, Variable
 from starlace.errors import DamagedFileError
@@ -21,8 +21,11 @@ _VERSION = 1
 def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None:
     scorer, forest = model.scorer, model.scorer.forest
     arrays = {
-        **{f"scaling.{name}": array for name, array in scorer.scaling._asdict().items()},
-        **{f"nodes.{name}": array for name, array in forest.nodes._asdict().items()},
+        **{
+            f"{group}.{name}": array
+            for group, part in (scorer.scaling._asdict() | {"nodes": forest.nodes}).items()
+            for name, array in part._asdict().items()
+        },
         **{name: getattr(forest, name) for name in Forest._fields[1:]},
         "common": scorer.common,
         "null": model.null,
@@ -49,9 +52,8 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
             )
             for column, kind, item, categories, source, parsed, spellings in settings["variables"]
         ]
-        scaling = Scaling(*(arrays[f"scaling.{name}"] for name in Scaling._fields))
-        nodes = Nodes(*(arrays[f"nodes.{name}"] for name in Nodes._fields))
-        forest = Forest(nodes, *(arrays[name] for name in Forest._fields[1:]))
+        scaling = Scaling(*(_group(arrays, name, part) for name, part in get_type_hints(Scaling).items()))
+        forest = Forest(_group(arrays, "nodes", Nodes), *(arrays[name] for name in Forest._fields[1:]))
         _check_forest(forest, scaling.width)
         scorer = Scorer(scaling, forest, float(settings["surprise"]), arrays["common"])
         model = Model(
@@ -65,6 +67,10 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
         return model, dict(settings["parameters"])
     except (KeyError, TypeError, ValueError) as error:
         raise DamagedFileError(f"{path} is not a whole detector. Restore it or fit it again.") from error
+
+
+def _group(arrays: dict[str, np.ndarray], group: str, named_tuple: Any) -> Any:
+    return named_tuple(*(arrays[f"{group}.{name}"] for name in named_tuple._fields))
 
 
 def _check_forest(forest: Forest, width: int) -> None:

@@ -16,7 +16,7 @@ from starlace.anomalies.rules import Condition, Operator, Reading, Rule
 from starlace.anomalies.variables import Layout, Variable
 from starlace.tables import Kind
 
-MOST_CONDITIONS = 3
+_MOST_CONDITIONS = 3
 _MOST_VARIABLES = 48
 _BEAM = 32
 _NAMED_COLUMNS = 3
@@ -164,7 +164,7 @@ def _fewest_passing(passing: np.ndarray, gains: np.ndarray) -> list[int]:
     best: list[int] = []
     fewest = math.inf
     beam: list[list[int]] = [[]]
-    for _ in range(min(MOST_CONDITIONS, len(passing))):
+    for _ in range(min(_MOST_CONDITIONS, len(passing))):
         counts = np.concatenate([_counts_within(passing, chosen) for chosen in beam])
         totals = np.concatenate([gains[chosen].sum() + gains for chosen in beam])
         ranked = (divmod(place, len(passing)) for place in np.lexsort((-totals, counts))[: 4 * _BEAM])

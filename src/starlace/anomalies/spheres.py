@@ -35,5 +35,5 @@ def generate_spheres(
         if reached or len(spheres) == budget:
             return detectors, reached
         while len(candidates) and len(spheres) < budget:
-            spheres.append(candidates[0])
+            spheres.append(candidates[0].copy())  # a view would keep all the candidates alive
             candidates = candidates[~hit(in_spheres, candidates[:, :-1], candidates[:1])]

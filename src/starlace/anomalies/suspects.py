@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from starlace.anomalies.scaling import COMMON_SHARE, is_flag
+from starlace.anomalies.features.categories import COMMON_SHARE
+from starlace.anomalies.features.numbers import is_flag
 from starlace.anomalies.variables import Variable
 from starlace.kernels.pool import run_chunks, single_blas
 from starlace.tables import Kind

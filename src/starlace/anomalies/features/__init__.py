@@ -1,0 +1,1 @@
+"""Values as features for the trees."""

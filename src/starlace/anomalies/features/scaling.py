@@ -1,0 +1,81 @@
+"""All of a table's features: numbers, then pairs, then categories."""
+
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.anomalies.features.categories import Categories, category_features, learn_categories
+from starlace.anomalies.features.habits import Habits, learn_habits
+from starlace.anomalies.features.numbers import Numbers, learn_numbers, number_features
+from starlace.anomalies.features.pairs import Pairs, learn_pairs, pair_features
+from starlace.anomalies.variables import Variable
+from starlace.tables import Kind
+
+VIEWS = 2
+_LANES = 8  # features are padded with zeros to a multiple of this
+_PAIRING_ROWS = 4096
+
+
+class Scaling(NamedTuple):
+    numbers: Numbers
+    pairs: Pairs
+    categories: Categories
+    habits: Habits
+
+    @property
+    def groups(self) -> list[slice]:
+        """The features of numbers, of pairs and of categories."""
+        categories = len(self.categories.indicator_variables) + len(self.categories.rarity_variables)
+        sizes = [len(self.numbers.variables), self.pairs.members.shape[1], categories]
+        return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+
+    @property
+    def width(self) -> int:
+        return max(1, -(-self.groups[-1].stop // _LANES)) * _LANES
+
+
+def learn_scaling(variables: list[Variable], values: np.ndarray) -> Scaling:
+    """Fit the scaling to a sample of rows. A constant variable gets no feature."""
+    seen = [np.sort(column[~np.isnan(column)]) for column in values.T]
+    counts = {
+        place: np.bincount(seen[place].astype(np.intp), minlength=len(variable.categories))
+        for place, variable in enumerate(variables)
+        if variable.kind == Kind.CATEGORY
+    }
+    habits = learn_habits(seen, counts, len(values))
+    varying = [place for place in np.flatnonzero(np.isnan(habits.constant)).tolist() if seen[place].size]
+    numbers = learn_numbers(
+        {place: seen[place] for place in varying if place not in counts and seen[place][0] < seen[place][-1]},
+        {place for place in varying if variables[place].kind == Kind.DATE},
+    )
+    pairs = learn_pairs(number_features(numbers, values[:_PAIRING_ROWS])[1])
+    gappy = np.flatnonzero(~habits.present & ~habits.missing)
+    counts = {place: counts[place] for place in varying if place in counts}
+    return Scaling(numbers, pairs, learn_categories(counts, gappy, len(values)), habits)
+
+
+def features(scaling: Scaling, values: np.ndarray) -> np.ndarray:
+    """A float32 array [view, row, feature]. A missing number is at its median, and agrees with its pair."""
+    out = np.zeros((VIEWS, len(values), scaling.width), np.float32)
+    numbers, pairs, categories = scaling.groups
+    plain, tamed = number_features(scaling.numbers, values)
+    out[0, :, numbers], out[1, :, numbers] = plain, tamed
+    out[1, :, pairs] = pair_features(scaling.pairs, tamed)
+    out[:, :, categories] = category_features(scaling.categories, values)
+    out[np.isnan(out)] = 0
+    return out
+
+
+def by_variable(scaling: Scaling, weights: np.ndarray) -> np.ndarray:
+    """Sum [row, feature] weights into [row, variable]. The two of a pair take half each."""
+    numbers, pairs, categories = (weights[:, group] for group in scaling.groups)
+    sources = [
+        scaling.numbers.variables,
+        *scaling.numbers.variables[scaling.pairs.members],
+        scaling.categories.indicator_variables,
+        scaling.categories.rarity_variables,
+    ]
+    out = np.zeros((len(scaling.habits.constant), len(weights)))
+    np.add.at(out, np.concatenate(sources), np.hstack([numbers, pairs / 2, pairs / 2, categories]).T)
+    return out.T
