@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import closing
+from importlib import import_module
 
 import uvicorn
 
@@ -15,6 +16,9 @@ from starlace.web.searches import NoticeRelay, Searches
 from starlace.workspace import Workspace
 
 _HOST = "127.0.0.1"
+# The workspace imports these on first use. Requests would do so at once, and threads that import the same
+# package with cycles in it can meet a half-made module.
+_ENGINES = ["neighbors", "labeling", "anomalies.files", "matching.matcher"]
 
 
 class Server:
@@ -46,6 +50,8 @@ class Server:
 
     def run(self, reporter: progress.Reporter) -> None:
         """Serve until `stop` or a signal. Notices that the page does not show go to `reporter`."""
+        for engine in _ENGINES:
+            import_module(f"starlace.{engine}")
         with (
             self._socket,
             closing(self._served.layouts),

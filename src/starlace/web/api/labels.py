@@ -31,9 +31,7 @@ class Subject(BaseModel):
     def checked(self, workspace: Workspace) -> list[str]:
         """Where ids are row numbers, a rebuild may have given this one to another row."""
         if self.generation not in (None, workspace.version[0]):
-            raise HTTPException(
-                409, "The workspace was rebuilt, so this answer was not saved. Give it again."
-            )
+            raise HTTPException(409, "The workspace was rebuilt, so this answer was not saved.")
         return [self.id]
 
 

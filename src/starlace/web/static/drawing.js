@@ -71,7 +71,7 @@ export function drawMatches(drawing, rows) {
     });
     return svg(
       "svg",
-      { class: "match", viewBox: box.join(" "), role: "group" },
+      { class: "match", viewBox: box.join(" "), role: "group", style: { maxHeight: `${1.05 * box[3]}px` } },
       arrows,
       pills.map(({ element }) => element),
     );

@@ -193,6 +193,7 @@ export class Plot {
       const layers = [
         stampsOf(large + 2 * density, HALO),
         stampsOf(large + 1.2 * density, { color: INK }),
+        stampsOf(large, HALO),
         stampsOf(large),
       ];
       for (const point of emphasised) {
