@@ -138,6 +138,12 @@ def test_labels_go_out_and_in_as_csv(tmp_path, columns):
     assert len(second.undo()) == 3
 
 
+def test_an_import_takes_the_spelling_of_known_classes(plain):
+    plain.teach(["r000", "r001"], [True, 1])
+    plain.import_labels(pl.DataFrame({"id": ["r002", "r003", "r004"], "label": ["TRUE", "1.0", "New"]}))
+    assert plain.classes == ["true", "1", "New"]
+
+
 def test_an_import_reports_unknown_ids_and_refuses_contradictions(plain):
     with pytest.warns(UserWarning, match=r"1 of 2 labels name no row.*'zz'"):
         plain.import_labels(pl.DataFrame({"NAME": ["r000", "zz", "r001"], "verdict": ["cat", "dog", None]}))

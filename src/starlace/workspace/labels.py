@@ -88,7 +88,7 @@ def import_table(snapshot: Snapshot, journal: Journal, source: Any) -> tuple[int
     generation = snapshot.generation
     frame = load_table(source, ids=lambda columns: columns).frame
     named, label = _id_and_label(snapshot, frame.columns)
-    frame = frame.filter(frame[label].is_not_null())
+    frame = frame.with_columns(_as_spelt(frame[label], classes(snapshot))).filter(frame[label].is_not_null())
     if named.casefold() == "key" and snapshot.plan.numbered:
         distinct = generation.own_keys.is_first_distinct().arg_true()
         rows = frame[named].replace_strict(generation.own_keys[distinct], distinct, default=None)
@@ -116,6 +116,13 @@ def import_table(snapshot: Snapshot, journal: Journal, source: Any) -> tuple[int
     return _commit(
         snapshot, journal, found["row"].to_numpy(), actions, list(map(_label_text, found["label"]))
     ), found.height
+
+
+def _as_spelt(labels: pl.Series, known: list[str]) -> pl.Series:
+    """Spreadsheets and pandas save true as TRUE and 1 as 1.0, which must not become new classes."""
+    spellings = {name.casefold(): name for name in known}
+    new = set(labels.drop_nulls().unique()) - set(known)
+    return labels.replace({name: spellings.get(name.casefold().removesuffix(".0"), name) for name in new})
 
 
 def _id_and_label(snapshot: Snapshot, columns: list[str]) -> tuple[str, str]:
