@@ -144,6 +144,15 @@ def test_an_import_takes_the_spelling_of_known_classes(plain):
     assert plain.classes == ["true", "1", "New"]
 
 
+def test_lines_added_to_a_label_file_need_no_key(tmp_path):
+    workspace = Workspace.create(tmp_path, animals().drop("name"))
+    workspace.teach(0, "cat")
+    workspace.import_labels(
+        pl.concat([workspace.labels(), pl.DataFrame({"id": 1, "label": "dog"})], how="diagonal_relaxed")
+    )
+    assert given(workspace) == {0: "cat", 1: "dog"}
+
+
 def test_an_import_reports_unknown_ids_and_refuses_contradictions(plain):
     with pytest.warns(UserWarning, match=r"1 of 2 labels name no row.*'zz'"):
         plain.import_labels(pl.DataFrame({"NAME": ["r000", "zz", "r001"], "verdict": ["cat", "dog", None]}))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from starlace import progress
 from starlace.errors import InputError
 from starlace.graphs.column import name_of
 from starlace.workspace.journal import Action, Journal
@@ -27,15 +26,15 @@ def record(snapshot: Snapshot, journal: Journal, ids: Any, action: Action, label
     rows = snapshot.generation.rows_of(as_list(ids))
     texts: list[str | None] = [None]
     if action in (Action.TEACH, Action.AUDIT):
-        texts = [_label_text(label) for label in as_list(labels)]
+        texts = [label_text(label) for label in as_list(labels)]
     if len(texts) == 1:
         texts *= len(rows)
     if len(texts) != len(rows):
         raise InputError(f"There are {len(rows):,} ids but {len(texts):,} labels.")
-    return _commit(snapshot, journal, rows, [action] * len(rows), texts)
+    return commit(snapshot, journal, rows, [action] * len(rows), texts)
 
 
-def _commit(
+def commit(
     snapshot: Snapshot, journal: Journal, rows: np.ndarray, actions: list[Action], texts: list[str | None]
 ) -> int | None:
     if not len(rows):
@@ -81,67 +80,7 @@ def history(snapshot: Snapshot) -> pl.DataFrame:
     )
 
 
-def import_table(snapshot: Snapshot, journal: Journal, source: Any) -> tuple[int | None, int]:
-    """Commit a table of ids and labels as one step. Return the step, and how many labels it changed."""
-    from starlace.workspace.sources import load_table
-
-    generation = snapshot.generation
-    frame = load_table(source, ids=lambda columns: columns).frame
-    named, label = _id_and_label(snapshot, frame.columns)
-    frame = frame.with_columns(_as_spelt(frame[label], classes(snapshot))).filter(frame[label].is_not_null())
-    if named.casefold() == "key" and snapshot.plan.numbered:
-        distinct = generation.own_keys.is_first_distinct().arg_true()
-        rows = frame[named].replace_strict(generation.own_keys[distinct], distinct, default=None)
-    else:
-        rows = generation.find(frame[named])
-    if rows.has_nulls():
-        example = frame[named].filter(rows.is_null())[0]
-        lost = f"{rows.null_count():,} of {len(rows):,} labels name no row here, such as {example!r}"
-        if rows.null_count() == len(rows):
-            raise InputError(f"{lost}. Ids look like {generation.ids[0]!r}.")
-        progress.warn(f"Left out: {lost}.")
-    origin = frame["origin"] if "origin" in frame else pl.repeat("", frame.height, eager=True)
-    found = pl.DataFrame(
-        {"row": rows, "label": frame[label], "audit": origin.eq_missing("audit")}
-    ).drop_nulls("row")
-    found = found.with_columns(key=generation.own_keys[found["row"]]).unique(
-        ["key", "label"], keep="first", maintain_order=True
-    )
-    if (clashing := found.filter(pl.col("key").is_duplicated())).height:
-        raise InputError(
-            f"The row with id {generation.ids[clashing['row'][0]]!r} is given two labels. Keep one."
-        )
-    found = found.filter(found["label"].ne_missing(snapshot.answers.current().labels[found["row"]]))
-    actions = [Action.AUDIT if audit else Action.TEACH for audit in found["audit"]]
-    return _commit(
-        snapshot, journal, found["row"].to_numpy(), actions, list(map(_label_text, found["label"]))
-    ), found.height
-
-
-def _as_spelt(labels: pl.Series, known: list[str]) -> pl.Series:
-    """Spreadsheets and pandas save true as TRUE and 1 as 1.0, which must not become new classes."""
-    spellings = {name.casefold(): name for name in known}
-    new = set(labels.drop_nulls().unique()) - set(known)
-    return labels.replace({name: spellings.get(name.casefold().removesuffix(".0"), name) for name in new})
-
-
-def _id_and_label(snapshot: Snapshot, columns: list[str]) -> tuple[str, str]:
-    plan, spelt = snapshot.plan, {name.casefold(): name for name in columns}
-
-    def first(*names: str | None) -> str | None:
-        return next((spelt[name.casefold()] for name in names if name and name.casefold() in spelt), None)
-
-    named = first("key" if plan.numbered else None, plan.names.id, "id")
-    others = [name for name in columns if name != named]
-    label = first(plan.names.label, "label", plan.label) or (others[0] if len(others) == 1 else None)
-    if named is None or label is None:
-        raise InputError(
-            f"Labels need the columns {plan.names.id!r} and 'label', but there are: {', '.join(columns)}."
-        )
-    return named, label
-
-
-def _label_text(label: Any) -> str:
+def label_text(label: Any) -> str:
     label = label.item() if hasattr(label, "item") else label
     text = str(label).lower() if isinstance(label, bool) else name_of(label).strip()
     if not isinstance(label, str | Real) or label != label or not text:

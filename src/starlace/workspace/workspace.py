@@ -260,7 +260,9 @@ class Workspace:
 
     def import_labels(self, table: Any) -> int:
         """Teach a file or frame of ids and labels as one step, and return how many labels it changed."""
-        step, changed = labelling.import_table(self._now(), self._journal, table)
+        from starlace.workspace.imports import import_labels
+
+        step, changed = import_labels(self._now(), self._journal, table)
         self._steps += [step] if step else []
         return changed
 
