@@ -74,6 +74,15 @@ def test_labels_are_stored_and_taken_back(api, workspace):
     assert api.get("/labels/next").json()["id"] != asked
 
 
+def test_undo_leaves_a_batch_alone(api, workspace):
+    assert api.post("/labels/undo").json() == {"ids": []}
+    workspace.teach(IDS[:40], "imported")
+    api.post("/labels/teach", json={"id": "007", "label": "corrected"})
+    assert api.post("/labels/undo").json() == {"ids": ["007"]}
+    assert "40 answers at once" in api.post("/labels/undo").json()["message"]
+    assert workspace.labels()["label"].to_list() == ["imported"] * 40
+
+
 def test_an_audit_gives_the_accuracy(api):
     api.post("/labels/teach", json={"id": "007", "label": "a"})
     for label in "aab":

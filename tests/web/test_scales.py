@@ -5,7 +5,6 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from starlace.anomalies import Rule
 from starlace.anomalies.rules import Condition
 from starlace.web.colors import MAX_CATEGORIES, MISSING, OTHER, STEPS, colors_of
 from starlace.web.histograms import histograms
@@ -23,8 +22,9 @@ COLUMNS = st.one_of(st.lists(values, min_size=1, max_size=40) for values in VALU
 )
 
 
-def rule(*conditions):
-    return Rule(conditions, True, ("x",), 1, 0, 1)
+def histogram_of(column, row, *conditions):
+    (histogram,) = histograms(column, row, conditions, shaded=True)
+    return histogram
 
 
 @given(COLUMNS)
@@ -33,7 +33,7 @@ def test_any_column_gets_colours_in_order_and_bins_that_hold_it(column):
     assert codes[-1] == MISSING
     ordered = codes[:-1][np.argsort(numbers(column)[:-1])]
     assert (np.diff(ordered) >= 0).all() and ordered[0] >= 0 and ordered[-1] < STEPS
-    (histogram,) = histograms(column, 0, rule())
+    histogram = histogram_of(column, 0)
     assert (sum(histogram.bins.counts), histogram.missing) == (len(column) - 1, 1)
     assert 0 <= histogram.bins.row_at <= 1
     assert all(0 <= tick.at <= 1 for tick in histogram.bins.ticks)
@@ -50,10 +50,10 @@ def test_ticks_are_round_and_a_long_tail_is_logarithmic():
 
 def test_a_rule_is_shaded_where_it_holds():
     column = pl.Series("x", np.linspace(0, 100, 101))
-    (histogram,) = histograms(column, 30, rule(Condition("x", ">", 25), Condition("x", "<", 50)))
+    histogram = histogram_of(column, 30, Condition("x", ">", 25), Condition("x", "<", 50))
     assert (histogram.bins.rule_span, histogram.bins.row_at) == ((0.25, 0.5), 0.3)
     vectors = pl.Series("x", np.stack([np.zeros(101), column.to_numpy()], axis=1))
-    (histogram,) = histograms(vectors, 100, rule(Condition("x", ">", 75, item=1)))
+    histogram = histogram_of(vectors, 100, Condition("x", ">", 75, item=1))
     assert (histogram.column, histogram.bins.rule_span) == ("x[1]", (0.75, 1))
 
 
@@ -62,6 +62,6 @@ def test_a_rare_category_has_no_colour_but_has_its_bar():
     colors = colors_of(column)
     assert colors.categories == [f"c{n}" for n in range(MAX_CATEGORIES)]
     assert (colors.codes[0], colors.codes[-1]) == (0, OTHER)
-    (histogram,) = histograms(column, len(column) - 1, rule(Condition("x", "=", "c49")))
+    histogram = histogram_of(column, len(column) - 1, Condition("x", "=", "c49"))
     assert [(bar.value, bar.count) for bar in histogram.bars if bar.is_row] == [("c49", 1)]
     assert sum(bar.count for bar in histogram.bars) + histogram.others == len(column)

@@ -18,7 +18,7 @@ class Colors(BaseModel):
         f" {MISSING} for a missing value, and {OTHER} for a category that is not listed."
     )
     categories: list[str] | None = None
-    ticks: list[Tick] | None = Field(None, description="Marks along the ramp, for numbers and dates.")
+    ticks: list[Tick] | None = Field(default=None, description="Marks along the ramp, for numbers and dates.")
     logarithmic: bool = False
 
 

@@ -79,7 +79,7 @@ def _commonest(column: pl.Series) -> object:
 
 def _high(column: pl.Series, quantile: float) -> str:
     """This quantile, rounded if some values then still lie on each side."""
-    value = float(column.quantile(quantile))
+    value = float(column.quantile(quantile) or 0)
     rounded = float(f"{value:.2g}")
     if (column >= rounded).any() and (column < rounded).any():
         value = rounded

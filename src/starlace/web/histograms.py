@@ -1,5 +1,6 @@
 """Shows one row against all rows, in each column of its rule."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from starlace.web.colors import commonest
 from starlace.web.scales import Scale, Tick, is_continuous, numbers
 
 if TYPE_CHECKING:
-    from starlace.anomalies import Rule
     from starlace.anomalies.rules import Condition
 
 _BINS = 40
@@ -38,15 +38,17 @@ class Histogram(BaseModel):
     column: str
     value: Cell = Field(description="The row's own.")
     missing: int
-    bins: Bins | None = Field(None, description="For numbers and dates.")
-    bars: list[Bar] | None = Field(None, description="For categories: the commonest, and the row's.")
-    others: int = Field(0, description="Rows in categories that have no bar.")
+    bins: Bins | None = Field(default=None, description="For numbers and dates.")
+    bars: list[Bar] | None = Field(default=None, description="For categories: the commonest, and the row's.")
+    others: int = Field(default=0, description="Rows in categories that have no bar.")
 
 
-def histograms(column: pl.Series, row: int, rule: "Rule") -> list[Histogram]:
-    """One for a plain column; for a column of vectors, one for each position that the rule names."""
-    own = [condition for condition in rule.conditions if condition.column == column.name]
-    bounds = own if rule.short else []
+def histograms(
+    column: pl.Series, row: int, conditions: "Iterable[Condition]", shaded: bool
+) -> list[Histogram]:
+    """One for a plain column; for vectors, one for each position that the conditions name."""
+    own = [condition for condition in conditions if condition.column == column.name]
+    bounds = own if shaded else []
     if not column.dtype.is_nested():
         return [_histogram(column, row, bounds)]
     items = dict.fromkeys(condition.item for condition in own if condition.item is not None)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from enum import StrEnum
+from typing import Any
 
 import polars as pl
 
@@ -59,7 +60,7 @@ class Search(threading.Thread):
         workspace, pattern = self._workspace, parse(self._text)
         asked = spelt_out(pattern)
         drawn = with_node_ids(asked)
-        options = {"induced": self._induced, "cancel": self.cancel}
+        options: dict[str, Any] = {"induced": self._induced, "cancel": self.cancel}
         found = workspace.match(drawn, limit=MAX_KEPT, timeout=self._seconds, **options)
         start = time.monotonic()
         matches = found.frame()

@@ -31,6 +31,8 @@ class Server:
             raise InputError(
                 f"Port {port} is in use, or not open to you. Name another, or leave out --port."
             ) from error
+        # asyncio sets this only on sockets of its own making. Without it, each response waits 40 ms.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.address = f"http://{_HOST}:{self._socket.getsockname()[1]}"
         self.keys = Keys()
         # A browser sends no part of a URL after the #, so these stay out of logs and referrers.

@@ -42,7 +42,7 @@ def explanation(here: Here, id: str) -> Explanation:
     frame = workspace.frame([names.id, names.anomaly_score, *shown])
     row = (frame[names.id].cast(str) == brief["id"]).arg_true()[0]
     scores = frame[names.anomaly_score]
-    drawn = [found for name in shown for found in histograms(frame[name], row, rule)]
+    drawn = [found for name in shown for found in histograms(frame[name], row, rule.conditions, rule.short)]
     return Explanation(
         **brief,
         score=scores[row],
@@ -51,7 +51,7 @@ def explanation(here: Here, id: str) -> Explanation:
         conditions=[str(condition) for condition in rule.conditions if rule.short],
         matches=rule.matches,
         out_of=rule.out_of,
-        histograms=drawn or histograms(scores, row, rule),
+        histograms=drawn or histograms(scores, row, [], False),
     )
 
 

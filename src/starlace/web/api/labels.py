@@ -1,5 +1,6 @@
 """Labelling. Every answer is on disk before its response is sent."""
 
+import polars as pl
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
@@ -26,7 +27,7 @@ class Question(BaseModel):
 
 class Subject(BaseModel):
     id: str
-    generation: int | None = Field(None, description="The one in which the row was shown.")
+    generation: int | None = Field(default=None, description="The one in which the row was shown.")
 
     def checked(self, workspace: Workspace) -> list[str]:
         """Where ids are row numbers, a rebuild may have given this one to another row."""
@@ -67,6 +68,12 @@ def forget(here: Here, row: Subject) -> None:
 
 @router.post("/undo")
 def undo(here: Here) -> Undone:
+    """Take back one answer. A batch is refused, since a stray key must not lose that much."""
+    standing = here.workspace.history().filter(undone=False)
+    size = standing.filter(pl.col("step") == pl.col("step").max())["key"].n_unique()
+    if size > 1:
+        message = f"The last step gave {size:,} answers at once. To take them back, undo in 'starlace label'."
+        raise HTTPException(409, message)
     return Undone(ids=[str(id) for id in here.workspace.undo() if id is not None])
 
 

@@ -111,7 +111,7 @@ export function labelView(map) {
       const { ids } = await post("/labels/undo");
       if (!ids.length) return ["There is nothing to undo."];
       return [
-        ["Undid the last step, for ", h("strong", {}, ids.length > 1 ? counted(ids.length, "row") : ids[0])],
+        ["Undid the answer for ", h("strong", {}, ids.length > 1 ? counted(ids.length, "row") : ids[0])],
         ids[0],
       ];
     });
