@@ -12,6 +12,7 @@ from starlace.cli import (
     anomalies,
     append,
     build,
+    cluster,
     demo,
     duplicates,
     export,
@@ -49,6 +50,7 @@ app.command()(score.score)
 app.command()(append.append)
 app.command()(export.export)
 app.command()(serve.serve)
+app.add_typer(cluster.app, name="cluster")
 
 
 @app.callback(invoke_without_command=True)

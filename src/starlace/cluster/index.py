@@ -1,0 +1,160 @@
+"""The public face of search over shards."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from distributed import Client
+
+from starlace import progress
+from starlace.cluster import building, knn
+from starlace.cluster.clients import chosen_client, held
+from starlace.cluster.fleet import Fleet
+from starlace.cluster.folder import read_manifest
+from starlace.cluster.shards import merge
+from starlace.neighbors.inputs import Intake, checked_recall, whole_number
+from starlace.neighbors.rows import read_ids
+from starlace.storage.atomic import StrPath
+
+_BATCH_VALUES = 1 << 22  # of the queries that are sent at once, with their answers
+
+
+class ShardedIndex:
+    """An index in many files, which the workers of a Dask cluster hold. Make one with `build` or `open`.
+
+    The shards stay on the workers until `close`, or for as long as this object lives.
+    """
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._manifest = fleet.manifest
+
+    @classmethod
+    def build(
+        cls,
+        source: Any,
+        path: StrPath,
+        client: Client | None = None,
+        *,
+        metric: str = "l2",
+        ids: Any = None,
+        column: str | None = None,
+        shards: int | None = None,
+        seed: int = 0,
+        preload: bool = True,
+        **options: Any,
+    ) -> Self:
+        """Index a Dask array, or Parquet or .npy files, in a folder that every worker has at the same path.
+
+        ids: the name of a Parquet column, or an array with an id for each row. By default, the row numbers.
+        column: the Parquet column of vectors, if there are several.
+        shards: how many to aim for. By default, enough to suit the workers' memory.
+        options: `candidates`, `degree`, `navigating` and `angle`, as in `Index.build`.
+
+        An index that is already there stays until the new one is whole. A build that was stopped resumes.
+        """
+        client, options = chosen_client(client), {"metric": metric, "seed": seed, **options}
+        manifest = building.build(source, _absolute(path), client, ids, column, shards, options)
+        return cls(Fleet(manifest, client, preload))
+
+    @classmethod
+    def open(cls, path: StrPath, client: Client | None = None, *, preload: bool = True) -> Self:
+        """Load every shard on a worker, and check it. Without `preload`, each waits for its first query."""
+        manifest = read_manifest(_absolute(path))
+        return cls(Fleet(manifest, chosen_client(client), preload))
+
+    def search(
+        self,
+        queries: Any,
+        k: int = 10,
+        recall: float = 0.95,
+        only: Any = None,
+        threads: int | None = None,
+        *,
+        pool: int | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ids and distances of each query's `k` nearest rows, as `Index.search` gives them.
+
+        `recall` chooses the shards to visit and, unless `pool` does, the effort in each. With `only`, every
+        shard is visited. `threads` is for each task; by default, tasks of one thread fill the workers.
+        """
+        fleet, k, recall = self._fleet, min(whole_number("k", k), len(self)), checked_recall(recall)
+        options = {
+            "threads": 1 if threads is None else whole_number("threads", threads),
+            "pool": None if pool is None else whole_number("pool", pool),
+            "only": None if only is None else held(fleet.client, read_ids(only)),
+        }
+        vectors, single = self._read(queries)
+        ids, distances = np.zeros((len(vectors), k), fleet.id_type), np.zeros((len(vectors), k), np.float32)
+        step = max(_BATCH_VALUES // (self.dimensions + 4 * k), 1)
+        with progress.task("Searching" if len(vectors) > step else None, len(vectors)) as advance:
+            for start in range(0, len(vectors), step):
+                batch, places = vectors[start : start + step], slice(start, start + step)
+                visits = fleet.routing.visits(batch, k, recall if only is None else 1)
+                asked = {shard: (rows, batch[rows]) for shard, rows in visits.items()}
+                answers = fleet.client.gather(fleet.search(asked, k, recall, **options))
+                ids[places], distances[places] = merge(answers, len(batch), k, fleet.id_type)
+                advance(len(batch))
+        if only is not None:
+            found = np.isfinite(distances).all(axis=0)
+            ids, distances = ids[:, found], distances[:, found]
+        return (ids[0], distances[0]) if single else (ids, distances)
+
+    def visits(self, queries: Any, k: int = 10, recall: float = 0.95) -> np.ndarray:
+        """How many shards `search` visits for each query."""
+        vectors, single = self._read(queries)
+        counts = np.zeros(len(vectors), np.int64)
+        for rows in self._fleet.routing.visits(
+            vectors, whole_number("k", k), checked_recall(recall)
+        ).values():
+            counts[rows] += 1
+        return counts[0] if single else counts
+
+    def knn_graph(self, k: int, path: StrPath, recall: float = 0.95) -> None:
+        """Write each row's `k` nearest other rows to a new folder of Parquet files.
+
+        The columns are `source`, `target` and `distance`. A row's edges lie together, nearest first.
+        """
+        k = min(whole_number("k", k), len(self) - 1)
+        knn.write_graph(self._fleet, k, checked_recall(recall), _absolute(path))
+
+    def close(self) -> None:
+        """Let the workers drop the shards. The client stays open."""
+        self._fleet.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def metric(self) -> str:
+        return self._manifest.routes.metric
+
+    @property
+    def dimensions(self) -> int:
+        return self._manifest.routes.cells.centroids.shape[1]
+
+    @property
+    def shards(self) -> list[Path]:
+        """The shards' files, each of which `Index.load` reads."""
+        return [self._manifest.folder / shard.name for shard in self._manifest.shards]
+
+    def __len__(self) -> int:
+        return int(self._manifest.routes.sizes.sum())
+
+    def __repr__(self) -> str:
+        return (
+            f"<ShardedIndex of {len(self):,} × {self.dimensions}, {self.metric}, shards={len(self.shards)}>"
+        )
+
+    def _read(self, queries: Any) -> tuple[np.ndarray, bool]:
+        """Checked queries in their own precision, which data far from the origin needs."""
+        checked, single = Intake(self.metric, self.dimensions, None, None).read(queries, "queries", None)
+        given = np.asarray(queries).reshape(checked.shape)
+        return given.astype(np.float64) if given.dtype == object else given, single
+
+
+def _absolute(path: StrPath) -> Path:
+    return Path(path).expanduser().absolute()
