@@ -19,8 +19,11 @@ def browser():
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop("needs chromium on the path")
     expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=OFFLINE) as browser,
+    ):
+        yield browser
 
 
 @pytest.fixture

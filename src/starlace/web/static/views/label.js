@@ -228,7 +228,7 @@ export function labelView(map) {
     key,
     show() {
       map.showIn(element, store.summary.names.predicted_label);
-      question = null;
+      if (!working) question = null;
       render();
       work(() => [null, store.toLabel]);
       store.toLabel = null;
