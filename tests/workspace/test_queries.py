@@ -88,6 +88,15 @@ def test_known_rows_score_as_they_did_at_the_build(linked):
     assert scored["nearest"].to_list() == scored["id"].to_list()
 
 
+def test_a_trial_scores_rows_as_an_append_would(linked):
+    new = animals(2, first=300)
+    with pytest.warns(UserWarning, match="without edges"):
+        scored = linked.score(pl.concat([new, animals()[:1], new]))
+        linked.append(new)
+    stored = linked.frame("anomaly_score", ["r300", "r301", "r000", "r300", "r301"])
+    assert scored["score"].to_list() == stored.to_series().to_list()
+
+
 def test_appended_rows_use_the_old_models_and_keep_the_labels(plain):
     plain.teach(["r000", "r001", "r002"], ["cat", "dog", "fox"])
     new = animals(9, seed=5, first=300)

@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,76 +16,41 @@ from starlace.workspace import scores
 from starlace.workspace.generation import DETECTOR, ENCODER, INDEX, Generation, write_tables
 from starlace.workspace.keys import as_text
 from starlace.workspace.links import features_of, named_ids, place_edges
-from starlace.workspace.plan import Plan
+from starlace.workspace.plan import SOURCE, TARGET
 from starlace.workspace.roles import id_fault, tidy_labels
 from starlace.workspace.sources import load_edges, load_table
 
-
-class Extended(NamedTuple):
-    """A workspace's rows and links with new ones after them."""
-
-    rows: pl.DataFrame  # with link features, measured anew
-    links: pl.DataFrame | None
-    given: pl.DataFrame  # the rows as they came, or else those that the edges name; with link features
+_UNLINKED = "The new rows come without edges, so their link features are those of unlinked rows."
 
 
-def extend(generation: Generation, table: Any, edges: Any, *, trial: bool) -> Extended:
-    """Read new rows and edges. In a `trial` ids may be absent, or known and so linked already."""
-    plan, old, links = generation.source()
-    id = plan.names.id
-    if table is None and edges is None:
-        raise InputError("There is nothing to add. Give new rows, new edges, or both.")
-    if edges is not None and plan.links is None:
-        raise InputError("This workspace was built without edges. Build it again with --edges.")
-    given = old.clear() if table is None else read_like(generation, table, need_ids=not trial)
-    given = _with_ids(given, plan, old.height, trial)
-    known = generation.find(given[id]).is_not_null()
-    if known.any() and not trial:
-        raise InputError(
-            f"{known.sum():,} of the new rows have ids that the workspace has, such as"
-            f" {given[id].filter(known)[0]!r}. Leave them out, or build again to change rows."
+def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
+    """New rows with their link features, or else the rows that the edges name. Ids may be absent or known."""
+    plan, id = generation.plan, generation.plan.names.id
+    given = _read_rows(generation, table, edges)
+    if given[id].null_count() == given.height and not plan.numbered:
+        given = given.with_columns(
+            pl.Series(id, [f"new row {n + 1}" for n in range(given.height)], pl.String)
         )
-    rows = _stacked(old, given.filter(~known))
-    if plan.label:
-        rows = rows.with_columns(tidy_labels(as_text(rows[plan.label])))
-    if edges is not None and plan.links and links is not None:
-        read = load_edges(
-            edges, plan.links.source, plan.links.target, rows[id].to_numpy(), like=plan.links.schema
-        )
-        named = named_ids(read).alias(id)
-        if plan.schema is None:
-            rows = _stacked(rows, named.filter(~named.is_in(rows[id].implode())).to_frame())
-        links = _stacked(links, place_edges(read, rows[id]))
-    elif plan.links and not known.all():
-        progress.warn("The new rows come without edges, so their link features are those of unlinked rows.")
-    linked = features_of(rows, links, plan)
+    if edges is None:
+        return given.hstack(_features_without_edges(generation, given))
+    _check_ids(given[id])
+    rows, links = _extended(generation, given.filter(generation.find(given[id]).is_null()), edges)
     if table is None:
-        given = rows.filter(rows[id].cast(pl.String).is_in(named.implode()))
+        assert links is not None
+        added = links[generation.link_count :]
+        return rows[pl.concat([added[SOURCE], added[TARGET]]).unique().sort()]
     places = given[id].replace_strict(rows[id], pl.int_range(rows.height, eager=True), return_dtype=pl.Int64)
-    return Extended(rows.hstack(linked), links, given.hstack([column[places] for column in linked]))
-
-
-def read_like(generation: Generation, table: Any, need_ids: bool) -> pl.DataFrame:
-    """New rows, with the columns and kinds of the first."""
-    plan = generation.plan
-    if plan.schema is None:
-        raise InputError("This workspace was built from edges alone, so new rows come as edges: use --edges.")
-    own = plan.own_features
-    if list(own.values()) == [Kind.VECTOR]:
-        table = _named_vectors(table, next(iter(own)), plan.names.id)
-    id = [] if plan.numbered else [plan.names.id]
-    frame = load_table(table, like=plan.schema, spare=plan.spare).frame
-    if not plan.numbered and plan.names.id in frame:
-        frame = frame.with_columns(as_text(frame[plan.names.id]))
-    if need_ids and id and (id[0] not in frame or frame[id[0]].null_count() == frame.height > 0):
-        raise InputError(f"The new rows need ids, in a column {id[0]!r}.")
-    return _stacked(pl.DataFrame([column.clear() for column in generation.columns(plan.kinds)]), frame)
+    return given.hstack([rows[name][places] for name in plan.link_features])
 
 
 def write_appended(path: Path, generation: Generation, table: Any, edges: Any, threads: int | None) -> None:
     """Write a generation with more rows. Rows whose link features change are encoded and scored again."""
     plan = generation.plan
-    rows, links, _ = extend(generation, table, edges, trial=False)
+    given = _read_rows(generation, table, edges)
+    _check_new(generation, given[plan.names.id])
+    if plan.links and edges is None and given.height:
+        progress.warn(_UNLINKED)
+    rows, links = _extended(generation, given, edges)
     stale = np.arange(rows.height) >= generation.size
     for before in generation.columns(plan.link_features):
         stale[: generation.size] |= before.ne_missing(rows[before.name].head(generation.size)).to_numpy()
@@ -105,24 +70,82 @@ def write_appended(path: Path, generation: Generation, table: Any, edges: Any, t
     write_tables(path, plan, rows.hstack(results), links)
 
 
+def _read_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
+    """New rows, with the columns and kinds of the first."""
+    plan, id = generation.plan, generation.plan.names.id
+    if table is None and edges is None:
+        raise InputError("There is nothing to add. Give new rows, new edges, or both.")
+    if edges is not None and plan.links is None:
+        raise InputError("This workspace was built without edges. Build it again with --edges.")
+    empty = pl.DataFrame(schema={name: generation.row_columns[name] for name in plan.kinds})
+    if table is None:
+        return empty
+    if plan.schema is None:
+        raise InputError("This workspace was built from edges alone, so new rows come as edges: use --edges.")
+    if list(plan.own_features.values()) == [Kind.VECTOR]:
+        table = _named_vectors(table, next(iter(plan.own_features)), id)
+    frame = load_table(table, like=plan.schema, spare=plan.spare).frame
+    if plan.numbered:
+        frame = frame.with_columns(pl.int_range(frame.height, eager=True).alias(id) + generation.size)
+    elif id in frame:
+        frame = frame.with_columns(as_text(frame[id]))
+    return _stacked(empty, frame)
+
+
+def _extended(
+    generation: Generation, new: pl.DataFrame, edges: Any
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """The rows and the links with new ones after them, and link features measured anew."""
+    plan, old, links = generation.source()
+    rows, id = _stacked(old, new), plan.names.id
+    if plan.label:
+        rows = rows.with_columns(tidy_labels(as_text(rows[plan.label])))
+    if edges is not None and plan.links and links is not None:
+        ends = plan.links.source, plan.links.target
+        read = load_edges(edges, *ends, rows[id].to_numpy(), like=plan.links.schema)
+        if plan.schema is None:
+            named = named_ids(read).alias(id)
+            rows = _stacked(rows, named.filter(~named.is_in(rows[id].implode())).to_frame())
+        links = _stacked(links, place_edges(read, rows[id]))
+    return rows.hstack(features_of(rows, links, plan)), links
+
+
+def _features_without_edges(generation: Generation, given: pl.DataFrame) -> list[pl.Series]:
+    """A row whose id is known keeps that row's link features. No link is read."""
+    plan = generation.plan
+    if plan.links is None:
+        return []
+    known = generation.find(given[plan.names.id])
+    if known.has_nulls():
+        progress.warn(_UNLINKED)
+    unlinked = features_of(given, pl.DataFrame(schema=generation.link_columns), plan)
+    stored = generation.columns(plan.link_features)
+    return [
+        old.gather(known).zip_with(known.is_not_null(), new)
+        for old, new in zip(stored, unlinked, strict=True)
+    ]
+
+
+def _check_ids(ids: pl.Series) -> None:
+    if fault := id_fault(ids):
+        raise InputError(f"The new rows need ids, in a column {ids.name!r}, but {fault}.")
+
+
+def _check_new(generation: Generation, ids: pl.Series) -> None:
+    _check_ids(ids)
+    if len(known := ids.filter(generation.find(ids).is_not_null())):
+        raise InputError(
+            f"{len(known):,} of the new rows have ids that the workspace has, such as {known[0]!r}."
+            " Leave them out, or build again to change rows."
+        )
+
+
 def _named_vectors(table: Any, name: str, id: str) -> pl.DataFrame:
     """Where rows are only vectors, the new ones may come bare or under another name."""
     table = np.atleast_2d(table) if isinstance(table, np.ndarray) else table
     frame = load_table(table, ids=lambda columns: {id} & set(columns)).frame
     vectors = [column.name for column in frame if column.dtype == pl.Array]
     return frame.rename({vectors[0]: name}) if len(vectors) == 1 and name not in frame else frame
-
-
-def _with_ids(given: pl.DataFrame, plan: Plan, first: int, may_lack: bool) -> pl.DataFrame:
-    name = plan.names.id
-    if plan.numbered:
-        return given.with_columns(pl.int_range(first, first + given.height, eager=True).alias(name))
-    ids = given[name]
-    if may_lack and ids.null_count() == len(ids):
-        ids = pl.Series(name, [f"new row {number + 1}" for number in range(len(ids))], pl.String)
-    if fault := id_fault(ids):
-        raise InputError(f"Column {name!r} of the new rows cannot be the id: {fault}.")
-    return given.with_columns(ids)
 
 
 def _stacked(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:

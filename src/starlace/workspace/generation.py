@@ -19,7 +19,7 @@ from starlace.storage.atomic import replacing
 from starlace.workspace.folder import Pinned
 from starlace.workspace.journal import Keying
 from starlace.workspace.keys import as_text, row_keys
-from starlace.workspace.plan import Plan, Source
+from starlace.workspace.plan import SOURCE, Plan, Source
 
 if TYPE_CHECKING:
     from starlace.anomalies.model import Model
@@ -88,6 +88,10 @@ class Generation:
     @cached_property
     def link_columns(self) -> dict[str, pl.DataType]:
         return dict(pl.read_parquet_schema(self._checked(LINKS))) if self.plan.links else {}
+
+    @property
+    def link_count(self) -> int:
+        return len(self._read(LINKS, [SOURCE])[0]) if self.plan.links else 0
 
     def links(self, names: Iterable[str] | None = None) -> pl.DataFrame | None:
         if self.plan.links is None:

@@ -75,7 +75,7 @@ def labels_table(snapshot: Snapshot) -> pl.DataFrame:
 
 def history(snapshot: Snapshot) -> pl.DataFrame:
     log = snapshot.answers.current().log
-    return log.with_columns(id=snapshot.generation.ids[log["row"]]).select(
+    return log.with_columns(id=snapshot.generation.ids.gather(log["row"])).select(
         "step", "time", "id", "action", "label", "undone", "key"
     )
 

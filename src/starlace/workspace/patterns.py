@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -53,16 +53,10 @@ class Patterns:
 
     def find(self, pattern: str | Pattern | Graph, method: Method = "auto", **options: Any) -> Found:
         matcher, ready, needs = self._prepared(pattern, method)
-        edges: list[pl.DataFrame] = []
-
-        def described(numbers: np.ndarray) -> pl.DataFrame:
-            if not edges:
-                edges.append(
-                    self._edges(needs, [*list(self._generation.link_columns)[2:], *_SIMILAR_COLUMNS])
-                )
-            return self._snapshot.with_ids(edges[0][numbers])
-
-        return Found(matcher.find(ready, **options), described)
+        edges = cache(lambda: self._edges(needs, [*self._generation.link_columns, *_SIMILAR_COLUMNS]))
+        return Found(
+            matcher.find(ready, **options), lambda numbers: self._snapshot.with_ids(edges()[numbers])
+        )
 
     def _prepared(
         self, given: str | Pattern | Graph, method: Method
@@ -77,11 +71,8 @@ class Patterns:
         else:
             pattern = self._with_text_constants(parse(given) if isinstance(given, str) else given)
             needs = self._needs(pattern)
-        follows_labels = needs.labels or needs.node_columns & {
-            names.label,
-            names.predicted_label,
-            names.confidence,
-        }
+        changing = {names.label, names.predicted_label, names.confidence}
+        follows_labels = needs.labels or needs.node_columns & changing
         key = needs, method, self._snapshot.answers.current().revision if follows_labels else -1
         with self._lock:
             if self._last is None or self._last[0] != key:
@@ -117,14 +108,13 @@ class Patterns:
     def _with_text_constants(self, pattern: Pattern) -> Pattern:
         """Ids and labels are text, and yet `a.id = 7` and `a.label = 1` should find them."""
         plan, generation = self._generation.plan, self._generation
-        types = {
+        types: dict[str, Any] = {
             "id": generation.row_columns[plan.names.id],
             **generation.row_columns,
             **dict.fromkeys([plan.names.label, plan.names.predicted_label], pl.String),
         }
-        columns = {node.name: types for node in pattern.nodes} | {
-            edge.name: generation.link_columns for edge in pattern.edges
-        }
+        columns = {node.name: types for node in pattern.nodes}
+        columns |= {edge.name: generation.link_columns for edge in pattern.edges}
 
         def is_text(part: Expression) -> bool:
             return isinstance(part, Property) and columns[part.variable].get(part.key) == pl.String

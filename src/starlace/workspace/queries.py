@@ -25,10 +25,10 @@ def similar(snapshot: Snapshot, id: Any, k: int, where: Where) -> pl.DataFrame:
 
 
 def search(snapshot: Snapshot, queries: Any, k: int, where: Where) -> pl.DataFrame:
-    from starlace.workspace.additions import extend
+    from starlace.workspace.additions import trial_rows
 
     generation, plan = snapshot.generation, snapshot.plan
-    given = extend(generation, queries, None, trial=True).given
+    given = trial_rows(generation, queries, None)
     rows, distances = _search(snapshot, generation.encoder.transform(given), whole("k", k, 1), where)
     names = pl.int_range(given.height, eager=True) if plan.numbered else given[plan.names.id]
     return pl.DataFrame(
@@ -58,10 +58,10 @@ def anomalies(snapshot: Snapshot, top: int | None, where: Where) -> pl.DataFrame
 
 
 def score(snapshot: Snapshot, table: Any, edges: Any) -> pl.DataFrame:
-    from starlace.workspace.additions import extend
+    from starlace.workspace.additions import trial_rows
 
     generation, plan = snapshot.generation, snapshot.plan
-    given = extend(generation, table, edges, trial=True).given
+    given = trial_rows(generation, table, edges)
     values = scores.score(generation, given, snapshot.threads)
     flagged = values > generation.detector.threshold
     rules = [str(rule) for rule in scores.explain(generation, given.filter(flagged))]

@@ -145,8 +145,7 @@ class Workspace:
 
     @property
     def link_count(self) -> int:
-        links = self._now().generation.links([SOURCE])
-        return 0 if links is None else links.height
+        return self._now().generation.link_count
 
     @property
     def link_columns(self) -> dict[str, pl.DataType]:
