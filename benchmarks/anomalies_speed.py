@@ -3,7 +3,7 @@
 python -m benchmarks.anomalies_speed
 """
 
-import time
+import timeit
 import tracemalloc
 from typing import Any
 
@@ -22,9 +22,8 @@ def table(rows: int, columns: int) -> np.ndarray:
 
 
 def seconds(model: Any, X: np.ndarray) -> float:
-    start = time.perf_counter()
-    model.fit(X).score_samples(X)
-    return time.perf_counter() - start
+    """The better of two runs."""
+    return min(timeit.repeat(lambda: model.fit(X).score_samples(X), number=1, repeat=2))
 
 
 def peak_megabytes(model: Any, X: np.ndarray) -> float:

@@ -165,6 +165,8 @@ def test_arrays_of_any_layout_and_number_frames_agree():
     [
         (lambda: Detector(5).fit(gaussian(9, 2)), "such as 0.01 for 1%; got 5"),
         (lambda: Detector().fit(payments(9)[:0]), "no rows"),
+        (lambda: Detector().fit(gaussian(9, 2), kinds={"x0": "category"}), "X is an array"),
+        (lambda: Detector().fit(payments(9)["amount"]), "X is a Series"),
         (lambda: Detector().fit(pl.DataFrame({"id": [f"a{n}" for n in range(50)]})), "None of the columns"),
         (lambda: Detector().fit(payments(9)).predict(payments(9).drop("amount")), "amount"),
         (lambda: Detector().fit(payments(9)).predict(gaussian(9, 6)), "'channel' held a category"),

@@ -64,6 +64,8 @@ class Detector(OutlierMixin, BaseEstimator):
             from starlace.anomalies.frames import learn_frame
 
             layout, rows = learn_frame(X, kinds)
+        elif kinds:
+            raise InputError("kinds names the columns of a pandas or Polars frame, but X is an array.")
         else:
             array = _array(X)
             layout = array_layout(array)
@@ -139,4 +141,8 @@ def _table(X: Any) -> Any:
 
 
 def _array(X: Any, fewest_rows: int = 1) -> np.ndarray:
+    if type(X).__name__ == "Series":
+        raise InputError(
+            "X is a Series. Pass a frame: frame.iloc[[3]] for a row, frame[[name]] for a column."
+        )
     return check_array(X, ensure_all_finite=False, ensure_min_samples=fewest_rows, estimator="Detector")

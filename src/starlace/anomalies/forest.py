@@ -1,11 +1,10 @@
 """A forest of box trees, and the score that it gives."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from starlace.anomalies.trees import Nodes, box_distances, find_boxes, fingerprint, grow_tree
+from starlace.anomalies.trees import Nodes, add_distances, find_boxes, fingerprint, grow_tree
 from starlace.kernels.pool import run_chunks
 
 _MOST_BOX_BYTES = 64 << 20  # a very wide table gets smaller samples
@@ -62,46 +61,30 @@ def grow_forest(
 
 def forest_scores(forest: Forest, views: np.ndarray, prints: np.ndarray) -> np.ndarray:
     """The mean distance from a row to its boxes, in the trees that were not grown from it."""
-    distances = np.empty((len(forest.roots), len(prints)), np.float32)
-    for tree, (points, at) in enumerate(_walk(forest, views)):
-        box_distances(points, forest.nodes.boxes, at, distances[tree])
-    members, abstaining = _abstaining(forest, prints)
-    distances[:, members] *= ~abstaining
-    total, votes = np.zeros(len(prints)), np.full(len(prints), len(forest.roots))
-    for tree_distances in distances:  # np.sum would add in another order for a single row
-        total += tree_distances
-    votes[members] -= abstaining.sum(axis=0)
-    return total / np.maximum(votes, 1)
+    voters, total = _voters(forest, prints), np.zeros(len(prints))
+    scratch = np.empty((2, len(prints)), np.uint32)
+    add_distances(np.ascontiguousarray(views), forest.nodes, forest.roots, voters, scratch, total)
+    return total / np.maximum(np.bitwise_count(voters), 1)
 
 
 def feature_weights(forest: Forest, views: np.ndarray, prints: np.ndarray) -> np.ndarray:
     """[row, feature]: each feature's part in `forest_scores`."""
-    voting = np.ones((len(forest.roots), len(prints)), bool)
-    members, abstaining = _abstaining(forest, prints)
-    voting[:, members] = ~abstaining
-    weights = np.zeros(views.shape[1:])
-    for tree, (points, at) in enumerate(_walk(forest, views)):
+    voters, weights = _voters(forest, prints), np.zeros(views.shape[1:])
+    moving, at = np.empty((2, len(prints)), np.uint32)
+    for tree, root in enumerate(forest.roots.tolist()):
+        points = views[tree % len(views)]
+        find_boxes(points, forest.nodes, root, moving, at)
         boxes = forest.nodes.boxes[at]
         squares = (points - np.clip(points, boxes[:, 0], boxes[:, 1])).astype(np.float64) ** 2
-        weights += squares * (voting[tree] / np.maximum(np.sqrt(squares.sum(axis=1)), 1e-30))[:, None]
-    return weights / np.maximum(voting.sum(axis=0), 1)[:, None]
+        weights += squares * ((voters >> tree & 1) / np.maximum(np.sqrt(squares.sum(axis=1)), 1e-30))[:, None]
+    return weights / np.maximum(np.bitwise_count(voters), 1)[:, None]
 
 
-def _walk(forest: Forest, views: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each tree, the points in its view and the box that each falls to."""
-    moving, at = np.empty((2, views.shape[1]), np.uint32)
-    for tree, root in enumerate(forest.roots.tolist()):
-        points = np.ascontiguousarray(views[tree % len(views)])
-        find_boxes(points, forest.nodes, root, moving, at)
-        yield points, at
-
-
-def _abstaining(forest: Forest, prints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that trees were grown from, and [tree, such row]: whether the tree abstains."""
+def _voters(forest: Forest, prints: np.ndarray) -> np.ndarray:
+    """For each row, a mask of the trees that do not abstain."""
     place = np.searchsorted(forest.grown_from, prints)
-    members = np.flatnonzero(forest.grown_from[place] == prints)
-    trees = np.arange(len(forest.roots), dtype=np.uint64)[:, None]
-    return members, (forest.abstaining[place[members]] >> trees & np.uint64(1)).astype(bool)
+    abstaining = forest.abstaining[place] * (forest.grown_from[place] == prints)
+    return ~abstaining & np.uint64(2 ** len(forest.roots) - 1)
 
 
 def _deal(rows: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+_FINEST = 325  # decimal places; no float has more
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _TIME_STEPS = [86_400 * 10**6, 3_600 * 10**6, 60 * 10**6, 10**6, 10**3, 1]  # a day down to a microsecond
@@ -16,7 +17,8 @@ def round_number(normal: float, odd: float, aim: float, whole: bool) -> int | fl
     # Rounding may use up two thirds of the margin on either side.
     low, high = sorted((aim + (normal - aim) * 2 / 3, aim + (odd - aim) * 2 / 3))
     magnitude = math.ceil(math.log10(max(abs(normal), abs(odd))))
-    for digits in range(-magnitude if magnitude < 308 else -292, 18 - magnitude):
+    coarsest = -magnitude if magnitude < 308 else -292  # any coarser could round up past the largest float
+    for digits in range(coarsest, _FINEST):
         bound = round(aim, digits)
         if (low <= bound <= high or (whole and digits == 0)) and _separates(bound, normal, odd):
             return _plain(bound)

@@ -111,16 +111,33 @@ def find_boxes(points: np.ndarray, nodes: Nodes, root: int, moving: np.ndarray, 
         at[point] = axis[at[point]]
 
 
-@kernel(reorder=True)
-def box_distances(points: np.ndarray, boxes: np.ndarray, at: np.ndarray, out: np.ndarray) -> None:
-    """The Euclidean distance from each point to the box that `at` names."""
-    for point in range(len(points)):
-        box, squares = at[point], np.float32(0)
-        for feature in range(points.shape[1]):
-            value = points[point, feature]
-            outside = value - min(max(value, boxes[box, 0, feature]), boxes[box, 1, feature])
-            squares += outside * outside
-        out[point] = np.sqrt(squares)
+@kernel
+def add_distances(
+    views: np.ndarray,
+    nodes: Nodes,
+    roots: np.ndarray,
+    voters: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add to `out` each point's distance from its box, in each tree of its mask in `voters`."""
+    moving, at = scratch[0], scratch[1]
+    for tree in range(len(roots)):
+        points = views[tree % len(views)]
+        find_boxes(points, nodes, roots[tree], moving, at)
+        for point in range(len(points)):
+            if voters[point] >> np.uint64(tree) & np.uint64(1):
+                out[point] += _distance(points, point, nodes.boxes, at[point])
+
+
+@step(reorder=True)
+def _distance(points: np.ndarray, point: int, boxes: np.ndarray, box: int) -> float:
+    squares = np.float32(0)
+    for feature in range(points.shape[1]):
+        value = points[point, feature]
+        outside = value - min(max(value, boxes[box, 0, feature]), boxes[box, 1, feature])
+        squares += outside * outside
+    return np.sqrt(squares)
 
 
 @kernel
