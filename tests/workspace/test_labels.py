@@ -113,7 +113,7 @@ def test_row_numbers_never_pass_for_lost_ids(tmp_path):
         Workspace.create(tmp_path, animals().drop("name").reverse())
     assert given(workspace) == {}
     assert workspace.history().select("id", "key", "label").rows() == [(None, "3", "cat")]
-    assert workspace.labels().select("id", "origin").rows() == [("3", "gone")]
+    assert workspace.labels().select("id", "key", "origin").rows() == [(None, "3", "gone")]
 
 
 def test_copies_share_an_answer_and_an_audit_counts_it_once(tmp_path):

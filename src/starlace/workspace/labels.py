@@ -65,7 +65,8 @@ def labels_table(snapshot: Snapshot) -> pl.DataFrame:
         .join(last, "row", "left", maintain_order="left")
         .select("id", "label", pl.col("origin").fill_null("table"), "time", "key")
     )
-    by_id = pl.col("keying").str.json_path_match("$.by") == "id"
+    # Beside row numbers, an id of an earlier build would pass for one.
+    by_id = (pl.col("keying").str.json_path_match("$.by") == "id") & (not snapshot.plan.numbered)
     gone = given.orphans.select(
         pl.when(by_id).then("key").alias("id"), "label", pl.lit("gone").alias("origin"), "time", "key"
     )
