@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-QUERIES = 2000
+QUERIES = 1000
 DEPTH = 100
 
 
@@ -19,7 +19,7 @@ class Dataset(NamedTuple):
 
 
 def read(source: str) -> Dataset:
-    """Read `NAME.npy` beside `NAME_queries.npy` (add `:cosine` for that metric), or an ann-benchmarks file."""
+    """Read `NAME.npy` beside `NAME_queries.npy` (with `:cosine`, for that metric) or an HDF5 file."""
     path = Path(source.removesuffix(":cosine"))
     if path.suffix == ".npy":
         rows, queries = np.load(path), np.load(path.with_stem(path.stem + "_queries"))
@@ -50,7 +50,7 @@ def true_distances(data: Dataset, work: Path) -> np.ndarray:
             for queries in np.array_split(data.queries, -(-len(data.queries) // 100))
         ]
         np.save(path, np.sort(_distances(data, np.concatenate(shortlists)))[:, :DEPTH])
-    return np.load(path)
+    return np.load(path)[: len(data.queries)]
 
 
 def recall(data: Dataset, truth: np.ndarray, found: np.ndarray) -> float:

@@ -80,7 +80,7 @@ class SymphonyQG(Contender):
 
 
 class SVS(Contender):
-    """Vamana on bytes where they hold the rows exactly, or else on float16. LVQ refuses all but Intel CPUs."""
+    """Vamana on bytes where they hold the rows exactly, or else on float16. Its LVQ needs an Intel CPU."""
 
     library = "SVS"
 
@@ -192,16 +192,28 @@ class Built(NamedTuple):
     megabytes: float
 
 
+def compile_starlace() -> None:
+    """Load or compile every kernel, so that no timing includes it."""
+    from starlace import Index
+
+    Index.build(np.random.default_rng(0).standard_normal((6000, 64))).knn_graph(1)
+
+
+def record(contender: Contender, data: Dataset, work: Path) -> Path:
+    """The file that says that an index is built, and how long that took."""
+    return work / f"{data.name} {contender.name}.json".replace(" ", "_")
+
+
 def built(contender: Contender, data: Dataset, work: Path, again: bool = False) -> Built:
     """Build an index unless `work` has it. Its cost is CPU time, which leaves out waits for a busy core."""
-    folder = work / f"{data.name} {contender.name}".replace(" ", "_")
-    record = folder.with_name(folder.name + ".json")
-    if again or not record.exists():
-        folder.mkdir(parents=True, exist_ok=True)
+    path = record(contender, data, work)
+    folder = path.with_suffix("")
+    if again or not path.exists():
+        folder.mkdir(exist_ok=True)
         start = time.process_time()
         save = contender.build(data, folder)
         seconds = time.process_time() - start
         save()
-        record.write_text(json.dumps({"cpu_seconds": seconds}))
-    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    return Built(folder, json.loads(record.read_text())["cpu_seconds"], size / 1e6)
+        path.write_text(json.dumps({"cpu_seconds": seconds}))
+    size = sum(part.stat().st_size for part in folder.rglob("*") if part.is_file())
+    return Built(folder, json.loads(path.read_text())["cpu_seconds"], size / 1e6)

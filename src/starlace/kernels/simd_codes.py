@@ -1,8 +1,9 @@
 """Scores on integer codes.
 
-A code is a whole number of cache lines. Its last 8 bytes are two float32 values, a step and a bias. Each other
-byte holds one unsigned 8-bit level or two 4-bit ones: all the low halves come first, then all the high halves.
-Codes are multiplied by a probe of signed bytes. The sums are exact, so they are the same on every CPU.
+A code is a whole number of cache lines. Its last 8 bytes are two float32 values, a step and a bias. Each
+other byte holds one unsigned 8-bit level or two 4-bit ones: all the low halves come first, then all the high
+halves. Codes are multiplied by a probe of signed bytes. The sums are exact, so they are the same on every
+CPU.
 """
 
 from typing import Any
@@ -32,8 +33,8 @@ def score_codes(
 ) -> None:
     """Score the 8 codes listed from `nodes[at]`, into `scores[at:]`.
 
-    A score is `base + bias_weight * bias + factor * step * (levels · probe - offset)`. The probe must be zero
-    from its last value to the end of the code.
+    A score is `base + bias_weight * bias + factor * |step| * (levels · probe - offset)`. The probe must be
+    zero from its last value to the end of the code.
     """
     build = emit.ir
     rows, size = emit.listed_rows(codes, emit.at(nodes.data, at), GROUP), emit.width(codes)
@@ -46,6 +47,7 @@ def score_codes(
     for result in results:
         dots.add_incoming(*result)
     steps, biases = _trailers(emit, rows, size)
+    steps = emit.call(f"llvm.fabs.v{GROUP}f32", steps.type, steps)
     dots = build.sitofp(build.sub(dots, emit.splat(offset, GROUP)), steps.type)
     fixed = build.fadd(build.fmul(biases, emit.splat(bias_weight, GROUP)), emit.splat(base, GROUP))
     varying = build.fmul(build.fmul(steps, emit.splat(factor, GROUP)), dots)
@@ -58,7 +60,9 @@ def _trailers(emit: Emitter, rows: list[Value], size: Value) -> tuple[Value, Val
         pointer = emit.ir.bitcast(emit.at(row, emit.ir.sub(size, I64(TRAILER))), I64.as_pointer())
         pairs = emit.ir.insert_element(pairs, emit.ir.load(pointer, align=1), I32(lane))
     floats = emit.ir.bitcast(pairs, ir.VectorType(F32, 2 * GROUP))
-    return emit.pick(floats, floats, range(0, 2 * GROUP, 2)), emit.pick(floats, floats, range(1, 2 * GROUP, 2))
+    return emit.pick(floats, floats, range(0, 2 * GROUP, 2)), emit.pick(
+        floats, floats, range(1, 2 * GROUP, 2)
+    )
 
 
 def _register_bytes(emit: Emitter) -> int:
@@ -84,10 +88,14 @@ def _nibble_products(emit: Emitter, rows: list[Value], size: Value, probe: Value
 
     def add(at: Value, sums: list[Value]) -> list[Value]:
         last = build.icmp_signed("==", build.add(at, I64(lanes)), size)
-        keep = build.select(last, constant(I8, [15] * (lanes - TRAILER) + [0] * TRAILER), constant(I8, [15] * lanes))
+        keep = build.select(
+            last, constant(I8, [15] * (lanes - TRAILER) + [0] * TRAILER), constant(I8, [15] * lanes)
+        )
         signed = [emit.load(emit.at(probe, start), I8, lanes) for start in (at, build.add(at, plane))]
         return [
-            _add_nibble_products(emit, total, _halves(emit, emit.load(emit.at(row, at), I8, lanes), keep), signed)
+            _add_nibble_products(
+                emit, total, _halves(emit, emit.load(emit.at(row, at), I8, lanes), keep), signed
+            )
             for total, row in zip(sums, rows, strict=True)
         ]
 
@@ -146,14 +154,18 @@ def round_to_bytes(emit: Emitter, values: Any, count: Value, scale: Value, top: 
 
     def convert(at: Value, sums: list[Value]) -> list[Value]:
         scaled = build.fmul(emit.load(emit.at(values.data, at), F32, 16), emit.splat(scale, 16))
-        capped = build.select(build.fcmp_ordered("<", scaled, emit.splat(top, 16)), scaled, emit.splat(top, 16))
+        capped = build.select(
+            build.fcmp_ordered("<", scaled, emit.splat(top, 16)), scaled, emit.splat(top, 16)
+        )
         # Adding 1.5 * 2**23 leaves the nearest whole number in the low bits, on any CPU.
         shifted = build.bitcast(build.fadd(capped, constant(F32, [12582912.0] * 16)), whole)
         levels = build.sub(shifted, constant(I32, [0x4B400000] * 16))
         emit.store(build.trunc(levels, ir.VectorType(I8, 16)), emit.at(probe.data, at))
         return [build.add(sums[0], levels)]
 
-    return emit.call("llvm.vector.reduce.add.v16i32", I32, *emit.accumulate([whole(None)], count, 16, convert))
+    return emit.call(
+        "llvm.vector.reduce.add.v16i32", I32, *emit.accumulate([whole(None)], count, 16, convert)
+    )
 
 
 @primitive(types.int32, None, types.int64, types.boolean, None)
@@ -174,7 +186,9 @@ def unpack_code(emit: Emitter, codes: Any, node: Value, nibbles: Value, probe: A
             emit.store(levels, emit.at(probe.data, build.add(start, at)))
             total = sums[0]
             for first in range(0, LINE, LINE // 4):
-                total = build.add(total, build.sext(emit.pick(levels, levels, range(first, first + LINE // 4)), whole))
+                total = build.add(
+                    total, build.sext(emit.pick(levels, levels, range(first, first + LINE // 4)), whole)
+                )
             return [total]
 
         return emit.accumulate(sums, stop, LINE, line)

@@ -1,7 +1,7 @@
 """Exact float32 scores: squared Euclidean distances or, with `inner`, negated inner products.
 
-Differences are taken before squaring, so nothing cancels far from the origin. Every primitive here adds in the
-same order, so a pair of vectors gets the same score from each.
+Differences are taken before squaring, so nothing cancels far from the origin. Every primitive here adds in
+the same order, so a pair of vectors gets the same score from each.
 """
 
 from functools import partial
@@ -42,13 +42,17 @@ def score_tile(
 
 
 @primitive(types.void, None, None, None, types.boolean, None, types.int64)
-def score_floats(emit: Emitter, query: Any, vectors: Any, rows: Any, inner: Value, scores: Any, at: Value) -> None:
+def score_floats(
+    emit: Emitter, query: Any, vectors: Any, rows: Any, inner: Value, scores: Any, at: Value
+) -> None:
     """Score one query against the first four vectors listed in `rows`, into `scores[at : at + 4]`."""
     right = emit.listed_rows(vectors, rows.data, TILE)
     _score(emit, [query.data], right, emit.width(vectors), inner, emit.at(scores.data, at))
 
 
-def _score(emit: Emitter, left: list[Value], right: list[Value], width: Value, inner: Value, out: Value) -> None:
+def _score(
+    emit: Emitter, left: list[Value], right: list[Value], width: Value, inner: Value, out: Value
+) -> None:
     with emit.ir.if_else(inner) as branches:
         for branch, term in zip(branches, (_less_product, _plus_square), strict=True):
             with branch:
@@ -76,7 +80,9 @@ def _sums(emit: Emitter, left: list[Value], right: list[Value], width: Value, te
 
     sums = emit.accumulate([zero] * (len(left) * len(right)), whole, lanes, add_whole)
     once_if_rest = emit.ir.sub(width, whole)
-    return emit.totals(emit.accumulate(sums, once_if_rest, lanes, lambda _, sums: add(load_rest, sums)), emit.ir.fadd)
+    return emit.totals(
+        emit.accumulate(sums, once_if_rest, lanes, lambda _, sums: add(load_rest, sums)), emit.ir.fadd
+    )
 
 
 def _plus_square(emit: Emitter, total: Value, first: Value, second: Value) -> Value:

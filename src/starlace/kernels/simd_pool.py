@@ -1,4 +1,4 @@
-"""Steps on a sorted array of int64 keys, a block of 8 at a time, with no branch on the data."""
+"""Steps on lists of nodes and on a sorted array of int64 keys, with no branch on the data."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ SPAN = 32
 
 @primitive(types.boolean, None, types.int64, types.int64)
 def shift_block(emit: Emitter, keys: Any, start: Value, key: Value) -> Value:
-    """Do the part of inserting `key` that falls in the block at `start`, and say if earlier blocks change too.
+    """Do the part of inserting `key` that falls in the block at `start`, and say if earlier ones change.
 
     There must be a block before this one.
     """
@@ -37,7 +37,9 @@ def even_keys(emit: Emitter, keys: Any, start: Value) -> Value:
 def scores_under(emit: Emitter, scores: Any, start: Value, bound: Value) -> Value:
     """A bit for each of the 32 scores from `start` that is under `bound`."""
     mask = I64(0)
-    for first in range(0, SPAN, BLOCK):  # loads as wide as the stores before them are forwarded without a stall
+    for first in range(
+        0, SPAN, BLOCK
+    ):  # loads as wide as the stores before them are forwarded without a stall
         block = emit.load(emit.at(emit.at(scores.data, start), first), F32, BLOCK)
         under = emit.mask(emit.ir.fcmp_ordered("<", block, emit.splat(bound, BLOCK)))
         mask = emit.ir.or_(mask, emit.ir.shl(under, I64(first)))
@@ -45,11 +47,13 @@ def scores_under(emit: Emitter, scores: Any, start: Value, bound: Value) -> Valu
 
 
 @primitive(types.int64, None, types.int64, None, types.uint8, None, types.int64)
-def append_unseen(emit: Emitter, listed: Any, start: Value, seen: Any, mark: Value, nodes: Any, end: Value) -> Value:
-    """Set `seen` to `mark` for the 16 nodes from `listed[start]`, and append those that lacked it at `nodes[end]`.
+def append_unseen(
+    emit: Emitter, listed: Any, start: Value, seen: Any, mark: Value, nodes: Any, end: Value
+) -> Value:
+    """Give `mark` to the 16 distinct nodes from `listed[start]`. Append those without it at `nodes[end]`.
 
-    Return the new end. All loads come before the one store whose address depends on them, since a CPU that does
-    not speculate past stores would otherwise take them one at a time.
+    Return the new end. All loads come before the one store whose address depends on them, since a CPU that
+    does not speculate past stores would otherwise take them one at a time.
     """
     build = emit.ir
     places = [build.add(start, I64(lane)) for lane in range(LANES)]
@@ -78,7 +82,7 @@ def keep_wide_angles(
     weight: Value,
     cosine: Value,
 ) -> Value:
-    """Of up to 16 candidates from `start`, move to `end` those that make a wide angle with an edge of `length`.
+    """Of up to 16 candidates from `start`, move to `end` those at a wide angle to an edge of `length`.
 
     `weight * scores` are their squared distances from the edge's far end. Return the new end.
     """
@@ -86,7 +90,7 @@ def keep_wide_angles(
     numbers = emit.load(emit.at(nodes.data, start), I32, LANES)
     others = emit.load(emit.at(lengths.data, start), F32, LANES)
     halves = [emit.load(emit.at(emit.at(scores.data, start), first), F32, BLOCK) for first in (0, BLOCK)]
-    across = build.fmul(emit.pick(*halves, range(LANES)), emit.splat(weight, LANES))
+    across = build.fmul(emit.pick(halves[0], halves[1], range(LANES)), emit.splat(weight, LANES))
     squares = build.fadd(build.fmul(others, others), emit.splat(build.fmul(length, length), LANES))
     limit = build.fmul(others, emit.splat(build.fmul(build.fadd(cosine, cosine), length), LANES))
     present = build.icmp_signed("<", constant(I32, range(LANES)), emit.splat(build.trunc(count, I32), LANES))

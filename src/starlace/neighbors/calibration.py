@@ -1,4 +1,4 @@
-"""How an index learns which pool gives which recall: it searches for some of its own rows, with each one hidden."""
+"""How an index learns which pool gives which recall: it searches for rows that it has held back."""
 
 import math
 from collections.abc import Callable
@@ -14,6 +14,8 @@ ROWS_A_PLACE = 24  # a place in the pool costs as much as exact search of about 
 _ENOUGH = 0.997  # higher recall cannot be told from 1 with the probes that there are
 _MARGIN = 0.9  # aim at this share of the misses that the request allows
 
+Search = Callable[[np.ndarray, int, int], np.ndarray]  # (probes, k, pool) to the scores that it finds
+
 
 class Truth(NamedTuple):
     """Some nodes, and the nearest other nodes to each."""
@@ -24,10 +26,16 @@ class Truth(NamedTuple):
     scores: np.ndarray
 
 
-def find_truth(vectors: np.ndarray, rows: np.ndarray, nodes: np.ndarray, inner: bool, threads: int | None) -> Truth:
-    """Search exactly for `nodes`, among all the nodes whose first rows are `rows`."""
-    probes = rows[nodes]
-    keys = scan(vectors, np.sort(rows), vectors[probes], min(KS[-1] + 1, len(rows)), inner, threads, "Sampling rows")
+def find_truth(
+    vectors: np.ndarray,
+    nodes: np.ndarray,
+    probes: np.ndarray,
+    among: np.ndarray,
+    inner: bool,
+    threads: int | None,
+) -> Truth:
+    """Search exactly `among` some rows, for the `nodes` whose rows are `probes`."""
+    keys = scan(vectors, np.sort(among), vectors[probes], KS[-1] + 1, inner, threads, "Sampling rows")
     found, scores = split_keys(keys)
     return Truth(nodes, probes, *without_self(found, scores, probes))
 
@@ -40,21 +48,35 @@ def without_self(found: np.ndarray, scores: np.ndarray, own: np.ndarray) -> tupl
     return found[others].reshape(shape), scores[others].reshape(shape)
 
 
-def measure(search: Callable[[np.ndarray, int, int], np.ndarray], truth: Truth, nodes: int) -> np.ndarray:
-    """The recall of each of `POOLS` at each of `KS`. `search(probes, k, pool)` gives the scores that it finds."""
-    deepest = truth.scores.shape[1]
+def measure(search: Search, truth: Truth, nodes: int) -> np.ndarray:
+    """The recall of each of `POOLS` at each of `KS`."""
     shares = np.zeros((len(truth.nodes), len(KS)))
     recalls = np.zeros((len(POOLS), len(KS)))
     for level, pool in enumerate(POOLS):
-        unsolved = np.flatnonzero(shares.min(axis=1) < 1)
-        affordable = pool <= max(nodes // ROWS_A_PLACE, KS[-1])
-        if affordable and shares.mean(axis=0).min() < _ENOUGH:
-            scores = search(unsolved, min(pool, deepest), pool)
-            for column, k in enumerate(min(k, deepest) for k in KS):
-                met = (scores[:, :k] <= truth.scores[unsolved, k - 1, None]).sum(axis=1) / k
-                shares[unsolved, column] = met
+        if pool <= max(nodes // ROWS_A_PLACE, KS[-1]) and shares.mean(axis=0).min() < _ENOUGH:
+            unsolved = np.flatnonzero(shares.min(axis=1) < 1)
+            scores = search(unsolved, min(pool, KS[-1]), pool)
+            shares[unsolved] = np.column_stack([_share(scores, truth.scores[unsolved], k) for k in KS])
         recalls[level] = shares.mean(axis=0)
     return np.maximum.accumulate(recalls)
+
+
+def unmeasured() -> np.ndarray:
+    """The recalls assumed of a graph with too few nodes to spare any: a pool that holds a good part of it."""
+    return np.tile(np.array(POOLS)[:, None] >= 150, len(KS)).astype(float)
+
+
+def candidates_for(search: Search, truth: Truth) -> int:
+    """The paper's l for a data set. It grows with the pool that a draft of the graph needs."""
+    probes = np.arange(min(len(truth.nodes), 256))
+    for pool, candidates in ((16, 32), (40, 64), (160, 128)):
+        if _share(search(probes, 10, pool), truth.scores[probes], 10).mean() >= 0.93:
+            return candidates
+    return 256
+
+
+def _share(scores: np.ndarray, true_scores: np.ndarray, k: int) -> np.ndarray:
+    return (scores[:, :k] <= true_scores[:, k - 1, None]).sum(axis=1) / k
 
 
 def pool_for(recalls: np.ndarray, k: int, recall: float) -> float:

@@ -9,25 +9,34 @@ from starlace.neighbors.scan import scan, split_keys
 
 _ROWS_A_CELL = 48  # enough of a sample to place one centroid
 _LEAF = 64
+_OUTLYING = 0.02
 
 
 class Numbering(NamedTuple):
     rows: np.ndarray  # uint32 (nodes): each node's first row
     copies: np.ndarray  # uint32 (rows): the next row with the same vector, or 0 after the last
     medoids: np.ndarray  # uint32: the node nearest to each cell's centroid
+    outliers: np.ndarray  # uint32: the nodes farthest from theirs
 
 
-def nearest(centroids: np.ndarray, vectors: np.ndarray, threads: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
+def nearest(
+    centroids: np.ndarray, vectors: np.ndarray, threads: int | None = 1
+) -> tuple[np.ndarray, np.ndarray]:
     """Each vector's nearest centroid, and its squared distance."""
     return split_keys(scan(centroids, np.arange(len(centroids)), vectors, 1, threads=threads)[:, 0])
 
 
 def fit_centroids(
-    vectors: np.ndarray, count: int, random: np.random.Generator, rounds: int, sample_size: int, threads: int | None
+    vectors: np.ndarray,
+    count: int,
+    random: np.random.Generator,
+    rounds: int,
+    sample_size: int,
+    threads: int | None,
 ) -> np.ndarray:
     """Lloyd's rounds on a sample. An empty cell starts again beside the centroid of a crowded one."""
     sample = vectors[random.choice(len(vectors), min(len(vectors), sample_size), replace=False)]
-    centroids = sample[:count].copy()
+    centroids = _spread_out(sample, count, random)
     for _ in range(rounds):
         cells, distances = nearest(centroids, sample, threads)
         sizes = np.bincount(cells, minlength=len(centroids))
@@ -39,7 +48,19 @@ def fit_centroids(
     return centroids
 
 
-def number_nodes(vectors: np.ndarray, count: int, random: np.random.Generator, threads: int | None) -> Numbering:
+def _spread_out(sample: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """The k-means++ start: draw each centroid in proportion to its squared distance from those before it."""
+    chosen, distances = [0], np.full(len(sample), np.inf)
+    for _ in range(min(count, len(sample)) - 1):
+        np.minimum(distances, nearest(sample[chosen[-1:]], sample)[1], out=distances)
+        cumulative = np.cumsum(distances)
+        chosen.append(int(np.searchsorted(cumulative, random.random() * cumulative[-1])))
+    return sample[chosen]
+
+
+def number_nodes(
+    vectors: np.ndarray, count: int, random: np.random.Generator, threads: int | None
+) -> Numbering:
     """Merge exact copies, and order the other rows by `count` cells and by leaves within each cell."""
     centroids = fit_centroids(vectors, count, random, 4, _ROWS_A_CELL * count, threads)
     cells, distances = nearest(centroids, vectors, threads)
@@ -57,10 +78,14 @@ def number_nodes(vectors: np.ndarray, count: int, random: np.random.Generator, t
     ordered = run_chunks(order, len(groups), 1, threads)
     starts = np.cumsum([0, *map(len, ordered[:-1])])
     medoids = starts + [distances[rows].argmin() for rows in ordered]
-    return Numbering(np.concatenate(ordered).astype(np.uint32), copies, medoids.astype(np.uint32))
+    rows = np.concatenate(ordered).astype(np.uint32)
+    outliers = np.flatnonzero(distances[rows] > np.quantile(distances[rows], 1 - _OUTLYING))
+    return Numbering(rows, copies, medoids.astype(np.uint32), outliers.astype(np.uint32))
 
 
-def _merge_copies(vectors: np.ndarray, rows: np.ndarray, distances: np.ndarray, copies: np.ndarray) -> np.ndarray:
+def _merge_copies(
+    vectors: np.ndarray, rows: np.ndarray, distances: np.ndarray, copies: np.ndarray
+) -> np.ndarray:
     """Chain equal vectors among `rows` in `copies`, and return the first of each. Copies share a distance."""
     _, group, sizes = np.unique(distances, return_inverse=True, return_counts=True)
     tied = rows[sizes[group] > 1]

@@ -1,12 +1,17 @@
 """Vectors as integer codes, and distances estimated from them.
 
-Each code has its own step, so no row is clipped, however large. The step is chosen so that the rounding error is
-perpendicular to the vector. The error of an estimate then shrinks with the distance being estimated.
+Each code has its own step, so no row is clipped, however large. The step is chosen so that the rounding error
+is perpendicular to the vector. The error of an estimate then shrinks with the distance being estimated.
+
+A vector that lies much farther from the projection's axes than others do is a *stray*, and its own searches
+read the vectors. Its code has a negative step, and a bias raised by the *excess*, so that other searches see
+it as far.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numba import float32, float64, uint64
 
 from starlace.kernels.jit import kernel, step
 from starlace.kernels.pool import run_chunks
@@ -17,6 +22,7 @@ from starlace.neighbors.layout import Codec, Scratch, new_scratch
 from starlace.storage.arrays import aligned_empty
 
 TINY = 1e-30
+_ROUNDING = 0.01  # the projection's own error in a squared length
 
 
 class Probe(NamedTuple):
@@ -43,57 +49,65 @@ def encode(codec: Codec, vectors: np.ndarray, rows: np.ndarray, threads: int | N
 
 @kernel(_nrt=False, reorder=True)
 def _encode(
-    codec: Codec, vectors: np.ndarray, rows: np.ndarray, scratch: Scratch, codes: np.ndarray, floats: np.ndarray
+    codec: Codec,
+    vectors: np.ndarray,
+    rows: np.ndarray,
+    scratch: Scratch,
+    codes: np.ndarray,
+    floats: np.ndarray,
 ) -> None:
     values, levels = scratch.values, scratch.probe
     plane, middle = codec.size - TRAILER, 1 << (codec.bits - 1)
     slots = plane * 8 // codec.bits
     for node in range(len(rows)):
         prefetch_row(vectors, rows[min(node + 2, len(rows) - 1)])
-        kept, lost = project(codec, vectors[rows[node]], np.float32(1), scratch)
-        round_to_bytes(values, slots, (middle - 0.5) / max(largest_size(values, slots), TINY), middle - 1, levels)
-        along = np.float32(0)
+        square, excess = project(codec, vectors[rows[node]], float32(1), scratch)
+        round_to_bytes(
+            values, slots, (middle - 0.5) / max(largest_size(values, slots), TINY), middle - 1, levels
+        )
+        along = float32(0)
         for slot in range(slots):
-            along += values[slot] * np.float32(levels[slot])
+            along += values[slot] * float32(levels[slot])
         for byte in range(plane):
-            high = (levels[np.uint64(plane + byte)] + 8) << 4 if codec.bits == 4 else 0
+            high = (levels[uint64(plane + byte)] + 8) << 4 if codec.bits == 4 else 0
             codes[node, byte] = levels[byte] + middle + high
-        floats[node, -2] = kept / max(along, TINY)
-        floats[node, -1] = kept + codec.residual * lost
+        floats[node, -2] = max(square / max(along, TINY), TINY) * (-1 if excess > 0 else 1)
+        floats[node, -1] = square + excess
 
 
 @step(_nrt=False, reorder=True, forceinline=False)
 def project(codec: Codec, vector: np.ndarray, centering: float, scratch: Scratch) -> tuple[float, float]:
-    """Put a vector's coordinates in `scratch.values`. Return its squared length on the axes and off them."""
-    values, whole = scratch.values, np.float32(0)
+    """Put a vector's coordinates in `scratch.values`, and return its squared length there and its excess."""
+    values, count, whole = scratch.values, len(vector), float32(0)
     for slot in range(len(values)):
         values[slot] = 0
-    for slot in range(len(vector)):
+    for slot in range(count):
         values[slot] = vector[slot] - centering * codec.center[slot]
         whole += values[slot] * values[slot]
-    if not len(codec.axes):
-        return whole, np.float32(0)
-    unit = max(largest_size(values, len(vector)), TINY) / 127
-    offset = 128 * round_to_bytes(values, codec.axes.shape[1], 1 / unit, 127, scratch.probe)
-    for slot in range(len(values)):
-        values[slot] = 0
-    for axis in range(len(codec.axes)):
-        scratch.nodes[axis] = axis
-    for first in range(0, len(codec.axes), GROUP):
-        score_codes(codec.axes, scratch.nodes, first, False, scratch.probe, offset, unit, 0, 0, values)
-    kept = np.float32(0)
-    for axis in range(len(codec.axes)):
-        kept += values[axis] * values[axis]
-    return kept, whole - kept
+    if len(codec.axes):
+        unit = max(largest_size(values, count), TINY) / 127
+        offset = 128 * round_to_bytes(values, codec.axes.shape[1], 1 / unit, 127, scratch.probe)
+        count = len(codec.axes)
+        for slot in range(len(values)):
+            values[slot], scratch.nodes[slot] = 0, slot
+        for first in range(0, count, GROUP):
+            score_codes(codec.axes, scratch.nodes, first, False, scratch.probe, offset, unit, 0, 0, values)
+    square = float32(0)
+    for slot in range(count):
+        square += values[slot] * values[slot]
+    return square, max((1 - _ROUNDING) * whole - square - codec.tolerance, 0.0)
 
 
 @step(_nrt=False)
-def query_probe(codec: Codec, query: np.ndarray, inner: bool, scratch: Scratch) -> Probe:
-    """Make ready to estimate squared distances from `query`, or negated inner products less a constant."""
-    kept, lost = project(codec, query, np.float32(not inner), scratch)
+def query_probe(codec: Codec, query: np.ndarray, inner: bool, scratch: Scratch) -> tuple[Probe, bool]:
+    """Make ready to estimate squared distances from `query`, or negated inner products less a constant.
+
+    Also says whether the query is a stray.
+    """
+    square, excess = project(codec, query, float32(not inner), scratch)
     span = codec.size * 8 // codec.bits
     unit = max(largest_size(scratch.values, span), TINY) / 127
     offset = round_to_bytes(scratch.values, span, 1 / unit, 127, scratch.probe) << (codec.bits - 1)
     if inner:
-        return Probe(offset, -unit, 0.0, 0.0)
-    return Probe(offset, -2 * unit, 1.0, kept + codec.residual * lost)
+        return Probe(offset, -unit, 0.0, 0.0), False
+    return Probe(offset, -2 * unit, 1.0, float64(square)), excess > 0

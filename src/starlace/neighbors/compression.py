@@ -1,7 +1,7 @@
 """Choosing the codes for a data set: their width, their size, and whether to project first.
 
-Each candidate is tried on sample rows whose neighbours are known. Its *depth* is how far down a ranking by code one
-must go to meet the true ten nearest. The candidate with the least work at its depth wins.
+Each candidate is tried on sample rows whose neighbours are known. Its *depth* is how far down a ranking by
+code one must go to meet the true ten nearest. The candidate with the least work at its depth wins.
 """
 
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ _MAX_AXES = 512
 _PROBES, _LISTED, _NEAREST = 128, 64, 10
 _MET = 0.98  # the share of true neighbours that a depth must take in
 MAX_DEPTH = 32
+_STRAY = 2
 
 # Work is counted in cache lines fetched from memory.
 _NODES_A_PLACE = 20  # nodes scored for each place in the pool
@@ -41,18 +42,20 @@ class Shape(NamedTuple):
         return (LINE * self.lines - TRAILER) * 8 // self.bits
 
 
+def no_codes(dimensions: int) -> Codec:
+    return Codec(np.zeros(dimensions, np.float32), _NO_AXES, 0, 0)
+
+
 def choose_codec(vectors: np.ndarray, truth: Truth, inner: bool, random: np.random.Generator) -> Codec:
     dimensions = vectors.shape[1]
     sample = Sample(vectors, random)
-    best = Codec(sample.center, _NO_AXES, 0, 0, 0.0)
+    best = no_codes(dimensions)
     least = (_BASE_POOL + _NEAREST) * _NODES_A_PLACE * (_NODE_OVERHEAD + 1 + 4 * dimensions / LINE)
     with single_blas():
         for shape in sorted(_shapes(dimensions), key=lambda shape: _work(shape, _NEAREST, dimensions)):
             if _work(shape, _NEAREST, dimensions) >= least:
                 break
-            axes = sample.axes(shape.slots) if shape.projected else _NO_AXES
-            lossy = shape.projected and shape.slots < dimensions
-            codec = Codec(sample.center, axes, shape.bits, LINE * shape.lines, 0.5 if lossy else 0.0)
+            codec = sample.codec(shape)
             depth = rank_depth(codec, vectors, truth, inner)
             if depth <= MAX_DEPTH and _work(shape, depth, dimensions) < least:
                 best, least = codec, _work(shape, depth, dimensions)
@@ -68,11 +71,10 @@ def rank_depth(codec: Codec, vectors: np.ndarray, truth: Truth, inner: bool) -> 
     queries = _decoded(fine, vectors, truth.probes[:_PROBES])[0][:, :slots]
     products = np.einsum("qnd,qd->qn", points.reshape(*listed.shape, slots), queries)
     estimates = -products if inner else biases.reshape(listed.shape) - 2 * products
-    nearest = min(_NEAREST, listed.shape[1])
     # Farthest first, so that estimates which tie get no credit for the order that they came in.
-    near = (exact <= exact[:, [nearest - 1]])[:, ::-1]
+    near = (exact <= exact[:, [_NEAREST - 1]])[:, ::-1]
     ranked = np.take_along_axis(near, np.argsort(estimates[:, ::-1], kind="stable"), axis=1)
-    met = np.minimum(ranked.cumsum(axis=1), nearest).mean(axis=0) / nearest
+    met = np.minimum(ranked.cumsum(axis=1), _NEAREST).mean(axis=0) / _NEAREST
     return int(np.searchsorted(met, _MET)) + 1
 
 
@@ -85,27 +87,41 @@ class Sample:
         rows = rows[reach <= np.quantile(reach, 0.99)]
         self.center = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._rows = rows - self.center
-        self._rows /= max(np.abs(self._rows).max(), TINY)
+        self._scale = max(float(np.abs(self._rows).max()), TINY)
+        self._rows /= self._scale
         self._random = random
 
     @cached_property
     def _principal(self) -> np.ndarray:
         """The principal axes as rows, strongest first."""
         rows, basis = self._rows, None
-        if rows.shape[1] > 2 * _MAX_AXES:  # too wide to decompose quickly, so first narrow it to the main span
+        if (
+            rows.shape[1] > 2 * _MAX_AXES
+        ):  # too wide to decompose quickly, so first narrow it to the main span
             sketch = rows.T @ self._random.standard_normal((len(rows), 2 * _MAX_AXES), np.float32)
             basis = np.linalg.qr(sketch)[0]
             rows = rows @ basis
         axes = np.linalg.eigh(rows.T @ rows)[1][:, ::-1].T
         return axes if basis is None else axes @ basis.T
 
-    def axes(self, count: int) -> np.ndarray:
-        """The strongest axes, mixed at random so that every slot of a code carries an equal share."""
-        strongest = self._principal[:count]
-        mixing = np.linalg.qr(self._random.standard_normal((count, len(strongest))))[0]
-        matrix = np.ascontiguousarray(mixing @ strongest, np.float32)
-        plain = Codec(np.zeros_like(self.center), _NO_AXES, 8, _lines(len(self.center)) * LINE, 0.0)
-        return encode(plain, matrix, np.arange(count, dtype=np.uint32))
+    @cached_property
+    def _remainders(self) -> np.ndarray:
+        """For each count of axes less one, a squared distance from them that few rows pass."""
+        rows = self._rows[:512]
+        taken = np.square(rows @ self._principal[:_MAX_AXES].T).cumsum(axis=1)
+        remainders = np.quantile(np.square(rows).sum(axis=1)[:, None] - taken, 0.99, axis=0)
+        return np.maximum(remainders, 0).astype(np.float64) * self._scale**2
+
+    def codec(self, shape: Shape) -> Codec:
+        """A projection takes the strongest axes, mixed at random so that all slots carry alike."""
+        if not shape.projected:
+            return Codec(self.center, _NO_AXES, shape.bits, LINE * shape.lines)
+        strongest = self._principal[: shape.slots]
+        mixing = np.linalg.qr(self._random.standard_normal((shape.slots, len(strongest))))[0]
+        plain = Codec(np.zeros_like(self.center), _NO_AXES, 8, LINE * _lines(len(self.center)))
+        axes = encode(plain, (mixing @ strongest).astype(np.float32), np.arange(shape.slots, dtype=np.uint32))
+        tolerance = _STRAY * float(self._remainders[len(strongest) - 1])
+        return Codec(self.center, axes, shape.bits, LINE * shape.lines, tolerance)
 
 
 def _lines(data_bytes: int) -> int:
@@ -132,4 +148,4 @@ def _decoded(codec: Codec, vectors: np.ndarray, rows: np.ndarray) -> tuple[np.nd
     levels, trailers = codes[:, :-TRAILER], codes.view(np.float32)[:, -2:]
     if codec.bits == 4:
         levels = np.hstack([levels & 15, levels >> 4])
-    return (levels - np.float32(1 << (codec.bits - 1))) * trailers[:, :1], trailers[:, 1]
+    return (levels - np.float32(1 << (codec.bits - 1))) * np.abs(trailers[:, :1]), trailers[:, 1]

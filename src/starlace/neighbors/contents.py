@@ -1,34 +1,23 @@
 """What an index holds at one moment, how it is searched, and when its graph is built again."""
 
 import math
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from starlace.errors import InputError
 from starlace.kernels.pool import run_chunks
+from starlace.neighbors.build import build_graph, extend_graph
 from starlace.neighbors.calibration import ROWS_A_PLACE
-from starlace.neighbors.inputs import whole_number
-from starlace.neighbors.linking import Options
+from starlace.neighbors.compression import MAX_DEPTH
+from starlace.neighbors.options import Options
 from starlace.neighbors.rows import Rows
 from starlace.neighbors.scan import scan, split_keys
 from starlace.neighbors.ssg import SSG
 
 EXACT_ROWS = 5000  # up to here exact search is about as quick, and needs no build
 _MOST_REMOVED = 0.2  # of the rows, before their space is taken back
+_MAX_POOL = 1 << 14  # keeping a longer one in order costs more than a scan
 _LONG_BATCH = 10_000
-
-
-def checked_options(candidates: int, degree: int, navigating: int, angle: float) -> Options:
-    if not isinstance(angle, Real) or not 0 <= float(angle) <= 90:
-        raise InputError(f"angle must be from 0 to 90 degrees; got {angle!r}.")
-    return Options(
-        whole_number("candidates", candidates, 1, 2048),
-        whole_number("degree", degree, 2, 256),
-        whole_number("navigating", navigating, 1, 1024),
-        float(angle),
-    )
 
 
 class Contents(NamedTuple):
@@ -36,22 +25,21 @@ class Contents(NamedTuple):
     graph: SSG | None
     inner: bool
     options: Options
-    seed: int
 
     def holding(self, rows: Rows, threads: int | None) -> "Contents":
-        """The contents once rows have been added or removed. Each kind of upkeep is rare enough to stay cheap."""
+        """The contents after a change of rows. Each kind of upkeep is rare enough to stay cheap."""
         graph = self.graph if rows.count > EXACT_ROWS else None
         stored = len(rows.ids)
-        if graph and (stored - rows.count > _MOST_REMOVED * stored or stored >= 2 * graph.built):
+        if graph and (stored - rows.count > _MOST_REMOVED * stored or stored >= 2 * graph.history.built):
             graph = None
         if graph:
             graph = graph.over(rows.vectors)
             if stored - len(graph.copies) > math.isqrt(stored) // 2:
-                graph = graph.extended(self.options, self.seed, threads)
+                graph = extend_graph(graph, self.options, threads)
         if graph is None:
             rows = rows.compacted()
             if rows.count > EXACT_ROWS:
-                graph = SSG.build(rows.vectors, self.inner, self.options, self.seed, threads)
+                graph = build_graph(rows.vectors, self.inner, self.options, threads)
         return self._replace(rows=rows, graph=graph)
 
     def nearest(
@@ -63,8 +51,10 @@ class Contents(NamedTuple):
         allowed: np.ndarray | None,
         threads: int | None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and scores of each query's nearest among the live rows, or those that the mask `allowed` passes."""
-        mask, count = (self.rows.alive, self.rows.count) if allowed is None else (allowed, np.count_nonzero(allowed))
+        """The rows and scores of each query's nearest among the live rows, or the `allowed` ones."""
+        mask, count = (
+            (self.rows.alive, self.rows.count) if allowed is None else (allowed, np.count_nonzero(allowed))
+        )
         k = min(k, int(count))
         label = "Searching" if len(queries) >= _LONG_BATCH else None
         plan = self._plan(k, recall, pool, int(count)) if k else None
@@ -77,7 +67,7 @@ class Contents(NamedTuple):
         return found, scores
 
     def neighbours_of_all(self, k: int, recall: float, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
-        """`nearest` for every live row. Rows are asked in the graph's order, so that each finds the cache warm."""
+        """`nearest` for every live row. They go in the graph's order, so that each finds the cache warm."""
         vectors, live = self.rows.vectors, self.rows.live
         k, order = min(k, len(live)), np.arange(len(live))
         if self.graph is not None:
@@ -96,20 +86,18 @@ class Contents(NamedTuple):
     def _plan(self, k: int, recall: float, pool: int | None, count: int) -> tuple[int, int] | None:
         """The pool for a walk and the depth in it that answers may come from, or `None` if a scan is quicker.
 
-        Where only `count` rows may be returned, the walk still looks for the nearest of all rows, as many as should
-        hold k of those. It answers only if they do, so its recall is the one that was measured.
+        Where only `count` rows may be returned, the walk still looks for the nearest of all rows, as many as
+        should hold k of those. It answers only if they do, so its recall is the one that was measured.
         """
         if self.graph is None:
             return None
-        share = count / len(self.rows.ids)
-        if share == 1 and pool is not None:
-            pool = min(max(pool, k), count)
-            return pool, pool
+        limit, share = min(count / ROWS_A_PLACE, _MAX_POOL), count / len(self.rows.ids)
+        if share == 1:
+            size = max(pool, k) if pool else self.graph.pool(k, recall)
+            return (int(size), int(size)) if size <= (_MAX_POOL if pool else limit) else None
         depth = math.ceil((k + 3 * math.sqrt(k * (1 - share)) + 3 * (1 - share)) / share)
-        size = self.graph.pool(depth, recall) if pool is None else max(pool / share, depth)
-        if size * ROWS_A_PLACE > count:
-            return None
-        return int(size), int(size) if share == 1 else min(int(size), depth + 32)
+        size = max(pool / share, depth) if pool else self.graph.pool(depth, recall)
+        return (int(size), min(int(size), depth + MAX_DEPTH)) if size <= limit else None
 
     def _scan(
         self, queries: np.ndarray, k: int, mask: np.ndarray, threads: int | None, label: str | None

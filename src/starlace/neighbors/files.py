@@ -10,11 +10,12 @@ from starlace.kernels.simd import LINE
 from starlace.kernels.simd_codes import GROUP, TRAILER
 from starlace.kernels.simd_pool import LANES
 from starlace.neighbors.calibration import KS, POOLS
-from starlace.neighbors.contents import Contents, checked_options
-from starlace.neighbors.inputs import MAX_DIMENSIONS, METRICS, Intake, whole_number
+from starlace.neighbors.contents import Contents
+from starlace.neighbors.inputs import MAX_DIMENSIONS, METRICS, Intake
 from starlace.neighbors.layout import Codec, Links, Space
+from starlace.neighbors.options import MAX_CANDIDATES, MAX_DEGREE, checked_options, whole_number
 from starlace.neighbors.rows import Rows
-from starlace.neighbors.ssg import SSG
+from starlace.neighbors.ssg import SSG, History
 
 KIND = "index"
 VERSION = 1
@@ -26,7 +27,7 @@ Arrays = Mapping[str, np.ndarray]
 def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     rows, graph = contents.rows, contents.graph
     arrays = {"vectors": rows.vectors, "alive": rows.alive, **_pack_ids(rows.ids)}
-    settings: dict[str, Any] = {"metric": intake.metric, "seed": contents.seed, "next_id": rows.next_id}
+    settings: dict[str, Any] = {"metric": intake.metric, "next_id": rows.next_id}
     settings["options"] = contents.options._asdict()
     if intake.origin is not None:
         arrays["origin"] = intake.origin
@@ -37,8 +38,8 @@ def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dic
         arrays |= {"rows": graph.space.rows, "copies": graph.copies, "codes": graph.space.codes}
         arrays |= {"center": graph.codec.center, "axes": graph.codec.axes, "recalls": graph.recalls}
         arrays |= graph.links._asdict()
-        settings["graph"] = {"bits": graph.codec.bits, "residual": graph.codec.residual}
-        settings["graph"] |= {"built": graph.built, "measured": graph.measured}
+        settings["graph"] = {"bits": graph.codec.bits, "tolerance": graph.codec.tolerance}
+        settings["graph"] |= graph.history._asdict()
     return arrays, settings
 
 
@@ -58,13 +59,14 @@ def unpack(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Intake, Content
     rows = Rows.of(vectors, _unpack_ids(arrays, count), int(settings["next_id"]), alive)
     inner = settings["metric"] == "ip"
     graph = _unpack_graph(arrays, settings["graph"], vectors, inner) if "graph" in settings else None
-    options, seed = checked_options(**settings["options"]), whole_number("seed", settings["seed"], 0)
-    _require(graph is None or 0 <= graph.links.edges.shape[1] - options.degree < LANES)
-    return Intake(settings["metric"], dimensions, origin, encoder), Contents(rows, graph, inner, options, seed)
+    options = checked_options(**settings["options"])
+    return Intake(settings["metric"], dimensions, origin, encoder), Contents(rows, graph, inner, options)
 
 
 def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: np.ndarray, inner: bool) -> SSG:
-    rows, copies, navigating = (_array(arrays, name, np.uint32, None) for name in ("rows", "copies", "navigating"))
+    rows, copies, navigating = (
+        _array(arrays, name, np.uint32, None) for name in ("rows", "copies", "navigating")
+    )
     edges = _array(arrays, "edges", np.uint32, len(rows), None)
     _require(rows.max() < len(copies) <= len(vectors) and copies.max() < len(copies))
     _require(((copies == 0) | (copies > np.arange(len(copies)))).all())
@@ -75,7 +77,7 @@ def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: np.ndarr
         _array(arrays, "axes", np.uint8, None, None),
         int(settings["bits"]),
         codes.shape[1],
-        float(settings["residual"]),
+        float(settings["tolerance"]),
     )
     _require(codec.bits in (0, 4, 8) and codec.size % LINE == 0)
     if codec.bits:
@@ -84,9 +86,15 @@ def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: np.ndarr
         _require(len(codec.axes) % GROUP == 0 and codec.axes.shape[1] % LINE == 0)
         _require(0 <= codec.axes.shape[1] - TRAILER - len(codec.center) < LINE)
     recalls = _array(arrays, "recalls", np.float64, len(POOLS), len(KS))
-    built, measured = whole_number("built", settings["built"]), whole_number("measured", settings["measured"])
+    history = History(
+        whole_number("candidates", settings["candidates"], 1, MAX_CANDIDATES),
+        whole_number("degree", settings["degree"], 2, MAX_DEGREE),
+        whole_number("built", settings["built"]),
+        whole_number("measured", settings["measured"]),
+    )
+    _require(0 <= edges.shape[1] - history.degree < LANES)
     space = Space(vectors, rows, codes, codec.bits)
-    return SSG(space, codec, Links(edges, navigating), copies, inner, recalls, built, measured)
+    return SSG(space, codec, Links(edges, navigating), copies, inner, recalls, history)
 
 
 def _pack_ids(ids: np.ndarray) -> dict[str, np.ndarray]:
@@ -108,7 +116,7 @@ def _array(arrays: Arrays, name: str, dtype: type, *shape: int | None) -> np.nda
     array = arrays[name]
     sizes = zip(array.shape, shape, strict=True)
     _require(array.dtype == dtype and all(wanted in (None, size) for size, wanted in sizes))
-    return np.require(array, requirements="CAW")  # a pickle's buffers may be read-only
+    return np.require(array, requirements=["C", "A", "W"])  # a pickle's buffers may be read-only
 
 
 def _require(condition: Any) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 
 from starlace.errors import InputError
 from starlace.neighbors.cells import fit_centroids
-from starlace.neighbors.inputs import first_vectors, whole_number
+from starlace.neighbors.inputs import first_vectors
+from starlace.neighbors.options import whole_number
 from starlace.neighbors.scan import scan, split_keys
 
 _ROUNDS = 15

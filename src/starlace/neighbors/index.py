@@ -11,8 +11,9 @@ from starlace.errors import DamagedFileError, InputError, NewerFormatError
 from starlace.kernels.pool import thread_count
 from starlace.neighbors import files
 from starlace.neighbors.calibration import without_self
-from starlace.neighbors.contents import Contents, checked_options
-from starlace.neighbors.inputs import Intake, checked_recall, first_vectors, whole_number
+from starlace.neighbors.contents import Contents
+from starlace.neighbors.inputs import Intake, first_vectors
+from starlace.neighbors.options import checked_options, checked_recall, whole_number
 from starlace.neighbors.rows import Rows, read_ids
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import StrPath
@@ -43,21 +44,22 @@ class Index:
         threads: int | None = None,
         seed: int = 0,
         *,
-        candidates: int = 64,
-        degree: int = 32,
+        candidates: int | None = None,
+        degree: int | None = None,
         navigating: int = 64,
         angle: float = 60.0,
     ) -> Self:
         """Index the rows of an array, which is copied, or of a pandas or Polars frame, which is encoded.
 
         `metric` is "l2", "cosine" or "ip". `ids` are integers or strings, by default the row numbers.
-        `candidates`, `degree`, `navigating` and `angle` are the SSG paper's l, r, s and α (in degrees).
+        `candidates`, `degree`, `navigating` and `angle` are the SSG paper's l, r, s and α (in degrees). By
+        default the first two follow how hard the data is to search.
         """
-        options, seed = checked_options(candidates, degree, navigating, angle), whole_number("seed", seed, 0)
+        options = checked_options(candidates, degree, navigating, angle, seed)
         intake, converted = first_vectors(vectors, metric, seed, thread_count(threads))
         empty = Rows.of(converted[:0], np.zeros(0, np.int64))
         rows = Rows.of(converted, empty.new_ids(ids, len(converted)))
-        return cls(intake, Contents(empty, None, metric == "ip", options, seed).holding(rows, threads))
+        return cls(intake, Contents(empty, None, metric == "ip", options).holding(rows, threads))
 
     def search(
         self,
@@ -69,11 +71,11 @@ class Index:
         *,
         pool: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The ids and distances of each query's `k` nearest rows, nearest first. A 1-D query gets 1-D results.
+        """The ids and distances of each query's `k` nearest rows, nearest first; 1-D for a 1-D query.
 
         On average a share `recall` of them are the true nearest; `recall=1` searches exactly. `pool` sets the
-        search's effort by hand instead. `only` lists the ids that may be returned. With fewer than `k` rows to
-        choose from, there are fewer columns.
+        search's effort by hand instead. `only` lists the ids that may be returned. With fewer than `k` rows
+        to choose from, there are fewer columns.
         """
         contents, intake = self._contents, self._intake
         k, recall = whole_number("k", k), checked_recall(recall)
@@ -161,7 +163,7 @@ class Index:
 
     @property
     def vectors(self) -> np.ndarray:
-        """The vectors in the order of `ids`: of length 1 under cosine, and encoded if they came from a frame."""
+        """The vectors in the order of `ids`: of length 1 under cosine, and encoded if from a frame."""
         rows = self._contents.rows
         return _read_only(self._intake.restore(rows.vectors[rows.live] if len(rows.alive) else rows.vectors))
 
@@ -190,14 +192,16 @@ class Index:
 
     @classmethod
     def load(cls, path: StrPath, mmap: bool = False, verify: bool = True) -> Self:
-        """Read a saved index. `mmap` maps the file instead of copying it; `verify=False` skips its checksum."""
+        """Read a saved index. `mmap` maps the file into memory, and `verify=False` skips its checksum."""
         stored = read_arrays(path, files.KIND, files.VERSION, mmap=mmap, verify=verify)
         try:
             return cls(*files.unpack(stored.arrays, stored.settings))
         except NewerFormatError:
             raise
         except (KeyError, TypeError, ValueError):
-            raise DamagedFileError(f"{path} is damaged: its parts do not fit together. Build it again.") from None
+            raise DamagedFileError(
+                f"{path} is damaged: its parts do not fit together. Build it again."
+            ) from None
 
     def __getstate__(self) -> tuple[Any, ...]:
         return files.VERSION, *files.pack(self._intake, self._contents)

@@ -1,7 +1,5 @@
 """Turning what users pass into checked float32 rows and checked options."""
 
-import math
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -40,9 +38,12 @@ class Intake(NamedTuple):
             array = array[None] if single else array.reshape(0, self.dimensions)
         if array.shape[1] != self.dimensions:
             raise InputError(
-                f"Row 0 of the {what} has {array.shape[1]} values, and the index has {self.dimensions} dimensions."
+                f"Row 0 of the {what} has {array.shape[1]} values, and the index has {self.dimensions}. "
+                "Give vectors of that width."
             )
-        if len(array) == 1 and array.dtype == np.float32 and self.origin is None:  # the quick way for one query
+        if (
+            len(array) == 1 and array.dtype == np.float32 and self.origin is None
+        ):  # the quick way for one query
             vectors = array.copy()
             if _check_rows(vectors, self.metric == "cosine") < 0:
                 return vectors, single
@@ -53,7 +54,9 @@ class Intake(NamedTuple):
 
         def work(start: int, stop: int) -> int:
             with np.errstate(over="ignore"):
-                vectors[start:stop] = array[start:stop] if self.origin is None else array[start:stop] - self.origin
+                vectors[start:stop] = (
+                    array[start:stop] if self.origin is None else array[start:stop] - self.origin
+                )
             bad = _check_rows(vectors[start:stop], self.metric == "cosine")
             return start + bad if bad >= 0 else -1
 
@@ -93,21 +96,10 @@ def first_vectors(given: Any, metric: str, seed: int, threads: int | None) -> tu
     intake = Intake(metric, array.shape[1], _origin(array) if metric == "l2" else None, encoder)
     vectors = intake.convert(array, "vectors", threads)
     if 0 < np.abs(_sample(vectors)).max(initial=0) < MIN_SPREAD:
-        raise InputError(f"The values are under {MIN_SPREAD:g}, too small to square in float32. Scale them up.")
+        raise InputError(
+            f"The values are under {MIN_SPREAD:g}, too small to square in float32. Scale them up."
+        )
     return intake, vectors
-
-
-def whole_number(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
-    if not isinstance(value, int | Integral) or not least <= int(value) <= most:
-        span = f"from {least} up" if most == math.inf else f"from {least} to {most:,}"
-        raise InputError(f"{name} must be a whole number {span}; got {value!r}.")
-    return int(value)
-
-
-def checked_recall(recall: Any) -> float:
-    if not isinstance(recall, float | Real) or not 0 < float(recall) <= 1:
-        raise InputError(f"recall must be above 0 and at most 1, such as 0.95; got {recall!r}.")
-    return float(recall)
 
 
 def _numeric(given: Any, what: str) -> np.ndarray:
@@ -118,7 +110,9 @@ def _numeric(given: Any, what: str) -> np.ndarray:
     except (ValueError, TypeError) as error:
         raise InputError(f"The {what} must be dense rows of numbers{_ragged(given)}: {error}") from None
     if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 2:
-        raise InputError(f"The {what} must be rows of real numbers; got {array.dtype} of shape {array.shape}.")
+        raise InputError(
+            f"The {what} must be rows of real numbers; got {array.dtype} of shape {array.shape}."
+        )
     return array
 
 
@@ -158,7 +152,7 @@ def _origin(array: np.ndarray) -> np.ndarray | None:
 
 def _fault(vector: np.ndarray) -> str:
     if not np.isfinite(vector).all():
-        return f"holds NaN or infinity in column {np.isfinite(vector).argmin()}. Fill it in or leave the row out."
+        return f"holds NaN or infinity in column {np.isfinite(vector).argmin()}. Fill it in or drop the row."
     if np.abs(vector.astype(np.float64)).max() < 1:
         return "is zero, so it has no direction to compare under cosine. Leave it out or use metric='l2'."
     return f"is longer than {MAX_LENGTH:g}, too long to square in float32. Scale the vectors down."

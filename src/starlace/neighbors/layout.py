@@ -1,7 +1,7 @@
 """The arrays that the kernels work on.
 
-A *row* is a stored vector, numbered in the order of arrival. A *node* is a vertex of the graph. It stands for a
-row and its exact copies, and nodes are numbered so that near ones lie near in memory.
+A *row* is a stored vector, numbered in the order of arrival. A *node* is a vertex of the graph. It stands for
+a row and its exact copies, and nodes are numbered so that near ones lie near in memory.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Codec(NamedTuple):
     axes: np.ndarray  # uint8 (axes, bytes): the projection, itself as 8-bit codes
     bits: int  # 4 or 8, or 0 where codes are too coarse and the walk reads the vectors
     size: int  # bytes in a code
-    residual: float  # the share of a vector's squared length off the axes that counts toward distances
+    tolerance: float = 0.0  # the squared distance from the axes beyond which a vector is a stray
 
 
 class Space(NamedTuple):

@@ -5,7 +5,6 @@ Every round reads one state of the graph and then writes the next, so threads ca
 
 import math
 import threading
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,59 +12,71 @@ from starlace import progress
 from starlace.kernels.pool import run_chunks
 from starlace.kernels.simd_pool import LANES
 from starlace.neighbors.layout import Links, Scratch, Space, new_scratch
+from starlace.neighbors.options import MAX_CANDIDATES, MAX_DEGREE, MAX_NAVIGATING
 from starlace.neighbors.prune import Rule, choose_edges, offer_back
 from starlace.neighbors.reach import attach, flood
 from starlace.storage.arrays import aligned_empty
 
 _GROWTH = 0.25  # nodes that join together do not see each other, so they come in batches of this share
-_CHUNK = 512
+_LONG = 512  # nodes that are worth a progress bar and a second thread
+_SHARE = 8192  # nodes whose reverse edges one call handles
+_CHUNK_WORK = 1 << 14  # nodes times pool in one kernel call
 _DRAFT_POOL = 24
 _DRAFT_DEGREE = 32
+_SIGNPOST_POOL = 8
+_SIGNPOST_ROUNDS = 2  # the edges of one round can divert the searches of the next
+_PROMOTION_SAMPLE = 4096
+_MOST_PROMOTED = 16  # at one time
+_GROUP = 3  # fewer lost nodes than this get signposts instead
 _MOST_OFFERS = 512  # that one node weighs at a time
 
 
-class Options(NamedTuple):
-    """The paper's l, r, s and α (in degrees)."""
-
-    candidates: int
-    degree: int
-    navigating: int
-    angle: float
-
-
 class Linker:
+    """Links the nodes of one space. `candidates` is the paper's l, and `degree` its r."""
+
     def __init__(
-        self, space: Space, navigating: np.ndarray, options: Options, inner: bool, threads: int | None
+        self, space: Space, navigating: np.ndarray, angle: float, inner: bool, threads: int | None
     ) -> None:
-        self._space, self._navigating, self._options, self._threads = space, navigating, options, threads
-        weights = _inversion_weights(space) if inner else np.zeros(0, np.float32)
-        self._rule = Rule(math.cos(math.radians(options.angle)), options.degree, weights)
+        self._space, self._navigating, self._threads = space, navigating, threads
+        self._cosine = math.cos(math.radians(angle))
+        self._weights = _inversion_weights(space) if inner else np.zeros(0, np.float32)
         self._nodes = np.arange(len(space.rows), dtype=np.uint32)
         self._local = threading.local()
 
-    def build(self, random: np.random.Generator) -> np.ndarray:
-        """Draft a graph of near neighbours, then choose each node's edges from its neighbours and theirs."""
-        draft_rule = self._rule._replace(degree=_DRAFT_DEGREE)
-        draft = self._no_edges(self._nodes, draft_rule)
-        others = random.permutation(np.delete(self._nodes, self._navigating))
-        self._join(draft, np.sort(self._navigating), draft_rule, _DRAFT_POOL)
-        self._insert(draft, others, len(self._navigating), draft_rule, _DRAFT_POOL)
-        edges = self._choose(draft, self._nodes, self._rule, self._options.candidates, "Choosing edges")
-        del draft
-        self._offer_back(edges, self._nodes, edges, self._rule, "Adding reverse edges")
-        self._connect(edges)
+    def draft(self, absent: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """A rough graph of near neighbours. Nodes join in random order, so early ones leave long edges."""
+        edges, rule = self.no_edges(_DRAFT_DEGREE), self._rule(_DRAFT_DEGREE)
+        others = random.permutation(np.delete(self._nodes, np.concatenate([self._navigating, absent])))
+        self._join(edges, np.sort(self._navigating), rule, _DRAFT_POOL)
+        self._insert(edges, others, len(self._navigating), rule, _DRAFT_POOL)
         return edges
 
-    def extend(self, old: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """A copy of the `old` edges, with the nodes after them linked in."""
-        edges = self._no_edges(self._nodes, self._rule)
-        edges[: len(old)] = old
-        self._insert(edges, random.permutation(self._nodes[len(old) :]), 0, self._rule, self._options.candidates)
-        self._connect(edges)
+    def refine(self, draft: np.ndarray, absent: np.ndarray, candidates: int, degree: int) -> np.ndarray:
+        """Choose each node's edges from its neighbours in the draft and theirs, and offer them back."""
+        nodes, rule, edges = np.delete(self._nodes, absent), self._rule(degree), self.no_edges(degree)
+        edges[nodes] = self._choose(draft, nodes, rule, candidates, label="Choosing edges")
+        self._offer_back(edges, nodes, rule, "Adding reverse edges")
+        return edges
+
+    def add(
+        self, edges: np.ndarray, nodes: np.ndarray, doubtful: np.ndarray, candidates: int, degree: int
+    ) -> Links:
+        """Link in `nodes`, in their order. Then see that `doubtful` nodes are found, and all are reached."""
+        rule = self._rule(degree)
+        self._insert(edges, nodes, 0, rule, candidates)
+        self._promote(edges, doubtful, rule)
+        for _ in range(_SIGNPOST_ROUNDS):
+            self._signpost(edges, doubtful, rule)
+        self._connect(edges, rule, candidates)
+        return Links(edges, self._navigating)
+
+    def no_edges(self, degree: int) -> np.ndarray:
+        edges = aligned_empty((len(self._nodes), _width(degree)), np.uint32)
+        edges[:] = self._nodes[:, None]
         return edges
 
     def _insert(self, edges: np.ndarray, nodes: np.ndarray, present: int, rule: Rule, pool: int) -> None:
-        with progress.task("Finding neighbours" if len(nodes) > _CHUNK else None, len(nodes)) as advance:
+        with progress.task("Finding neighbours" if len(nodes) > _LONG else None, len(nodes)) as advance:
             start = 0
             while start < len(nodes):
                 batch = np.sort(nodes[start : start + int(_GROWTH * (present + start)) + 1])
@@ -74,33 +85,40 @@ class Linker:
                 advance(len(batch))
 
     def _join(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule, pool: int) -> None:
-        edges[nodes] = chosen = self._choose(edges, nodes, rule, pool)
-        self._offer_back(edges, nodes, chosen, rule)
+        edges[nodes] = self._choose(edges, nodes, rule, pool)
+        self._offer_back(edges, nodes, rule)
 
     def _choose(
-        self, edges: np.ndarray, nodes: np.ndarray, rule: Rule, pool: int, label: str | None = None, afresh: bool = False
+        self,
+        edges: np.ndarray,
+        nodes: np.ndarray,
+        rule: Rule,
+        pool: int,
+        label: str | None = None,
+        afresh: bool = False,
     ) -> np.ndarray:
-        links, chosen = Links(edges, self._navigating), aligned_empty((len(nodes), _width(rule)), np.uint32)
+        links = Links(edges, self._navigating)
+        chosen = aligned_empty((len(nodes), _width(rule.degree)), np.uint32)
 
         def work(start: int, stop: int) -> None:
-            choose_edges(self._space, links, rule, pool, afresh, nodes[start:stop], self._scratch(), chosen[start:stop])
+            choose_edges(
+                self._space, links, rule, pool, afresh, nodes[start:stop], self._scratch(), chosen[start:stop]
+            )
 
-        run_chunks(work, len(nodes), _CHUNK, self._threads, label)
+        run_chunks(work, len(nodes), max(_CHUNK_WORK // pool, 1), self._threads, label)
         return chosen
 
-    def _offer_back(
-        self, edges: np.ndarray, nodes: np.ndarray, chosen: np.ndarray, rule: Rule, label: str | None = None
-    ) -> None:
-        """Offer each chosen edge back to its target. Offers are dealt into ranges of targets, a thread's share each."""
-        starts = np.arange(0, len(edges) + 16 * _CHUNK, 16 * _CHUNK) << 32
+    def _offer_back(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule, label: str | None = None) -> None:
+        """Offer each edge of `nodes` back to its target. Threads take separate ranges of targets."""
+        starts = np.arange(0, len(edges) + _SHARE, _SHARE) << 32
 
         def deal(start: int, stop: int) -> list[np.ndarray]:
-            sources, targets = nodes[start:stop, None], chosen[start:stop]
+            sources, targets = nodes[start:stop, None], edges[nodes[start:stop]]
             offers = (targets.astype(np.int64) << 32 | sources)[targets != sources]
             offers.sort()
             return np.split(offers, np.searchsorted(offers, starts[1:-1]))
 
-        dealt = run_chunks(deal, len(nodes), max(16 * _CHUNK, len(nodes) // 64), self._threads)
+        dealt = run_chunks(deal, len(nodes), max(_SHARE, len(nodes) // 64), self._threads)
 
         def accept(share: int, _: int) -> None:
             offers = np.concatenate([hand[share] for hand in dealt])
@@ -108,9 +126,35 @@ class Linker:
                 offers.sort()
                 offer_back(self._space, edges, rule, offers, _MOST_OFFERS, self._scratch())
 
-        run_chunks(accept, len(starts) - 1, 1, self._threads if len(nodes) > _CHUNK else 1, label)
+        run_chunks(accept, len(starts) - 1, 1, self._threads if len(nodes) > _LONG else 1, label)
 
-    def _connect(self, edges: np.ndarray) -> None:
+    def _search_ends(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> np.ndarray:
+        """Where a short search for each node ends, if it never steps on the node itself."""
+        return self._choose(edges, nodes, rule._replace(degree=1), _SIGNPOST_POOL, afresh=True)[:, 0]
+
+    def _promote(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> None:
+        """Give a navigating point to each group of nodes whose searches end far outside it."""
+        for _ in range(min(_MOST_PROMOTED, MAX_NAVIGATING - len(self._navigating))):
+            nodes = np.setdiff1d(nodes, self._navigating)[:: len(nodes) // _PROMOTION_SAMPLE + 1]
+            near = self._gaps(nodes, edges[nodes, 1]) + self._gaps(nodes, edges[nodes, 2])
+            nodes = nodes[self._gaps(nodes, self._search_ends(edges, nodes, rule)) > near]
+            if len(nodes) < _GROUP:
+                return
+            self._navigating = np.append(self._navigating, nodes[0])
+
+    def _gaps(self, nodes: np.ndarray, others: np.ndarray) -> np.ndarray:
+        vectors, rows = self._space.vectors, self._space.rows
+        gaps = np.linalg.norm(vectors[rows[nodes]] - vectors[rows[others]], axis=1)
+        return np.where(nodes == others, np.inf, gaps)
+
+    def _signpost(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> None:
+        """Where a search for a node ends with no edge to it, add one. Pruning tends to drop long edges."""
+        ends = self._search_ends(edges, nodes, rule)
+        missing = ~(edges[ends] == nodes[:, None]).any(axis=1) & (ends != nodes)
+        for end, node in zip(ends[missing], nodes[missing], strict=True):
+            edges[end, : rule.degree] = [node, *edges[end, : rule.degree - 1]]
+
+    def _connect(self, edges: np.ndarray, rule: Rule, candidates: int) -> None:
         """Add edges from near nodes until every node can be reached from the navigating points."""
         reached, queue = np.zeros(len(edges), bool), np.empty(len(edges), np.uint32)
         reached[self._navigating], queue[: len(self._navigating)] = True, self._navigating
@@ -118,31 +162,29 @@ class Linker:
         while head < tail:
             head, tail = flood(edges, reached, queue, head, tail)
         lost = self._nodes[~reached]
-        hosts = self._choose(edges, lost, self._rule, self._options.candidates, afresh=True)
+        hosts = self._choose(edges, lost, rule, candidates, afresh=True)
         place = 0
         while place < len(lost) or head < tail:
-            place, head, tail = attach(edges, self._rule.degree, lost, hosts, reached, queue, place, head, tail)
+            place, head, tail = attach(edges, rule.degree, lost, hosts, reached, queue, place, head, tail)
 
-    def _no_edges(self, nodes: np.ndarray, rule: Rule) -> np.ndarray:
-        edges = aligned_empty((len(nodes), _width(rule)), np.uint32)
-        edges[:] = nodes[:, None]
-        return edges
+    def _rule(self, degree: int) -> Rule:
+        return Rule(self._cosine, degree, self._weights)
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "scratch"):
-            longest = _MOST_OFFERS + self._options.candidates + _width(self._rule) + len(self._navigating)
+            longest = _MOST_OFFERS + MAX_CANDIDATES + MAX_DEGREE + MAX_NAVIGATING
             self._local.scratch = new_scratch(
                 self._space.vectors.shape[1], self._space.codes.shape[1], len(self._nodes), longest
             )
         return self._local.scratch
 
 
-def _width(rule: Rule) -> int:
-    return -(-rule.degree // LANES) * LANES
+def _width(degree: int) -> int:
+    return -(-degree // LANES) * LANES
 
 
 def _inversion_weights(space: Space) -> np.ndarray:
-    """One over each node's squared length, scaled so that none is above 1."""
+    """One over each node's squared length, in units of a typical one."""
     squares = np.einsum("ij,ij->i", space.vectors, space.vectors)[space.rows]
-    floor = max(np.quantile(squares, 0.99) * 1e-8, 1e-30)
-    return (floor / np.maximum(squares, floor)).astype(np.float32)
+    typical = max(np.quantile(squares, 0.9), 1e-20)
+    return (typical / np.maximum(squares, 1e-8 * typical)).astype(np.float32)

@@ -1,29 +1,30 @@
 """Choosing a node's edges by the angle rule.
 
-Under the inner product, rows are linked as if each were inverted, x → x / |x|². Long rows then ring the origin, and
-the rows with the largest products against a query become neighbours. Inversion divides a squared distance by both
-squared lengths, which is what the `weights` do.
+Under the inner product, rows are linked as if each were inverted, x → x / |x|². Long rows then ring the
+origin, and the rows with the largest products against a query become neighbours. Inversion divides a squared
+distance by both squared lengths, which is what the `weights` do.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numba import float32, float64, uint32
 
 from starlace.kernels.jit import kernel, step
-from starlace.kernels.simd import key_score, make_key, prefetch_row
+from starlace.kernels.simd import key_score, make_key
 from starlace.kernels.simd_codes import read_trailer, unpack_code
 from starlace.kernels.simd_pool import BLOCK, LANES, keep_wide_angles
 from starlace.neighbors.codes import TINY, Probe
 from starlace.neighbors.layout import Links, Scratch, Space
 from starlace.neighbors.scan import NO_KEY
 from starlace.neighbors.walk import (
-    Effort,
     Target,
     begin_walk,
     insert_key,
     key_node,
     list_navigating,
     list_unseen,
+    prefetch_nodes,
     score_nodes,
     walk,
 )
@@ -49,27 +50,27 @@ def choose_edges(
     scratch: Scratch,
     chosen: np.ndarray,
 ) -> None:
-    """Gather each source's nearest `candidates` by a walk, and prune them, with its present edges, into `chosen`.
+    """Walk to each source's nearest `candidates`, and prune them, with its present edges, into `chosen`.
 
-    The walk starts from those edges. If there are none, or with `afresh`, it starts from the navigating points.
+    The walk starts from those edges. If there are none, or with `afresh`, it starts from the navigating
+    points.
     """
     for place in range(len(sources)):
         source = sources[place]
-        own = links.edges[source][: 0 if afresh else links.edges.shape[1]]
-        exact = space.bits == 0
+        exact = _needs_vectors(space, source)
         while True:
             target = _node_target(space, rule, source, exact, scratch)
             scratch.seen[source] = begin_walk(scratch.seen)
-            seeds = list_unseen(own, scratch.seen, scratch.nodes, 0)
+            seeds = 0 if afresh else list_unseen(links.edges, source, scratch.seen, scratch.nodes, 0)
             if not seeds:
                 seeds = list_navigating(links.navigating, scratch.seen, scratch.nodes, 0)
-            held = walk(space, links.edges, target, Effort(candidates, 1, 0.0), seeds, scratch)
+            held = walk(space, links.edges, target, candidates, seeds, scratch)
             if exact or _resolved(target, scratch, held):
                 break
             exact = True
         count = 0
-        for node in own:
-            if node != source:
+        for node in links.edges[source]:
+            if node != source and not afresh:
                 scratch.nodes[count] = node
                 count += 1
         held = _append_farther(space, target, count, held, scratch)
@@ -77,16 +78,18 @@ def choose_edges(
 
 
 @kernel(_nrt=False)
-def offer_back(space: Space, edges: np.ndarray, rule: Rule, offers: np.ndarray, most: int, scratch: Scratch) -> None:
-    """Add edges given as sorted keys, `source << 32 | target`. A source with too many prunes them, `most` at a time."""
+def offer_back(
+    space: Space, edges: np.ndarray, rule: Rule, offers: np.ndarray, most: int, scratch: Scratch
+) -> None:
+    """Add edges given as sorted keys, `source << 32 | target`. A source that overflows is pruned again."""
     nodes, start = scratch.nodes, 0
     while start < len(offers):
-        source = np.uint32(offers[start] >> 32)
+        source = uint32(offers[start] >> 32)
         own = edges[source]
         scratch.seen[source] = mark = begin_walk(scratch.seen)
-        count = list_unseen(own, scratch.seen, nodes, 0)
+        count = list_unseen(edges, source, scratch.seen, nodes, 0)
         while start < len(offers) and offers[start] >> 32 == source and count < most:
-            if scratch.seen[np.uint32(offers[start])] != mark:
+            if scratch.seen[uint32(offers[start])] != mark:
                 nodes[count] = offers[start]
                 count += 1
             start += 1
@@ -94,9 +97,8 @@ def offer_back(space: Space, edges: np.ndarray, rule: Rule, offers: np.ndarray, 
             for place in range(count):
                 own[place] = nodes[place]
             continue
-        for place in range(count):
-            prefetch_row(space.codes, nodes[place])
-        exact = space.bits == 0
+        exact = _needs_vectors(space, source)
+        prefetch_nodes(space, exact, nodes, 0, count)
         while True:
             target = _node_target(space, rule, source, exact, scratch)
             held = _append_farther(space, target, count, 0, scratch)
@@ -108,7 +110,7 @@ def offer_back(space: Space, edges: np.ndarray, rule: Rule, offers: np.ndarray, 
 
 @step(_nrt=False, forceinline=False)
 def _append_farther(space: Space, target: Target, count: int, held: int, scratch: Scratch) -> int:
-    """Let the pool grow by those of the first `count` listed nodes that lie beyond it, and return its size."""
+    """Grow the pool by those of the first `count` listed nodes that lie beyond it. Return its size."""
     pool, end = scratch.pool, BLOCK + held
     score_nodes(space, target, scratch, 0, count)
     last = pool[end - 1] | 1
@@ -123,18 +125,23 @@ def _append_farther(space: Space, target: Target, count: int, held: int, scratch
 
 
 @step(_nrt=False)
+def _needs_vectors(space: Space, node: int) -> bool:
+    return space.bits == 0 or read_trailer(space.codes, node)[0] < 0
+
+
+@step(_nrt=False)
 def _node_target(space: Space, rule: Rule, node: int, exact: bool, scratch: Scratch) -> Target:
     probe = Probe(0, 0.0, 0.0, 0.0)
     if not exact:
         unit, bias = read_trailer(space.codes, node)
         offset = unpack_code(space.codes, node, space.bits == 4, scratch.probe) << (space.bits - 1)
-        probe = Probe(offset, -2.0 * unit, 1.0, np.float64(bias))
+        probe = Probe(offset, -2.0 * abs(unit), 1.0, float64(bias))
     return Target(space.vectors[space.rows[node] if exact else 0], probe, exact, False, rule.weights)
 
 
 @step(_nrt=False)
 def _weight(rule: Rule, node: int) -> float:
-    return rule.weights[node] if len(rule.weights) else np.float32(1)
+    return rule.weights[node] if len(rule.weights) else float32(1)
 
 
 @step(_nrt=False)
@@ -166,7 +173,9 @@ def _prune(
         score_nodes(space, _node_target(space, rule, edge, exact, scratch), scratch, degree, count)
         weight, left = _weight(rule, edge), degree
         for first in range(degree, count, LANES):
-            left = keep_wide_angles(nodes, lengths, scores, first, count - first, left, length, weight, rule.cosine)
+            left = keep_wide_angles(
+                nodes, lengths, scores, first, count - first, left, length, weight, rule.cosine
+            )
         count = left
     for place in range(degree, len(kept)):
         kept[place] = source

@@ -33,9 +33,10 @@ def attach(
     head: int,
     tail: int,
 ) -> tuple[int, int, int]:
-    """Give each `lost` node from `place` on an edge from one of its `hosts`, which are reached and nearest first.
+    """Give each `lost` node from `place` on an edge from the first of its `hosts` that has room.
 
-    If they are all full, the node is spliced into the last edge of the nearest, so nothing reached is cut off.
+    If they are all full, the node is spliced into the last edge of the nearest, so nothing reached is cut
+    off.
     """
     stop = head + _BUDGET
     head, tail = flood(edges, reached, queue, head, tail)

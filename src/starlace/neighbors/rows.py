@@ -31,7 +31,9 @@ class Rows:
     _places: dict[Any, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, vectors: np.ndarray, ids: np.ndarray, next_id: int = 0, alive: np.ndarray = EVERY_ROW) -> Self:
+    def of(
+        cls, vectors: np.ndarray, ids: np.ndarray, next_id: int = 0, alive: np.ndarray = EVERY_ROW
+    ) -> Self:
         count = int(alive.sum()) if len(alive) else len(ids)
         return cls(vectors, ids, alive, count, max(next_id, _after(ids)), _ascending(ids))
 
@@ -58,7 +60,9 @@ class Rows:
     def require(self, ids: np.ndarray) -> np.ndarray:
         rows = self.find(ids)
         if (rows < 0).any():
-            raise InputError(f"The index has no id {ids.item(rows.argmin())!r} (item {rows.argmin()} of the ids).")
+            raise InputError(
+                f"The index has no id {ids.item(rows.argmin())!r} (item {rows.argmin()} of the ids)."
+            )
         return rows
 
     def new_ids(self, given: Any, count: int) -> np.ndarray:
@@ -78,9 +82,13 @@ class Rows:
             first: dict[Any, int] = {}
             for row, key in enumerate(ids.tolist()):
                 if first.setdefault(key, row) != row:
-                    raise InputError(f"Row {row} repeats the id {key!r} of row {first[key]}. Ids must differ.")
+                    raise InputError(
+                        f"Row {row} repeats the id {key!r} of row {first[key]}. Ids must differ."
+                    )
         for row in np.flatnonzero(self.find(ids) >= 0)[:1]:
-            raise InputError(f"Row {row} has the id {ids.item(row)!r}, which is in the index. Remove it first.")
+            raise InputError(
+                f"Row {row} has the id {ids.item(row)!r}, which is in the index. Remove it first."
+            )
         return ids
 
     def added(self, vectors: np.ndarray, ids: np.ndarray) -> "Rows":
@@ -139,7 +147,9 @@ def read_ids(given: Any) -> np.ndarray:
     if hasattr(given, "__array__"):
         ids = np.atleast_1d(np.asarray(given))
     else:
-        listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+        listed = (
+            list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+        )
         ids = np.fromiter(listed, object, len(listed))
     if ids.ndim != 1:
         raise InputError(f"Ids must be a flat list; got shape {ids.shape}.")

@@ -1,8 +1,9 @@
-"""Answering queries: a walk on the codes, then exact scores for the nodes whose rank the codes leave in doubt."""
+"""Answering queries: a walk on the codes, then exact scores for the nodes that they leave in doubt."""
 
 from typing import NamedTuple
 
 import numpy as np
+from numba import float64, int64
 
 from starlace.kernels.jit import kernel, step
 from starlace.kernels.simd import key_score, make_key, prefetch_row
@@ -11,7 +12,7 @@ from starlace.kernels.simd_pool import BLOCK
 from starlace.neighbors.codes import Probe, query_probe
 from starlace.neighbors.layout import Codec, Links, Scratch, Space
 from starlace.neighbors.scan import NO_KEY
-from starlace.neighbors.walk import Effort, Target, begin_walk, insert_key, key_node, list_navigating, walk
+from starlace.neighbors.walk import Target, begin_walk, insert_key, key_node, list_navigating, walk
 
 _DOUBT = 2.5  # standard deviations of code error within which a node may still beat the k-th
 _SAMPLE = 8  # nodes scored exactly before that deviation is trusted
@@ -32,34 +33,40 @@ def search_graph(
     codec: Codec,
     links: Links,
     eligible: Eligible,
-    effort: Effort,
+    pool: int,
     inner: bool,
-    queries: np.ndarray,
-    order: np.ndarray,
-    hidden: np.ndarray,
     scratch: Scratch,
+    queries: np.ndarray,
+    hidden: np.ndarray,
     found: np.ndarray,
     scores: np.ndarray,
 ) -> int:
-    """Fill the places of `found` and `scores` that `order` lists, and return how many queries fell short.
+    """Fill `found` and `scores`, and return how many queries fell short.
 
     Those get -1 as their last row. A query's `hidden` node, if there are any, is treated as absent.
     """
     k, short = found.shape[1], 0
     best = scratch.pool[len(scratch.pool) // 2 & -BLOCK :]
-    for query in order:
-        exact = codec.bits == 0
-        probe = Probe(0, 0.0, 0.0, 0.0) if exact else query_probe(codec, queries[query], inner, scratch)
+    for query in range(len(queries)):
+        probe, exact = (
+            query_probe(codec, queries[query], inner, scratch)
+            if codec.bits
+            else (Probe(0, 0.0, 0.0, 0.0), True)
+        )
         while True:
             target = Target(queries[query], probe, exact, inner, scratch.scores[:0])
             mark = begin_walk(scratch.seen)
             if len(hidden):
                 scratch.seen[hidden[query]] = mark
             seeds = list_navigating(links.navigating, scratch.seen, scratch.nodes, 0)
-            held = walk(space, links.edges, target, effort, seeds, scratch)
+            held = walk(space, links.edges, target, pool, seeds, scratch)
             count = _list_eligible(space, eligible, min(held, eligible.depth), scratch)
             error = _rerank(space, eligible, target, count, k, scratch, best)
-            if exact or inner or not error > _TOO_COARSE * key_score(best[BLOCK + min(max(k, _SAMPLE), count) - 1]):
+            if (
+                exact
+                or inner
+                or not error > _TOO_COARSE * key_score(best[BLOCK + min(max(k, _SAMPLE), count) - 1])
+            ):
                 break
             exact = True
         _offer_unlinked(space, eligible, target, k, scratch, best)
@@ -82,7 +89,7 @@ def _next_allowed(eligible: Eligible, row: int) -> int:
 
 @step(_nrt=False)
 def _next_copy(eligible: Eligible, row: int) -> int:
-    return np.int64(eligible.copies[row]) or -1
+    return int64(eligible.copies[row]) or -1
 
 
 @step(_nrt=False)
@@ -90,7 +97,7 @@ def _list_eligible(space: Space, eligible: Eligible, held: int, scratch: Scratch
     """List the pool's allowed rows in `scratch.nodes`, with their estimates in `scratch.scores`."""
     count = 0
     for place in range(BLOCK, BLOCK + held):
-        row = _next_allowed(eligible, np.int64(space.rows[key_node(scratch.pool[place])]))
+        row = _next_allowed(eligible, int64(space.rows[key_node(scratch.pool[place])]))
         if row >= 0:
             scratch.nodes[count], scratch.scores[count] = row, key_score(scratch.pool[place])
             count += 1
@@ -100,7 +107,9 @@ def _list_eligible(space: Space, eligible: Eligible, held: int, scratch: Scratch
 
 
 @step(_nrt=False)
-def _offer_unlinked(space: Space, eligible: Eligible, target: Target, k: int, scratch: Scratch, best: np.ndarray) -> None:
+def _offer_unlinked(
+    space: Space, eligible: Eligible, target: Target, k: int, scratch: Scratch, best: np.ndarray
+) -> None:
     """Score the few rows that have been added but are not yet in the graph."""
     total = len(space.vectors)
     for first in range(len(eligible.copies), total, TILE):
@@ -124,7 +133,9 @@ def _rerank(
         best[place] = NO_KEY if place >= BLOCK else -(1 << 63)
     fetched, end, total, squares, deviation = 0, BLOCK, 0.0, 0.0, 0.0
     for first in range(0, count, TILE):
-        if first >= sure and estimates[first] - total / first - _DOUBT * deviation > key_score(best[BLOCK + k - 1]):
+        if first >= sure and estimates[first] - total / first - _DOUBT * deviation > key_score(
+            best[BLOCK + k - 1]
+        ):
             break
         while fetched < min(count, max(first + TILE, min(sure, first + 4 * TILE))):
             prefetch_row(space.vectors, rows[fetched])
@@ -132,9 +143,9 @@ def _rerank(
         score_floats(target.vector, space.vectors, rows[first:], target.inner, exact, 0)
         scored = min(first + TILE, count)
         for place in range(first, scored):
-            error = np.float64(estimates[place] - exact[place - first])
+            error = float64(estimates[place] - exact[place - first])
             total, squares = total + error, squares + error * error
-            row = np.int64(rows[place])
+            row = int64(rows[place])
             while row >= 0 and make_key(exact[place - first], row) < best[BLOCK + sure - 1]:
                 insert_key(best, end, make_key(exact[place - first], row))
                 end = min(end + 1, BLOCK + sure - 1)

@@ -2,34 +2,40 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from starlace import progress
 from starlace.kernels.pool import run_chunks
-from starlace.neighbors import calibration
-from starlace.neighbors.calibration import Truth, find_truth, pool_for
-from starlace.neighbors.cells import number_nodes
-from starlace.neighbors.codes import encode
-from starlace.neighbors.compression import MAX_DEPTH, choose_codec, rank_depth
+from starlace.neighbors.calibration import pool_for
 from starlace.neighbors.layout import Codec, Links, Scratch, Space, new_scratch
-from starlace.neighbors.linking import Linker, Options
+from starlace.neighbors.rows import EVERY_ROW
 from starlace.neighbors.search import Eligible, search_graph
-from starlace.neighbors.walk import Effort
-from starlace.storage.arrays import aligned_empty
 
-_PROBES = 1000
-_NEW_PROBES = 256
-_UNMEASURED = 1000  # new nodes that may go without a measurement
 _CHUNK_WORK = 1 << 14  # queries times pool in one kernel call
 _NO_NODES = np.zeros(0, np.uint32)
-_EVERY_ROW = np.zeros(0, bool)
+
+
+def _search_entry() -> Any:
+    """The search kernel without Numba's check of its argument types, which takes a quarter of a quick query.
+
+    The types never vary, so the check is needed only to compile or load the kernel.
+    """
+    for compiled in search_graph.overloads.values():  # type: ignore[attr-defined]
+        return compiled.entry_point
+    return search_graph
+
+
+class History(NamedTuple):
+    candidates: int  # the l and r that the graph was built with
+    degree: int
+    built: int  # rows at the last full build
+    measured: int  # nodes at the last measurement
 
 
 @dataclass(frozen=True)
 class SSG:
-    """Never changes once it is built. Rows of `space.vectors` after the first `len(copies)` are searched exactly."""
+    """Never changes once built. Rows after the first `len(copies)` have no node, and are all scored."""
 
     space: Space
     codec: Codec
@@ -37,50 +43,13 @@ class SSG:
     copies: np.ndarray
     inner: bool
     recalls: np.ndarray  # as `calibration.measure` gives them
-    built: int  # rows at the last full build
-    measured: int  # nodes at the last measurement
+    history: History
     _spare: list[Scratch] = field(default_factory=list, init=False)
     _pools: dict[tuple[int, float], float] = field(default_factory=dict, init=False)
-
-    @classmethod
-    def build(cls, vectors: np.ndarray, inner: bool, options: Options, seed: int, threads: int | None) -> Self:
-        random = np.random.default_rng(seed)
-        with progress.task("Ordering rows"):
-            rows, copies, navigating = number_nodes(vectors, options.navigating, random, threads)
-        probes = random.choice(len(rows), min(len(rows), _PROBES), replace=False)
-        truth = find_truth(vectors, rows, probes, inner, threads)
-        with progress.task("Compressing rows"):
-            codec = choose_codec(vectors, truth, inner, random)
-            space = Space(vectors, rows, encode(codec, vectors, rows, threads), codec.bits)
-        links = Links(Linker(space, navigating, options, inner, threads).build(random), navigating)
-        graph = cls(space, codec, links, copies, inner, np.zeros(0), len(vectors), len(rows))
-        return replace(graph, recalls=graph._measure(truth, threads))
 
     def over(self, vectors: np.ndarray) -> Self:
         """The same graph over a longer table."""
         return replace(self, space=self.space._replace(vectors=vectors))
-
-    def extended(self, options: Options, seed: int, threads: int | None) -> Self | None:
-        """The graph with all its rows linked in, or `None` if the codes do not suit the new ones."""
-        vectors, first = self.space.vectors, len(self.copies)
-        random = np.random.default_rng([seed, first])
-        new = number_nodes(vectors[first:], min(options.navigating, (len(vectors) - first) // 256 + 1), random, threads)
-        rows = np.concatenate([self.space.rows, new.rows + first])
-        truth = None
-        if len(rows) - self.measured > _UNMEASURED:
-            probes = self.measured + random.choice(len(rows) - self.measured, _NEW_PROBES, replace=False)
-            truth = find_truth(vectors, rows, probes, self.inner, threads)
-            if self.codec.bits and rank_depth(self.codec, vectors, truth, self.inner) > MAX_DEPTH:
-                return None
-        codes = aligned_empty((len(rows), self.codec.size), np.uint8)
-        np.concatenate([self.space.codes, encode(self.codec, vectors, new.rows + first, threads)], out=codes)
-        space = Space(vectors, rows, codes, self.codec.bits)
-        edges = Linker(space, self.links.navigating, options, self.inner, threads).extend(self.links.edges, random)
-        copies = np.concatenate([self.copies, np.where(new.copies > 0, new.copies + first, 0)])
-        graph = replace(self, space=space, links=self.links._replace(edges=edges), copies=copies)
-        if truth is None:
-            return graph
-        return replace(graph, recalls=np.minimum(self.recalls, graph._measure(truth, threads)), measured=len(rows))
 
     def describe(self) -> str:
         codec = self.codec
@@ -99,28 +68,31 @@ class SSG:
         k: int,
         pool: int,
         threads: int | None,
-        allowed: np.ndarray = _EVERY_ROW,
+        allowed: np.ndarray = EVERY_ROW,
         depth: int | None = None,
         hidden: np.ndarray = _NO_NODES,
         label: str | None = None,
     ) -> tuple[np.ndarray, np.ndarray, int]:
-        """Each query's rows and scores, and how many queries found fewer than `k`. Those have -1 as their last row."""
+        """Each query's rows and scores, and how many queries fell short. Those have -1 as their last row."""
         found, scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
-        eligible, effort = Eligible(self.copies, allowed, depth or pool), Effort(pool, k, 0.0)
-        turns = np.arange(len(queries))
+        eligible = Eligible(self.copies, allowed, depth or pool)
+        if len(queries) == 1:
+            return found, scores, self._fill(eligible, pool, queries, hidden, found, scores)
 
         def work(start: int, stop: int) -> int:
-            scratch = self._take_scratch(pool)
-            short = search_graph(
-                self.space, self.codec, self.links, eligible, effort, self.inner,
-                queries, turns[start:stop], hidden, scratch, found, scores,
-            )  # fmt: skip
-            self._spare.append(scratch)
-            return short
+            return self._fill(
+                eligible, pool, *(part[start:stop] for part in (queries, hidden, found, scores))
+            )
 
-        chunk = _CHUNK_WORK // pool + 1
-        short = work(0, 1) if len(turns) == 1 else sum(run_chunks(work, len(turns), chunk, threads, label))
-        return found, scores, short
+        return found, scores, sum(run_chunks(work, len(queries), _CHUNK_WORK // pool + 1, threads, label))
+
+    def _fill(self, eligible: Eligible, pool: int, *arrays: np.ndarray) -> int:
+        scratch = self._take_scratch(pool)
+        short = _search_entry()(
+            self.space, self.codec, self.links, eligible, pool, self.inner, scratch, *arrays
+        )
+        self._spare.append(scratch)
+        return short
 
     def _take_scratch(self, pool: int) -> Scratch:
         longest = 2 * pool + self._longest_list
@@ -135,15 +107,3 @@ class SSG:
     @cached_property
     def _longest_list(self) -> int:
         return max(len(self.links.navigating), self.links.edges.shape[1], len(self.codec.axes), 64)
-
-    def _measure(self, truth: Truth, threads: int | None) -> np.ndarray:
-        if not truth.scores.size:  # one node
-            return np.ones((len(calibration.POOLS), len(calibration.KS)))
-        distinct = replace(self, copies=np.zeros_like(self.copies))
-        queries, nodes = self.space.vectors[truth.probes], truth.nodes.astype(np.uint32)
-
-        def search(probes: np.ndarray, k: int, pool: int) -> np.ndarray:
-            return distinct.search(queries[probes], k, pool, threads, hidden=nodes[probes])[1]
-
-        with progress.task("Measuring recall"):
-            return calibration.measure(search, truth, len(self.space.rows))

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from starlace.errors import InputError
 from starlace.kernels.pool import thread_count
 from starlace.neighbors.index import Index
-from starlace.neighbors.inputs import whole_number
+from starlace.neighbors.options import whole_number
 
 _METRICS = {"euclidean": "l2", "minkowski": "l2", "l2": "l2", "cosine": "cosine"}
 
@@ -18,8 +18,8 @@ _METRICS = {"euclidean": "l2", "minkowski": "l2", "l2": "l2", "cosine": "cosine"
 class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Turns rows into a sparse graph of their nearest fitted rows.
 
-    As in scikit-learn, a fitted row is its own neighbour, so `mode="distance"` stores `n_neighbors + 1` entries a
-    row, and `n_jobs=None` means one thread and -1 all.
+    As in scikit-learn, a fitted row is its own neighbour, so `mode="distance"` stores `n_neighbors + 1`
+    entries a row, and `n_jobs=None` means one thread and -1 all.
     """
 
     def __init__(
@@ -46,7 +46,9 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             raise InputError(f"metric must be 'euclidean' or 'cosine'; got {self.metric!r}.")
         whole_number("n_neighbors", self.n_neighbors)
         rows = validate_data(self, X)
-        self.index_ = Index.build(rows, _METRICS[self.metric], threads=self._threads(), seed=self.random_state)
+        self.index_ = Index.build(
+            rows, _METRICS[self.metric], threads=self._threads(), seed=self.random_state
+        )
         self.n_samples_fit_ = self._n_features_out = len(rows)
         return self
 

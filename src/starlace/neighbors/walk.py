@@ -1,11 +1,13 @@
 """Best-first search over the graph, which both queries and the build use.
 
-The pool is one sorted array of keys. A key holds a score, a node, and a lowest bit that says it has been expanded.
+The pool is one sorted array of keys. A key holds a score, a node, and a lowest bit that says it has been
+expanded.
 """
-import os
+
 from typing import NamedTuple
 
 import numpy as np
+from numba import float32, uint32, uint64
 
 from starlace.kernels.jit import step
 from starlace.kernels.simd import key_score, lowest_bit, make_key, prefetch_row
@@ -16,8 +18,7 @@ from starlace.neighbors.codes import Probe
 from starlace.neighbors.layout import Scratch, Space
 from starlace.neighbors.scan import NO_KEY
 
-AHEAD = int(os.environ.get("AHEAD", 1))
-PF = int(os.environ.get("PF", 1))
+
 class Target(NamedTuple):
     """The point that a walk heads for."""
 
@@ -28,17 +29,9 @@ class Target(NamedTuple):
     weights: np.ndarray  # float32, empty or one a node: what the node's scores are multiplied by
 
 
-class Effort(NamedTuple):
-    """A walk keeps `pool` nodes, and of those only the ones within `reach` times the score of the k-th."""
-
-    pool: int
-    k: int
-    reach: float
-
-
 @step(_nrt=False)
 def key_node(key: int) -> int:
-    return np.uint32(key) >> np.uint32(1)
+    return uint32(key) >> uint32(1)
 
 
 @step(_nrt=False)
@@ -52,17 +45,19 @@ def begin_walk(seen: np.ndarray) -> int:
 
 
 @step(_nrt=False)
-def list_unseen(candidates: np.ndarray, seen: np.ndarray, nodes: np.ndarray, end: int) -> int:
-    """Mark the candidates as seen, append the new ones at `nodes[end]`, and return the new end."""
-    mark = seen[-1]
-    for first in range(0, len(candidates), LANES):
-        end = append_unseen(candidates, first, seen, mark, nodes, end)
+def list_unseen(edges: np.ndarray, node: int, seen: np.ndarray, nodes: np.ndarray, end: int) -> int:
+    """Mark a seen node's targets as seen, append the new ones at `nodes[end]`, and return the new end."""
+    targets = edges[node]
+    for first in range(0, len(targets), LANES):
+        end = append_unseen(targets, first, seen, seen[-1], nodes, end)
+        if targets[first + LANES - 1] == node:
+            break
     return end
 
 
 @step(_nrt=False)
 def list_navigating(navigating: np.ndarray, seen: np.ndarray, nodes: np.ndarray, end: int) -> int:
-    """Like `list_unseen`, for a list of any length."""
+    """Like `list_unseen`, for the navigating points."""
     for node in navigating:
         if seen[node] != seen[-1]:
             nodes[end], seen[node] = node, seen[-1]
@@ -76,11 +71,11 @@ def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop
     nodes, scores, probe = scratch.nodes, scratch.scores, target.probe
     last = nodes[max(stop - 1, start)]
     for spare in range(GROUP):  # a short group repeats a node that is being fetched anyway
-        nodes[np.uint64(stop + spare)] = last
+        nodes[uint64(stop + spare)] = last
     if target.exact:
         for first in range(start, stop, TILE):
             for lane in range(TILE):
-                scratch.rows[lane] = space.rows[nodes[np.uint64(first + lane)]]
+                scratch.rows[lane] = space.rows[nodes[uint64(first + lane)]]
             score_floats(target.vector, space.vectors, scratch.rows, target.inner, scores, first)
     else:
         for first in range(start, stop, GROUP):
@@ -94,9 +89,9 @@ def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop
 
 
 @step(_nrt=False)
-def _prefetch_nodes(space: Space, exact: bool, nodes: np.ndarray, start: int, stop: int) -> None:
+def prefetch_nodes(space: Space, exact: bool, nodes: np.ndarray, start: int, stop: int) -> None:
     for place in range(start, stop):
-        node = nodes[np.uint64(place)]
+        node = nodes[uint64(place)]
         if exact:
             prefetch_row(space.vectors, space.rows[node])
         else:
@@ -113,16 +108,16 @@ def insert_key(pool: np.ndarray, last: int, key: int) -> int:
 
 
 @step(_nrt=False, forceinline=False)
-def walk(space: Space, edges: np.ndarray, target: Target, effort: Effort, seeds: int, scratch: Scratch) -> int:
-    """Search from the first `seeds` of `scratch.nodes`, and return how many nodes the pool holds.
+def walk(space: Space, edges: np.ndarray, target: Target, size: int, seeds: int, scratch: Scratch) -> int:
+    """Search from the first `seeds` of `scratch.nodes`, with a pool of `size`. Return how many it holds.
 
     The best node's neighbours are fetched while those of the node before it are scored, which hides the wait.
     """
     pool, nodes, scores = scratch.pool, scratch.nodes, scratch.scores
-    worst = BLOCK + effort.pool - 1
+    worst = BLOCK + size - 1
     for place in range(BLOCK, worst + BLOCK + 1):
         pool[place] = NO_KEY
-    end, cursor, bound = BLOCK, BLOCK, np.float32(np.inf)
+    end, cursor, bound = BLOCK, BLOCK, float32(np.inf)
     start, stop, other = 0, seeds, len(nodes) // 2
     while True:
         fetched = other
@@ -130,32 +125,22 @@ def walk(space: Space, edges: np.ndarray, target: Target, effort: Effort, seeds:
         while not waiting and cursor + BLOCK < end:
             cursor += BLOCK
             waiting = even_keys(pool, cursor)
-        best = np.uint64(cursor + lowest_bit(waiting | 1 << BLOCK))
-        if (AHEAD or start == stop) and waiting and key_score(pool[best]) <= bound and best <= worst:
+        best = uint64(cursor + lowest_bit(waiting | 1 << BLOCK))
+        if waiting and best <= worst:
             pool[best] |= 1
-            fetched = list_unseen(edges[key_node(pool[best])], scratch.seen, nodes, other)
-            _prefetch_nodes(space, target.exact, nodes, other, fetched)
+            fetched = list_unseen(edges, key_node(pool[best]), scratch.seen, nodes, other)
+            prefetch_nodes(space, target.exact, nodes, other, fetched)
         elif start == stop:
             return end - BLOCK
         score_nodes(space, target, scratch, start, stop)
         for first in range(start, stop, SPAN):
             better = scores_under(scores, first, bound) & ((1 << min(stop - first, SPAN)) - 1)
             while better:
-                place = np.uint64(first + lowest_bit(better))
+                place = uint64(first + lowest_bit(better))
                 better &= better - 1
-                if PF == 1: prefetch_row(edges, nodes[place])
+                prefetch_row(edges, nodes[place])
                 end = min(end, worst)
                 cursor = min(cursor, insert_key(pool, end, make_key(scores[place], nodes[place] << 1)))
                 end += 1
-        if PF == 2:
-            waiting = even_keys(pool, cursor)
-            while not waiting and cursor + BLOCK < end:
-                cursor += BLOCK
-                waiting = even_keys(pool, cursor)
-            for _ in range(2):
-                if waiting: prefetch_row(edges, key_node(pool[cursor + lowest_bit(waiting)]))
-                waiting &= waiting - 1
         bound = key_score(pool[worst])
-        if effort.reach:
-            bound = min(bound, np.float32(effort.reach) * abs(key_score(pool[BLOCK + effort.k - 1])))
         start, stop, other = other, fetched, start
