@@ -13,7 +13,11 @@ def distances(rows, queries, metric="l2"):
 
 def recall(rows, queries, found, metric="l2"):
     """The share of `found` row numbers that are as near as the true k-th, so that ties count."""
-    table, k = distances(rows, queries, metric), found.shape[1]
+    return recall_in(distances(rows, queries, metric), found)
+
+
+def recall_in(table, found):
+    k = found.shape[1]
     assert (np.diff(np.sort(found), axis=1) > 0).all(), "a row was returned twice"
     kth = np.partition(table, k - 1, axis=1)[:, [k - 1]]
     return np.mean(np.take_along_axis(table, found, axis=1) <= kth + 1e-6 * np.abs(kth))

@@ -62,12 +62,10 @@ def test_recall_holds(name):
 @pytest.mark.parametrize("metric", ["l2", "cosine", "ip"])
 def test_recall_is_what_was_asked_for_any_k(metric):
     rows, queries = cloud(ROWS, 48, latent=32), cloud(1000, 48, seed=1, latent=32)
-    index = Index.build(rows, metric)
-    for k in (1, 5, 10, 50, 200):
+    index, table = Index.build(rows, metric), oracle.distances(rows, queries, metric)
+    for k, spare in [(1, 0.03), (5, 0.02), (10, 0.02), (50, 0.05), (200, 0.05)]:  # a pool is never under k
         for wanted in (0.95, 0.99):
-            found = oracle.recall(rows, queries, index.search(queries, k, wanted)[0], metric)
-            assert found >= wanted - 0.02
-            assert found <= wanted + 0.02 or k > 10  # a pool of just k may already do better
+            assert -0.02 <= oracle.recall_in(table, index.search(queries, k, wanted)[0]) - wanted <= spare
 
 
 @pytest.mark.parametrize("apart", [10, 10_000])
