@@ -1,32 +1,21 @@
 """The public face of subgraph matching. It checks options, and chooses how to answer."""
 
-from collections.abc import Collection, Generator, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Collection
 from numbers import Integral, Real
+from operator import index
 from threading import Event
 from typing import Any, Literal
-
-import numpy as np
 
 from starlace.errors import InputError
 from starlace.graphs import Graph
 from starlace.kernels.pool import thread_count
-from starlace.matching.adjacency import Adjacency
-from starlace.matching.general import engine
-from starlace.matching.general.engine import Part, Region, Regions
-from starlace.matching.general.plan import Plan
 from starlace.matching.matches import Matches
 from starlace.matching.pattern import Pattern
-from starlace.matching.pieces import count_by_pieces, pieces_of
 from starlace.matching.projection import Projection
-from starlace.matching.query import Attributes, Query, pattern_for
-from starlace.matching.schedule import Allowance
-from starlace.matching.symmetry import symmetry_count
+from starlace.matching.query import Query, pattern_for
+from starlace.matching.schedule import WHOLE, Allowance, Part
+from starlace.matching.strategy import Strategy
 from starlace.matching.tally import Count
-
-_WHOLE: Part = (0, 1)
-_SMALL_LIMIT = 10_000_000  # a plain search reaches this sooner than the pieces of a pattern are counted
 
 
 class Matcher:
@@ -62,15 +51,13 @@ class Matcher:
             raise InputError("A network is used only with method='ssmgnn'.")
         self.graph = graph
         self.method = method
-        self._attributes = Attributes(graph)
-        self._adjacency = Adjacency(
-            graph, [optional_types] if isinstance(optional_types, str) else optional_types
-        )
-        self._ssmgnn: Any = None
+        ssmgnn = None
         if method == "ssmgnn":
             from starlace.matching.ssmgnn import Ssmgnn
 
-            self._ssmgnn = Ssmgnn(graph, network)
+            ssmgnn = Ssmgnn(graph, network)
+        optional_types = [optional_types] if isinstance(optional_types, str) else optional_types
+        self._strategy = Strategy(graph, optional_types, ssmgnn)
 
     def count(
         self,
@@ -82,7 +69,7 @@ class Matcher:
         threads: int | None = None,
         *,
         cancel: Event | None = None,
-        part: Part = _WHOLE,
+        part: Part = WHOLE,
     ) -> Count:
         """How many matches `find` would give, exactly, however many that is.
 
@@ -93,15 +80,16 @@ class Matcher:
         cancel: stop when another thread sets this event.
         part: `(i, n)` takes only the `i`th of `n` shares of the matches, counting from 0.
         """
-        _check_options(limit, timeout, threads, part)
-        allowance = Allowance(threads, timeout, cancel)
-        query = Query(pattern_for(pattern, self.graph), self._attributes, bool(induced))
-        projection = Projection(query)
-        limit = _lesser(limit, None if projection.count_places else query.pattern.limit)
-        if projection.keys:
-            matches = self._find(query, projection, unique, part, limit, allowance, pattern)
-            return Count(sum(map(len, matches.batches())), matches.complete)
-        count = self._count(query, projection.fixed if unique else None, part, limit, allowance)
+        limit, part, allowance = _checked(limit, timeout, threads, cancel, part)
+        count = None
+        if type(pattern) is Graph and not induced and not unique:
+            count = self._strategy.count_plain(pattern, part, limit, allowance)
+        if count is None:
+            query, projection, limit = self._read(pattern, induced, limit)
+            if projection.keys:
+                matches = self._strategy.find(query, projection, unique, part, limit, allowance)
+                return Count(sum(map(len, matches.batches())), matches.complete)
+            count = self._strategy.count(query, projection.fixed if unique else None, part, limit, allowance)
         return count if limit is None or count.value < limit else Count(limit, False)
 
     def find(
@@ -114,106 +102,35 @@ class Matcher:
         threads: int | None = None,
         *,
         cancel: Event | None = None,
-        part: Part = _WHOLE,
+        part: Part = WHOLE,
     ) -> Matches:
         """A stream of the matches, with the options of `count`. The search goes on as the stream is read."""
-        _check_options(limit, timeout, threads, part)
-        query = Query(pattern_for(pattern, self.graph), self._attributes, bool(induced))
-        projection = Projection(query)
-        limit = _lesser(limit, None if projection.count_places else query.pattern.limit)
-        return self._find(
-            query, projection, unique, part, limit, Allowance(threads, timeout, cancel), pattern
-        )
+        limit, part, allowance = _checked(limit, timeout, threads, cancel, part)
+        query, projection, limit = self._read(pattern, induced, limit)
+        return self._strategy.find(query, projection, unique, part, limit, allowance)
 
-    def _find(
-        self,
-        query: Query,
-        projection: Projection,
-        unique: bool,
-        part: Part,
-        limit: int | None,
-        allowance: Allowance,
-        source: object,
-    ) -> Matches:
-        fixed = projection.fixed if unique else None
-        order, regions = self._regions(query)
-        plan = Plan(self._adjacency, query, False, fixed, projection.wanted, order)
-        if (
-            projection.keys or projection.count_places
-        ):  # repeats and groups span parts, so the first does it all
-            if part[0]:
-                return Matches(plan, projection, _nothing, None, limit, source)
-            part = _WHOLE
-        stream = partial(engine.find, plan, regions, part, allowance=allowance)
-        count = partial(self._count, query, fixed, part, None, allowance)
-        return Matches(plan, projection, stream, count, limit, source)
-
-    def _count(
-        self, query: Query, fixed: list[int] | None, part: Part, limit: int | None, allowance: Allowance
-    ) -> Count:
-        if not query.induced and (limit is None or limit > _SMALL_LIMIT) and pieces_of(query.pattern)[1:]:
-            if part[0]:
-                return Count(0, True)
-            part = _WHOLE
-            try:
-                total = count_by_pieces(query.pattern, partial(self._count_piece, allowance=allowance))
-                return Count(total // (1 if fixed is None else symmetry_count(query, fixed)), True)
-            except TimeoutError:
-                pass  # one slice of the plain search gives a lower bound
-        return self._count_whole(query, fixed, part, limit, allowance)
-
-    def _count_piece(self, pattern: Pattern, allowance: Allowance) -> int:
-        count = self._count_whole(Query(pattern, self._attributes, False), None, _WHOLE, None, allowance)
-        if allowance.spent():
-            raise TimeoutError
-        return count.value
-
-    def _count_whole(
-        self, query: Query, fixed: list[int] | None, part: Part, limit: int | None, allowance: Allowance
-    ) -> Count:
-        order, regions = self._regions(query)
-        plan = Plan(self._adjacency, query, True, fixed, query.everything, order)
-        return engine.count(plan, regions, part, limit, allowance)
-
-    def _regions(self, query: Query) -> tuple[list[int] | None, Regions | None]:
-        if self._ssmgnn is None:
-            return None, None
-        order, regions = self._ssmgnn.regions(query.pattern)
-        return order, _Regions(self._ssmgnn, query.pattern, regions)
+    def _read(self, source: Any, induced: bool, limit: int | None) -> tuple[Query, Projection, int | None]:
+        """The limit is the lesser of the caller's and the pattern's own, unless that is on rows of count(*)."""
+        pattern = pattern_for(source, self.graph)
+        query = Query(pattern, self._strategy.attributes, bool(induced))
+        projection = Projection(query, source if isinstance(source, Graph) else None)
+        if pattern.limit is not None and not projection.count_places:
+            limit = pattern.limit if limit is None else min(limit, pattern.limit)
+        return query, projection, limit
 
 
-@dataclass
-class _Regions:
-    """The published method's regions, which are worked out again if they are needed again."""
-
-    method: Any
-    pattern: Pattern
-    unread: Iterator[Region | None] | None
-
-    def __iter__(self) -> Iterator[Region | None]:
-        regions, self.unread = self.unread, None
-        return iter(self.method.regions(self.pattern)[1] if regions is None else regions)
-
-
-def _nothing(limit: int | None) -> Generator[np.ndarray, None, bool]:
-    yield from ()
-    return True
-
-
-def _lesser(first: int | None, second: int | None) -> int | None:
-    return second if first is None else int(first) if second is None else min(int(first), second)
-
-
-def _check_options(limit: Any, timeout: Any, threads: Any, part: Any) -> None:
+def _checked(limit: Any, timeout: Any, threads: Any, cancel: Any, part: Any) -> tuple[int | None, Part, Allowance]:
+    """Built-in types are tried first, since a test against an abstract one takes a tenth of a quick query."""
     if limit is not None and not (isinstance(limit, (int, Integral)) and limit >= 0):
         raise InputError(f"limit must be a whole number from 0 up, or None; got {limit!r}.")
     if timeout is not None and not (isinstance(timeout, (int, float, Real)) and timeout >= 0):
         raise InputError(f"timeout must be a number of seconds from 0 up, or None; got {timeout!r}.")
     if threads is not None and not (type(threads) is int and threads > 0):
-        thread_count(threads)
-    if part is not _WHOLE:
+        threads = thread_count(threads)
+    if part is not WHOLE:
         match part:
-            case [Integral() as index, Integral() as parts] if 0 <= int(index) < int(parts):
-                pass
+            case [Integral(), Integral()] if 0 <= part[0] < part[1] < 2**31:
+                part = index(part[0]), index(part[1])
             case _:
                 raise InputError(f"part must be (i, n), with i from 0 to n - 1; got {part!r}.")
+    return None if limit is None else index(limit), part, Allowance(threads, timeout, cancel)

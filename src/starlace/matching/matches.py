@@ -6,8 +6,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from starlace.graphs import Graph
-from starlace.matching.batch import Batch, Match, Names
+from starlace.matching.batch import Batch, Match
 from starlace.matching.general.plan import Plan
 from starlace.matching.projection import Projection, Row
 from starlace.matching.tally import Count
@@ -29,9 +28,8 @@ class Matches:
         stream: Stream,
         count: Callable[[], Count] | None,
         limit: int | None,
-        source: object,
     ) -> None:
-        """`count` gives the total for a RETURN of count(*) alone. `source` is the pattern as the user gave it."""
+        """`count` gives the total for a RETURN of count(*) alone."""
         self.pattern = plan.query.pattern
         self.columns = projection.names
         self.complete = False
@@ -41,7 +39,7 @@ class Matches:
         self._count = count
         self._limit = limit
         self._batches = self._limited(limit)
-        names = self._names(source)
+        names = projection.variable_names
         views = (map(partial(Match, batch, names), range(len(batch))) for batch in self._batches)
         self._matches = chain.from_iterable(views)
 
@@ -93,10 +91,3 @@ class Matches:
             yield batch
             limit = limit and limit - len(batch)
         self.complete = finished
-
-    def _names(self, source: object) -> tuple[Names, Names]:
-        if isinstance(source, Graph):
-            nodes = [(name, u) for u, name in enumerate(source.ids.tolist())]
-            return nodes, [(edge, edge) for edge in range(source.edge_count)]
-        nodes = [(node.name, u) for u, node in enumerate(self.pattern.nodes) if node.named]
-        return nodes, [(edge.name, i) for i, edge in enumerate(self.pattern.edges) if edge.named]

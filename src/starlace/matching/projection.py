@@ -5,16 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from starlace.graphs import Column
-from starlace.matching.batch import Batch
+from starlace.graphs import Column, Graph
+from starlace.matching.batch import Batch, Names
 from starlace.matching.query import Query
 
 Row = tuple[Any, ...]
 
 
 class Projection:
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, drawn: Graph | None) -> None:
+        """`drawn` is the pattern, if the user gave it as a graph."""
         pattern = query.pattern
+        self.variable_names: tuple[Names, Names] = (
+            [(node.name, u) for u, node in enumerate(pattern.nodes) if node.named],
+            [(edge.name, i) for i, edge in enumerate(pattern.edges) if edge.named],
+        )
+        if drawn is not None:
+            nodes = [(name, u) for u, name in enumerate(drawn.ids.tolist())]
+            self.variable_names = nodes, [(i, i) for i in range(drawn.edge_count)]
         self.ids = query.attributes.graph.ids
         self.size = query.size
         # For each column but count(*), a variable and the attribute to show, if any.
@@ -30,8 +38,8 @@ class Projection:
                 self.sources.append((variable, values))
         self.names = [column.name for column in pattern.columns]
         if not pattern.columns:
-            shown = [u for u, node in enumerate(pattern.nodes) if node.named] or range(self.size)
-            self.sources, self.names = [(u, None) for u in shown], [pattern.nodes[u].name for u in shown]
+            shown = self.variable_names[0] or [(node.name, u) for u, node in enumerate(pattern.nodes)]
+            self.sources, self.names = [(u, None) for _, u in shown], [str(name) for name, _ in shown]
 
         returned = sorted({variable for variable, _ in self.sources})
         partial = bool(pattern.columns) and not set(returned).issuperset(range(self.size))

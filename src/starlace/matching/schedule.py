@@ -17,12 +17,14 @@ import numpy as np
 
 from starlace import progress
 from starlace.kernels.pool import run_chunks, thread_count
-from starlace.matching.general.search import Search
 from starlace.matching.tally import Sum
 
 # In units of work, each about a nanosecond. The first slice runs alone, so a quick query starts no thread.
 FIRST_SLICE = 2_000_000
 _LONGEST_SLICE = 30_000_000
+
+Part = tuple[int, int]  # which share of the roots, and of how many
+WHOLE: Part = (0, 1)
 
 
 class Resumable(Protocol):
@@ -38,10 +40,14 @@ class Resumable(Protocol):
     def split(self, keep: int) -> Self: ...
 
 
+class Listing(Resumable, Protocol):
+    def take_rows(self) -> np.ndarray: ...
+
+
 Kind = TypeVar("Kind", bound=Resumable)
 
 
-@dataclass
+@dataclass(slots=True)
 class Allowance:
     """The threads and the time that a query may use."""
 
@@ -115,7 +121,7 @@ def count_all(searches: Iterable[Kind | None], enough: float, allowance: Allowan
 
 
 def list_all(
-    searches: Iterable[Search | None], enough: float, allowance: Allowance
+    searches: Iterable[Listing | None], enough: float, allowance: Allowance
 ) -> Generator[np.ndarray, None, bool]:
     """Yield the searches' rows, and return whether that was all of them. `enough` only saves work."""
     for later, search in enumerate(searches):

@@ -6,10 +6,11 @@ import numpy as np
 
 from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import kernel, step
-from starlace.matching.general.domains import choose, crowded_twins, lower_bound, narrow, reasons
+from starlace.matching.general.domains import choose, crowded_twins, narrow, reasons
 from starlace.matching.general.layout import ARENA, Conditions, Shape, Stack, Witness
 from starlace.matching.general.tail import TOO_MANY_GROUPS, count_tail, is_tail
 from starlace.matching.general.witness import FAILED, PASSED, UNFINISHED, check
+from starlace.matching.runs import lower_bound
 from starlace.matching.tally import plus
 from starlace.matching.venn import Venn
 

@@ -7,19 +7,9 @@ import numpy as np
 from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.jit import step
 from starlace.matching.general.layout import ARENA, NOWHERE, ROW, Shape, Stack
+from starlace.matching.runs import lower_bound
 
 _LEAF = 2.0**40  # puts a node after all that can still narrow something
-
-
-@step
-def lower_bound(values: np.ndarray, start: int, stop: int, value: int) -> int:
-    """The first place in a sorted run that holds `value` or more."""
-    size = stop - start
-    while size > 1:
-        half = size >> 1
-        start += half * (values[np.uint64(start + half - 1)] < value)
-        size -= half
-    return start + (size == 1 and values[np.uint64(start)] < value)
 
 
 @step

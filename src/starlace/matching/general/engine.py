@@ -7,12 +7,11 @@ import numpy as np
 from starlace.matching.general.plan import Plan
 from starlace.matching.general.search import Search, candidates
 from starlace.matching.masks import signed
-from starlace.matching.schedule import Allowance, count_all, list_all
+from starlace.matching.schedule import Allowance, Part, count_all, list_all
 from starlace.matching.tally import Count, enough_for, exact_count
 
 Region = list[np.ndarray]  # for each pattern node, the positions of its candidates
 Regions = Iterable[Region | None]  # None is a pause, in which to look at the clock
-Part = tuple[int, int]
 
 
 def count(plan: Plan, regions: Regions | None, part: Part, limit: int | None, allowance: Allowance) -> Count:

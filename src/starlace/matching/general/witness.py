@@ -11,7 +11,7 @@ import numpy as np
 from starlace.kernels.jit import step
 from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.machine import holds
-from starlace.matching.general.domains import lower_bound
+from starlace.matching.runs import lower_bound
 from starlace.matching.general.layout import Conditions, Witness
 
 FAILED, PASSED, UNFINISHED = range(3)

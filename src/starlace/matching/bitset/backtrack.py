@@ -1,0 +1,198 @@
+"""The search: a sum over one node's candidates of a product over components, on an explicit stack."""
+
+from typing import Any
+
+import numpy as np
+
+from starlace.kernels.bits import lowest, popcount, without_lowest
+from starlace.kernels.blocks import WORDS
+from starlace.kernels.jit import step
+from starlace.matching.bitset.domains import blame, choose, component_of, crowded, domain_of, fingerprint, narrow
+from starlace.matching.bitset.edgeless import FEW, TOO_MANY_GROUPS, count_few, count_many, is_edgeless
+from starlace.matching.bitset.layout import MAX_CACHE, Classes, Space, Workspace
+from starlace.matching.tally import Tally, plus, tally_of, times
+
+
+@step
+def open_frame(space: Space, frame: Any, u: int, component: int, assigned: int, enough: float) -> None:
+    frame.node, frame.component, frame.assigned, frame.enough = u, component, assigned, enough
+    frame.word = frame.last = -1
+    frame.bits = frame.pending = frame.conflict = frame.failing = frame.total_residue = 0
+    frame.total = frame.product = 0.0
+
+
+@step(forceinline=False)
+def search(graph: Classes, workspace: Workspace, budget: int) -> None:
+    """Go on until the head's depth is -1 or its work passes the budget."""
+    space, frames = workspace.space, workspace.frames
+    head = space.head[0]
+    while head.work <= budget:
+        frame = frames[head.depth]
+        if frame.pending:
+            frame.pending -= 1
+            _enter(workspace, frame, workspace.pending[head.depth, frame.pending])
+            continue
+        if frame.last >= 0:
+            _release(space, frame)
+        if frame.total < frame.enough and _take_next(space, frame):
+            _branch(graph, space, frame, workspace.pending[head.depth])
+            continue
+
+        head.depth -= 1
+        if head.depth < 0:
+            return
+        total, failing = (frame.total, frame.total_residue), frame.failing
+        if frame.total < frame.enough:
+            _remember(workspace, frame.key, frame.check, total, failing)
+        if frame.total:
+            _multiply(head, frames[head.depth], total)
+        else:
+            conflict = frame.conflict | blame(space, failing & 1 << frame.node, frame.assigned)
+            _fail(frames[head.depth], failing, conflict)
+
+
+@step
+def _take_next(space: Space, frame: Any) -> bool:
+    """Assign the frame's node a member of its next class. Any of the class's free members would do as well."""
+    head, node, words = space.head[0], space.nodes[frame.node], space.words
+    family = space.families[node.family]
+    while True:
+        while not frame.bits:
+            frame.word += 1
+            if frame.word << 6 >= family.size:
+                return False
+            domain, word = domain_of(node, frame.assigned), frame.word
+            frame.bits = words[WORDS * domain + word] & words[WORDS * node.lasts + word]
+            frame.bits &= ~words[WORDS * node.used + word]
+        last = frame.word << 6 | lowest(frame.bits)
+        frame.bits = without_lowest(frame.bits)
+        slot = space.slots[family.first_slot + last]
+        if head.depth or (head.root_start <= slot.twins < head.root_stop and slot.twins % head.parts == head.part):
+            break
+    if not head.depth:
+        head.root_start = slot.twins + 1
+    node.image = bit = slot.first + slot.taken
+    slot.taken += 1
+    words[WORDS * node.used + (bit >> 6)] ^= 1 << (bit & 63)
+    frame.last = family.first_slot + last
+    frame.product, frame.product_residue = float(last - bit + 1), last - bit + 1
+    return True
+
+
+@step
+def _release(space: Space, frame: Any) -> None:
+    """Add the finished product to the sum, and free the slot."""
+    node, total = space.nodes[frame.node], (frame.total, frame.total_residue)
+    frame.total, frame.total_residue = plus(total, (frame.product, frame.product_residue), space.head[0].modulus)
+    space.words[WORDS * node.used + (node.image >> 6)] ^= 1 << (node.image & 63)
+    space.slots[frame.last].taken -= 1
+    frame.last, frame.product = -1, 0.0
+
+
+@step
+def _branch(graph: Classes, space: Space, frame: Any, pending: np.ndarray) -> None:
+    """Narrow the neighbours' domains, and split what is left. Large components go first, to be counted last."""
+    head, node = space.head[0], space.nodes[frame.node]
+    assigned, waiting = frame.assigned | 1 << frame.node, frame.component & ~(1 << frame.node)
+    slot, neighbors = space.families[node.family].first_slot + node.image, node.neighbors & waiting
+    head.work += 32 + 8 * popcount(neighbors)
+    while neighbors:
+        w = lowest(neighbors)
+        if not narrow(graph, space, slot, w, assigned):
+            _penalize(space, 1 << w | 1 << frame.node)
+            _fail(frame, 1 << w, blame(space, 1 << w, assigned))
+            return
+        neighbors = without_lowest(neighbors)
+    while waiting:
+        component = component_of(space, waiting, assigned)
+        waiting &= ~component
+        if popcount(component) <= FEW and is_edgeless(space.nodes, component):
+            ways = count_few(space, component, assigned)
+            if not ways:
+                _penalize(space, component)
+                _fail(frame, component, blame(space, component, assigned))
+                return
+            _multiply(head, frame, tally_of(ways, head.modulus))
+        else:
+            i = frame.pending
+            while i and popcount(pending[i - 1]) < popcount(component):
+                pending[i] = pending[i - 1]
+                i -= 1
+            pending[i] = component
+            frame.pending += 1
+
+
+@step
+def _enter(workspace: Workspace, frame: Any, component: int) -> None:
+    """Count a component from the cache or by arithmetic, or else open a frame for it."""
+    space = workspace.space
+    head, assigned = space.head[0], frame.assigned | 1 << frame.node
+    head.work += 32 + 8 * popcount(component)
+    key, check = fingerprint(space, component, assigned)
+    entry = workspace.cache[key & head.cache_mask]
+    if entry.key == key and entry.check == check:
+        ways, failing = (entry.estimate, entry.residue), entry.residue
+    else:
+        ways, failing = (0.0, 0), crowded(space, component, assigned)
+        _penalize(space, failing)
+        if not failing:
+            ways, failing = (TOO_MANY_GROUPS, 0), component
+            if is_edgeless(space.nodes, component):
+                ways = count_many(space, workspace.venn, workspace.region_sizes, component, assigned)
+            if ways[0] == TOO_MANY_GROUPS:
+                head.depth += 1
+                child, enough = workspace.frames[head.depth], (frame.enough - frame.total) / frame.product
+                open_frame(space, child, choose(space, component, assigned), component, assigned, np.ceil(enough))
+                child.key, child.check, child.failing = key, check, 1 << child.node
+                return
+            _remember(workspace, key, check, ways, failing)
+    if ways[0]:
+        _multiply(head, frame, ways)
+    else:
+        _fail(frame, failing, blame(space, failing, assigned))
+
+
+@step
+def _multiply(head: Any, frame: Any, ways: Tally) -> None:
+    frame.product, frame.product_residue = times((frame.product, frame.product_residue), ways, head.modulus)
+
+
+@step
+def _fail(frame: Any, failing: int, conflict: int) -> None:
+    """The frame's image leads to no match. If it is not to blame, no other image can help."""
+    frame.product, frame.product_residue, frame.pending = 0.0, 0, 0
+    if conflict >> frame.node & 1:
+        frame.conflict |= conflict
+        frame.failing |= failing
+    else:
+        frame.conflict, frame.failing, frame.bits, frame.word = conflict, failing, 0, 1 << 32
+
+
+@step
+def _penalize(space: Space, nodes: int) -> None:
+    """While a restart may come, nodes that fail are chosen sooner."""
+    while nodes and space.head[0].restarts:
+        space.nodes[lowest(nodes)].weight += 1.0
+        nodes = without_lowest(nodes)
+
+
+@step
+def _remember(workspace: Workspace, key: int, check: int, ways: Tally, failing: int) -> None:
+    """The cache grows with use, so that a short search stays in the CPU's. A 0 keeps its failing nodes."""
+    head = workspace.space.head[0]
+    head.stores += 1
+    if 2 * head.stores > head.cache_mask and head.cache_mask < MAX_CACHE - 1:
+        head.cache_mask = 2 * head.cache_mask + 1
+    entry = workspace.cache[key & head.cache_mask]
+    entry.key, entry.check, entry.estimate, entry.residue = key, check, ways[0], ways[1] if ways[0] else failing
+
+
+@step
+def counted(frames: np.ndarray, depth: int) -> float:
+    """How many matches the open frames have found between them."""
+    below = 1.0
+    while depth >= 0:
+        frame = frames[depth]
+        below = frame.total + (0.0 if frame.pending else frame.product * below)
+        depth -= 1
+    return below

@@ -1,0 +1,116 @@
+"""Counting with the bitset search."""
+
+import itertools
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from starlace.graphs import Column
+from starlace.matching.adjacency import Adjacency
+from starlace.matching.bitset.kernels import advance
+from starlace.matching.bitset.layout import DONE, PAUSED, Task, Workspace, new_workspace
+from starlace.matching.bitset.twins import twin_classes
+from starlace.matching.schedule import FIRST_SLICE, Allowance, count_all
+from starlace.matching.tally import Count, Sum, enough_for, exact_count
+
+_salts = itertools.count(1)
+_NO_STOP = 1 << 31
+
+
+class Plain(NamedTuple):
+    """A pattern of labelled nodes and undirected edges. `names` gives the graph's code for each of `labels`."""
+
+    names: np.ndarray
+    labels: np.ndarray
+    sources: np.ndarray
+    targets: np.ndarray
+
+
+class BitsetEngine:
+    def __init__(self, adjacency: Adjacency) -> None:
+        self.size = adjacency.size
+        self.classes = twin_classes(adjacency)
+        self.codes = {name: code for code, name in enumerate(adjacency.label_ranges, 1)}
+        self.idle: list[Workspace] = []
+
+    def plain(self, labels: Column | None, size: int, sources: np.ndarray, targets: np.ndarray) -> Plain | None:
+        """None unless every node has one label of the graph's, or neither pattern nor graph has any."""
+        if labels is None:
+            return None if self.codes else Plain(np.zeros(1, np.int64), np.zeros(size, np.int32), sources, targets)
+        try:
+            names = np.array([*map(self.codes.__getitem__, labels.names), -1])
+        except KeyError:
+            return None
+        return Plain(names, labels.values, sources, targets)
+
+    def borrow(self) -> Workspace:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return new_workspace(self.size)
+
+    def count(
+        self, pattern: Plain, limit: int | None, allowance: Allowance, connected: bool, part: tuple[int, int], root: int
+    ) -> Count | None:
+        """None if the pattern does not suit this engine, or is not `connected` when asked to be."""
+        enough = enough_for(limit)
+        own_limit = enough if enough < 2**53 else math.inf  # above that, floats cannot share a limit out
+        task = Task(1, 0, int(connected), next(_salts), 0, root, 0, _NO_STOP, *part, own_limit)
+        workspace = self.borrow()
+        status, estimate, residue = advance(self.classes, workspace, *pattern, task, FIRST_SLICE)
+        if status != PAUSED:
+            self.idle.append(workspace)
+            if status != DONE:
+                return None
+            if estimate < 2**53:
+                return Count(int(estimate), estimate < enough)
+
+        def run(modulus: int) -> Sum:
+            if modulus:
+                search = Search(self, pattern, task._replace(salt=next(_salts), modulus=modulus), None)
+            elif status == DONE:
+                return Sum(estimate, residue, estimate < enough)
+            else:
+                search = Search(self, pattern, task._replace(fresh=0), workspace)
+            return count_all([search], enough, allowance)
+
+        return exact_count(run, self.size ** len(pattern.labels))
+
+
+class Search:
+    """One thread's share of the root's classes."""
+
+    full = False
+
+    def __init__(self, engine: BitsetEngine, pattern: Plain, task: Task, workspace: Workspace | None) -> None:
+        self.engine = engine
+        self.pattern = pattern
+        self.task = task
+        self.workspace = workspace or engine.borrow()
+        self.head = self.workspace.space.head[0]
+        self.done = False
+        self.tally = 0.0, 0
+
+    @property
+    def roots_left(self) -> int:
+        """Counted in classes of the root's label. There are none to give away while a restart may come."""
+        if self.task.fresh or self.done or self.head["restart_at"] < 1 << 62:
+            return 0
+        return max(self._root_stop() - int(self.head["root_start"]), 0)
+
+    def _root_stop(self) -> int:
+        label = self.pattern.names[self.pattern.labels[self.head["root"]]]
+        return int(min(self.head["root_stop"], self.engine.classes.label_starts[label + 1, 0]))
+
+    def advance(self, budget: int, enough: float) -> None:
+        status, estimate, residue = advance(self.engine.classes, self.workspace, *self.pattern, self.task, budget)
+        self.task, self.tally, self.done = self.task._replace(fresh=0), (estimate, residue), status == DONE
+        if self.done:
+            self.engine.idle.append(self.workspace)
+
+    def split(self, keep: int) -> Self:
+        start, stop = int(self.head["root_start"]) + keep, self._root_stop()
+        self.head["root_stop"] = start
+        task = self.task._replace(fresh=1, shared=1, root=int(self.head["root"]), root_start=start, root_stop=stop)
+        return type(self)(self.engine, self.pattern, task, None)

@@ -1,0 +1,16 @@
+"""Searching sorted runs of an array, in kernels."""
+
+import numpy as np
+
+from starlace.kernels.jit import step
+
+
+@step
+def lower_bound(values: np.ndarray, start: int, stop: int, value: int) -> int:
+    """The first place in a sorted run that holds `value` or more."""
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        start += half * (values[np.uint64(start + half - 1)] < value)
+        size -= half
+    return start + (size == 1 and values[np.uint64(start)] < value)

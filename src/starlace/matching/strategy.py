@@ -1,0 +1,154 @@
+"""Chooses the engine that answers a query."""
+
+from collections.abc import Collection, Generator, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from starlace.graphs import Column, Graph
+from starlace.matching.adjacency import Adjacency
+from starlace.matching.general import engine as general
+from starlace.matching.general.engine import Region, Regions
+from starlace.matching.general.plan import Plan
+from starlace.matching.masks import MAX_NODES
+from starlace.matching.matches import Matches
+from starlace.matching.pattern import Pattern
+from starlace.matching.pieces import count_by_pieces, pieces_of
+from starlace.matching.projection import Projection
+from starlace.matching.query import Attributes, Query, has_types
+from starlace.matching.schedule import WHOLE, Allowance, Part
+from starlace.matching.symmetry import orbits, symmetry_count
+from starlace.matching.tally import Count
+
+if TYPE_CHECKING:
+    from starlace.matching.bitset.engine import BitsetEngine
+
+# Up to this limit a plain search is over before symmetries or the pieces of a pattern could pay their way.
+_SMALL_LIMIT = 10_000_000
+# Smaller patterns in Cypher are not worth compiling a second engine for.
+_FEWEST_FOR_BITSETS = 6
+# Where most nodes share their label with more than so many, bitsets would nearly always be too wide.
+_LARGEST_LABEL = 16_384
+
+Fixed = list[int] | None  # None to keep all mappings; else the variables that symmetries must leave in place
+
+
+class Strategy:
+    """Holds all that is prepared for one graph. `ssmgnn` is the published method, if that is to be used."""
+
+    def __init__(self, graph: Graph, optional_types: Collection[str], ssmgnn: Any) -> None:
+        self.graph = graph
+        self.attributes = Attributes(graph)
+        self.adjacency = Adjacency(graph, optional_types)
+        self.ssmgnn = ssmgnn
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "bitset"}
+
+    @cached_property
+    def bitset(self) -> "BitsetEngine | None":
+        sizes = [high - low for low, high in self.adjacency.label_ranges.values()] or [self.graph.node_count]
+        if self.ssmgnn or 2 * sum(size for size in sizes if size <= _LARGEST_LABEL) <= sum(sizes):
+            return None
+        from starlace.matching.bitset.engine import BitsetEngine
+
+        return BitsetEngine(self.adjacency)
+
+    def count_plain(self, pattern: Graph, part: Part, limit: int | None, allowance: Allowance) -> Count | None:
+        """The short way for a connected graph of labelled nodes, straight from its arrays. Else None."""
+        size = len(pattern.ids)
+        if (pattern.directed and self.graph.directed) or has_types(pattern, self.graph):
+            return None
+        if not 0 < size <= MAX_NODES or self.bitset is None:
+            return None
+        plain = self.bitset.plain(pattern.labels, size, pattern.sources, pattern.targets)
+        return plain and self.bitset.count(plain, limit, allowance, True, part, -1)
+
+    def count(self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance) -> Count:
+        if not query.induced and (limit is None or limit > _SMALL_LIMIT) and pieces_of(query.pattern)[1:]:
+            if part[0]:
+                return Count(0, True)
+            part = WHOLE
+            try:
+                total = count_by_pieces(query.pattern, partial(self._count_piece, allowance=allowance))
+                return Count(total // (1 if fixed is None else symmetry_count(query, fixed)), True)
+            except TimeoutError:
+                pass  # one slice of the plain search gives a lower bound
+        return self._count_whole(query, fixed, part, limit, allowance)
+
+    def _count_piece(self, pattern: Pattern, allowance: Allowance) -> int:
+        count = self._count_whole(Query(pattern, self.attributes, False), None, WHOLE, None, allowance)
+        if allowance.spent():
+            raise TimeoutError
+        return count.value
+
+    def _count_whole(self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance) -> Count:
+        if (count := self._count_bitsets(query, fixed, part, limit, allowance)) is not None:
+            return count
+        factor = 1
+        if fixed is None and (limit is None or limit > _SMALL_LIMIT):  # count occurrences, and multiply
+            fixed, factor = [], symmetry_count(query)
+        order, regions = self._regions(query)
+        plan = Plan(self.adjacency, query, True, fixed, query.everything, order)
+        value, complete = general.count(plan, regions, part, limit and -(-limit // factor), allowance)
+        return Count(value * factor, complete)
+
+    def _count_bitsets(
+        self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance
+    ) -> Count | None:
+        nodes, edges = query.pattern.nodes, query.pattern.edges
+        if query.induced or query.pattern.conditions or (query.pattern.text and query.size < _FEWEST_FOR_BITSETS):
+            return None
+        if any(edge.directed or edge.types for edge in edges) or any(node.labels[1:] for node in nodes):
+            return None
+        names = [node.labels[0] if node.labels else None for node in nodes]
+        ends = np.array([[edge.source for edge in edges], [edge.target for edge in edges]], np.int32)
+        plain = self.bitset and self.bitset.plain(Column.of(names) if any(names) else None, query.size, *ends)
+        if self.bitset is None or plain is None:
+            return None
+        root, divisor = -1, 1 if fixed is None else symmetry_count(query, fixed)
+        if divisor > 1 and part[1] > 1:  # only a root that no symmetry moves keeps an occurrence in one part
+            busiest = sorted(range(query.size), key=lambda u: -query.neighbors[u].bit_count())
+            if (root := next((u for u in busiest if not orbits(query, [u], fixed or ())), -1)) < 0:
+                return None
+        count = self.bitset.count(plain, limit and limit * divisor, allowance, False, part, root)
+        return count and Count(count.value // divisor, count.complete)
+
+    def find(
+        self, query: Query, projection: Projection, unique: bool, part: Part, limit: int | None, allowance: Allowance
+    ) -> Matches:
+        fixed = projection.fixed if unique else None
+        order, regions = self._regions(query)
+        plan = Plan(self.adjacency, query, False, fixed, projection.wanted, order)
+        if projection.keys or projection.count_places:  # repeats and groups span parts, so one does it all
+            if part[0]:
+                return Matches(plan, projection, _nothing, None, limit)
+            part = WHOLE
+        stream = partial(general.find, plan, regions, part, allowance=allowance)
+        return Matches(plan, projection, stream, partial(self.count, query, fixed, part, None, allowance), limit)
+
+    def _regions(self, query: Query) -> tuple[list[int] | None, Regions | None]:
+        if self.ssmgnn is None:
+            return None, None
+        order, regions = self.ssmgnn.regions(query.pattern)
+        return order, _Regions(self.ssmgnn, query.pattern, regions)
+
+
+@dataclass
+class _Regions:
+    """The published method's regions, which are worked out again if they are needed again."""
+
+    method: Any
+    pattern: Pattern
+    unread: Iterator[Region | None] | None
+
+    def __iter__(self) -> Iterator[Region | None]:
+        regions, self.unread = self.unread, None
+        return iter(self.method.regions(self.pattern)[1] if regions is None else regions)
+
+
+def _nothing(limit: int | None) -> Generator[np.ndarray, None, bool]:
+    yield from ()
+    return True
