@@ -6,11 +6,13 @@ symmetric mappings of a cycle or a clique, the one that is kept starts from its 
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from starlace.graphs import Column, Graph
+from starlace.matching.twins import twin_numbers
 
 EITHER, OUT, IN = range(3)
 
@@ -46,7 +48,7 @@ class Adjacency:
             codes = graph.labels.values[self.positions] + 1
             self.positions = self.positions[stable_order(codes)]
             ends = np.bincount(codes, minlength=len(graph.labels.names) + 1).cumsum().tolist()
-            self.label_ranges = dict(zip(graph.labels.names, zip(ends, ends[1:], strict=False), strict=True))
+            self.label_ranges = dict(zip(graph.labels.names, pairwise(ends), strict=True))
         self.numbers = np.empty(self.size, np.int32)
         self.numbers[self.positions] = np.arange(self.size, dtype=np.int32)
         self.sources, self.targets = self.numbers[graph.sources], self.numbers[graph.targets]
@@ -72,6 +74,17 @@ class Adjacency:
     def loops(self, chosen: np.ndarray) -> np.ndarray:
         """How many of the chosen edges are loops at each node."""
         return np.bincount(self.sources[chosen & (self.sources == self.targets)], minlength=self.size)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """0 for a node without a label, or else 1 + the label's code."""
+        labels = self.graph.labels
+        return np.zeros(self.size, np.int32) if labels is None else labels.values[self.positions] + 1
+
+    @cached_property
+    def twins(self) -> np.ndarray:
+        ways = self.rows.offsets[OUT:] if self.graph.directed else self.rows.offsets
+        return twin_numbers(ways, self.rows.neighbors, self.labels)
 
     @cached_property
     def edge_index(self) -> EdgeIndex:

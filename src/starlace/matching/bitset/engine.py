@@ -5,12 +5,13 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
+from numba import typeof
 
 from starlace.graphs import Column
 from starlace.matching.adjacency import Adjacency
 from starlace.matching.bitset.kernels import advance
 from starlace.matching.bitset.layout import DONE, PAUSED, Task, Workspace, new_workspace
-from starlace.matching.bitset.twins import twin_classes
+from starlace.matching.bitset.classes import twin_classes
 from starlace.matching.schedule import FIRST_SLICE, Allowance, count_all
 from starlace.matching.tally import Count, Sum, enough_for, exact_count
 
@@ -33,16 +34,21 @@ class BitsetEngine:
         self.classes = twin_classes(adjacency)
         self.codes = {name: code for code, name in enumerate(adjacency.label_ranges, 1)}
         self.idle: list[Workspace] = []
+        # Numba takes 10 µs to tell the types of so many arguments, so the kernel is called past its dispatcher.
+        example = Plain(np.zeros(1, np.int64), *np.zeros((3, 1), np.int32))
+        self.idle.append(new_workspace(self.size))
+        arguments = self.classes, self.idle[0], *example, Task._make([0] * 10 + [0.0]), 0
+        self.advance = advance.compile(tuple(map(typeof, arguments)))  # type: ignore[attr-defined]
 
     def plain(self, labels: Column | None, size: int, sources: np.ndarray, targets: np.ndarray) -> Plain | None:
         """None unless every node has one label of the graph's, or neither pattern nor graph has any."""
         if labels is None:
             return None if self.codes else Plain(np.zeros(1, np.int64), np.zeros(size, np.int32), sources, targets)
         try:
-            names = np.array([*map(self.codes.__getitem__, labels.names), -1])
+            names = np.array([*map(self.codes.__getitem__, labels.names), -1], np.int64)
         except KeyError:
             return None
-        return Plain(names, labels.values, sources, targets)
+        return Plain(names, np.ascontiguousarray(labels.values, np.int32), sources, targets)
 
     def borrow(self) -> Workspace:
         try:
@@ -58,7 +64,7 @@ class BitsetEngine:
         own_limit = enough if enough < 2**53 else math.inf  # above that, floats cannot share a limit out
         task = Task(1, 0, int(connected), next(_salts), 0, root, 0, _NO_STOP, *part, own_limit)
         workspace = self.borrow()
-        status, estimate, residue = advance(self.classes, workspace, *pattern, task, FIRST_SLICE)
+        status, estimate, residue = self.advance(self.classes, workspace, *pattern, task, FIRST_SLICE)
         if status != PAUSED:
             self.idle.append(workspace)
             if status != DONE:
@@ -104,7 +110,7 @@ class Search:
         return int(min(self.head["root_stop"], self.engine.classes.label_starts[label + 1, 0]))
 
     def advance(self, budget: int, enough: float) -> None:
-        status, estimate, residue = advance(self.engine.classes, self.workspace, *self.pattern, self.task, budget)
+        status, estimate, residue = self.engine.advance(self.engine.classes, self.workspace, *self.pattern, self.task, budget)
         self.task, self.tally, self.done = self.task._replace(fresh=0), (estimate, residue), status == DONE
         if self.done:
             self.engine.idle.append(self.workspace)

@@ -32,7 +32,7 @@ CLASS = record("degree once twice thrice first size")
 
 
 class Classes(NamedTuple):
-    """The data graph. Classes are in order of label, and then of falling degree."""
+    """The data graph. Classes are in order of label."""
 
     classes: np.ndarray
     members: np.ndarray

@@ -11,9 +11,8 @@ from starlace.matching.general.layout import ARENA, Conditions, Shape, Stack, Wi
 from starlace.matching.general.tail import TOO_MANY_GROUPS, count_tail, is_tail
 from starlace.matching.general.witness import FAILED, PASSED, UNFINISHED, check
 from starlace.matching.runs import lower_bound
-from starlace.matching.tally import plus
+from starlace.matching.tally import Tally, plus
 from starlace.matching.venn import Venn
-
 
 @kernel(_nrt=False)
 def advance(
@@ -32,11 +31,13 @@ def advance(
     head, size = stack.head[0], len(shape.nodes)
     everything = ~(-2 << size - 1)
     while head.depth >= 0 and head.work <= head.budget and head.estimate < enough:
+        if head.patience < 0:
+            _restart(shape, stack)
         frame = stack.frames[head.depth]
         if not _next_image(shape, stack, frame):
             head.depth -= 1
             if head.depth >= 0:
-                _blame(stack.frames[head.depth], frame.conflict)
+                _blame(shape, stack, stack.frames[head.depth], frame.conflict)
             continue
 
         u = frame.node
@@ -51,12 +52,11 @@ def advance(
         if verdict == UNFINISHED:
             frame.cursor -= 1
         elif verdict == FAILED:
-            _blame(frame, conflict)
+            _blame(shape, stack, frame, conflict)
         elif assigned != everything:
             _descend(shape, stack, venn, assigned, everything & ~assigned, len(rows) == 0)
         else:
-            _blame(frame, shape.wanted)
-            head.estimate, head.residue = plus((head.estimate, head.residue), (1.0, 1), head.modulus)
+            _succeed(shape, head, frame, (1.0, 1))
             if len(rows):
                 _write_row(rows, head.rows, witness.bound, size, conditions.links)
                 head.rows += 1
@@ -76,18 +76,59 @@ def _next_image(shape: Shape, stack: Stack, frame: Any) -> bool:
         frame.cursor += 1
         head.work += 2
         if shape.allowed[x] >> u & 1:
-            if not stack.owners[x]:
+            if stack.owners[x]:
+                frame.conflict |= 1 << stack.owners[x] - 1
+            elif not len(shape.twins) or stack.barren[head.depth, shape.twins[x]] != frame.serial:
                 stack.owners[x] = u + 1
                 frame.image = stack.images[u] = x
+                frame.successes = head.successes
                 return True
-            frame.conflict |= 1 << stack.owners[x] - 1
     frame.image = -1
     return False
 
 
 @step
-def _blame(frame: Any, conflict: int) -> None:
-    """Note why the frame's image leads to nothing more. If it is not to blame, no other image can help."""
+def _succeed(shape: Shape, head: Any, frame: Any, ways: Tally) -> None:
+    head.estimate, head.residue = plus((head.estimate, head.residue), ways, head.modulus)
+    head.successes += 1
+    head.patience = shape.patience << head.restarts
+    _backjump(frame, shape.wanted)
+
+
+@step
+def _blame(shape: Shape, stack: Stack, frame: Any, conflict: int) -> None:
+    """Note why the deepest frame's image leads to nothing more."""
+    head = stack.head[0]
+    if frame.successes == head.successes:
+        head.patience -= 1
+        if len(shape.twins) and not conflict & (shape.checked | shape.ordered):
+            stack.barren[head.depth, shape.twins[frame.image]] = frame.serial
+    if head.depth == 0:  # each root starts afresh, so the order of matches does not depend on who takes it
+        for w in range(len(shape.nodes)):
+            stack.failures[w] = stack.weights[w] = 0
+        head.patience, head.restarts = shape.patience, 0
+    _backjump(frame, conflict)
+
+
+@step
+def _restart(shape: Shape, stack: Stack) -> None:
+    """Take up the highest image that has led to no match again, with the nodes that fail most going first."""
+    head = stack.head[0]
+    head.restarts += 1
+    head.patience = shape.patience << head.restarts
+    for w in range(len(stack.weights)):
+        stack.weights[w] = stack.failures[w]
+    if head.depth and stack.frames[head.depth - 1].successes == head.successes:
+        while head.depth and stack.frames[head.depth - 1].successes == head.successes:
+            if stack.frames[head.depth].image >= 0:
+                stack.owners[stack.frames[head.depth].image] = 0
+            head.depth -= 1
+        stack.frames[head.depth].cursor -= 1
+
+
+@step
+def _backjump(frame: Any, conflict: int) -> None:
+    """If the frame's image is not in the conflict, no other image can help."""
     if conflict >> frame.node & 1:
         frame.conflict |= conflict
     else:
@@ -115,23 +156,28 @@ def _descend(shape: Shape, stack: Stack, venn: Venn, assigned: int, waiting: int
     frame, child = stack.frames[depth - 1], stack.frames[depth]
     emptied = narrow(shape, stack, depth - 1, waiting)
     if emptied >= 0:
-        _blame(frame, reasons(shape.nodes, emptied))
+        stack.failures[emptied] += 1
+        stack.failures[frame.node] += 1
+        _blame(shape, stack, frame, reasons(shape.nodes, emptied))
         return
 
     # When listing, one count at the top of the tail finds out at once whether its nodes crowd each other out.
     child.in_tail = frame.in_tail or is_tail(shape, waiting)
     if child.in_tail and (counting or (not frame.in_tail and without_lowest(waiting) != 0)):
         ways, blamed = count_tail(shape, stack, venn, depth, waiting)
-        if ways[0] == 0 or (counting and ways[0] != TOO_MANY_GROUPS):
-            _blame(frame, shape.wanted if ways[0] else blamed)
-            head.estimate, head.residue = plus((head.estimate, head.residue), ways, head.modulus)
+        if ways[0] == 0:
+            _blame(shape, stack, frame, blamed)
+            return
+        if counting and ways[0] != TOO_MANY_GROUPS:
+            _succeed(shape, head, frame, ways)
             return
 
     w = shape.nodes[frame.node].successor
     if w < 0:
-        w = choose(shape, stack.domains, depth, waiting)
+        w = choose(shape, stack, depth, waiting)
     crowd = crowded_twins(shape.nodes, stack.domains, depth, w, waiting)
     child.node, child.image, child.assigned = w, -1, assigned
+    child.serial = head.serial = head.serial + 1
     child.cursor, child.stop = stack.domains[depth, w].start, stack.domains[depth, w].stop
     child.conflict = reasons(shape.nodes, w)
     while crowd:

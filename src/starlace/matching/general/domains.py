@@ -110,17 +110,17 @@ def _mark(shape: Shape, stack: Stack, w: int, domain: Any, row_size: int) -> boo
 
 
 @step
-def choose(shape: Shape, domains: np.ndarray, depth: int, waiting: int) -> int:
+def choose(shape: Shape, stack: Stack, depth: int, waiting: int) -> int:
     """The node to assign next: few candidates, many waiting neighbours, and leaves last."""
     best, best_score, rest = -1, np.inf, waiting
     while rest:
         w = lowest(rest)
         rest = without_lowest(rest)
-        domain = domains[depth, w]
+        domain = stack.domains[depth, w]
         if domain.place != NOWHERE:
             size = domain.stop - domain.start
             ties = popcount(shape.nodes[w].neighbors & waiting) + (shape.checked >> w & 1)
-            score = 0.0 if size == 1 else size / (ties * ties) if ties else size + _LEAF
+            score = 0.0 if size == 1 else size / (ties * ties * (1.0 + stack.weights[w])) if ties else size + _LEAF
             if score < best_score:
                 best, best_score = w, score
     return best

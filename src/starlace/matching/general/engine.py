@@ -34,7 +34,7 @@ def _searches(
     plan: Plan, regions: Regions | None, part: Part, modulus: int, listing: bool
 ) -> Iterator[Search | None]:
     def search(allowed: np.ndarray) -> Search:
-        roots = candidates(allowed, plan.starts[0])
+        roots = candidates(plan, allowed, plan.starts[0])
         # Numbers run from busy nodes to quiet ones, so dealing them out in turn evens the parts' work.
         return Search(plan, allowed, roots[roots % part[1] == part[0]], modulus, listing)
 

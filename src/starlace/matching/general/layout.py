@@ -32,9 +32,12 @@ class Shape(NamedTuple):
     neighbors: np.ndarray
     allowed: np.ndarray  # by data node, a mask
     positions: np.ndarray  # by data node, where it is in the user's graph
+    twins: np.ndarray  # by data node, its lowest twin; or empty, if the pattern can tell twins apart
     checked: int  # nodes whose images must be looked at one by one
+    ordered: int  # nodes that take part in breaking symmetry
     wanted: int  # nodes whose images tell matches apart
     induced: bool
+    patience: int  # failures in a row before the first restart
 
 
 # A condition on several variables: its instructions, and the nodes that it waits for.
@@ -65,8 +68,9 @@ class Conditions(NamedTuple):
     index: EdgeIndex
 
 
-# One level of the search. `conflict` holds the assigned nodes that are to blame for its failures so far.
-FRAME = record("node", "cursor", "stop", "image", "conflict", "assigned", "arena_top", "in_tail")
+# One level of the search. `conflict` holds the assigned nodes that are to blame for its failures so far, and
+# `successes` what the head's were when it took its image.
+FRAME = record("node", "cursor", "stop", "image", "conflict", "assigned", "arena_top", "in_tail", "successes", "serial")
 
 # What is left to a node: those of a sorted run of data nodes that `allowed` admits. The run is a piece of an
 # adjacency row, or else lies in the arena. Until a neighbour is assigned, most nodes have only their bounds.
@@ -76,7 +80,9 @@ NOWHERE, ROW, ARENA = range(3)
 # The piece of a row that is marked for a node, and the work that marking a new piece would have saved.
 MARKED = record("start", "stop", "rent")
 
-HEAD = np.dtype([*record("depth", "work", "budget", "rows", "residue", "modulus").descr, ("estimate", "f8")])
+# `patience` is how many more failures it takes to bring a restart, and `restarts` how many this root has had.
+_HEAD = record("depth", "work", "budget", "rows", "residue", "modulus", "successes", "serial", "patience", "restarts")
+HEAD = np.dtype([*_HEAD.descr, ("estimate", "f8")])
 
 
 class Stack(NamedTuple):
@@ -88,6 +94,9 @@ class Stack(NamedTuple):
     owners: np.ndarray  # by data node: 1 + the node whose image it is, or 0
     marks: np.ndarray  # by data node, a mask
     marked: np.ndarray
+    failures: np.ndarray  # by node, how often its domain has failed under this root
+    weights: np.ndarray  # the same, at the last restart
+    barren: np.ndarray  # by depth and data node: the serial of a frame in which it or a twin led nowhere
     inside: np.ndarray  # by data node: the groups of a Venn diagram that hold it
     region_sizes: np.ndarray  # by mask of groups
 

@@ -14,6 +14,11 @@ from starlace.matching.masks import mask_of, members, merged, signed
 from starlace.matching.query import Query
 from starlace.matching.symmetry import orbits
 
+# A smaller pattern cannot fail deeply enough to repay twins, restarts, or jumps to a node with few candidates.
+_DEEP = 6
+_FEW_CANDIDATES = 128
+_PATIENCE = 1000
+
 
 class Plan:
     """`fixed` is None to keep every mapping. Otherwise, of mappings that differ by a symmetry that leaves those
@@ -42,6 +47,9 @@ class Plan:
         self.twins = self._twins(relation.tolist())
 
         self.starts = self._starts(wanted) if order is None else _starts_of(order, query.neighbors)
+        if (deep := query.size >= _DEEP) and order is None:
+            few = [u for u in range(query.size) if self.sizes[u] <= _FEW_CANDIDATES]
+            self.starts += [u for u in few if u not in self.starts]
         self.divisor = 1
         above = [0] * query.size if fixed is None else self._break_symmetry(fixed, counting)
         below = [mask_of(u for u in range(query.size) if above[u] >> w & 1) for w in range(query.size)]
@@ -50,8 +58,12 @@ class Plan:
             (*map(signed, masks), successors.get(u, -1))
             for u, masks in enumerate(zip(query.neighbors, above, below, self.twins, rivals, strict=True))
         ]
-        facts = adjacency.positions, signed(self.checked), signed(wanted), query.induced
-        self.shape = Shape(np.array(nodes, NODE), relation, *rows, allowed, *facts)
+        plain = rows is adjacency.rows and not any(query.own) and all(u != w for u, w in filters.bundles)
+        twins = adjacency.twins if plain and deep else np.empty(0, np.int32)
+        ordered = mask_of(u for u in range(query.size) if above[u] | below[u])
+        facts = adjacency.positions, twins, *map(signed, (self.checked, ordered, wanted)), query.induced
+        patience = _PATIENCE if deep and order is None else 2**62
+        self.shape = Shape(np.array(nodes, NODE), relation, *rows, allowed, *facts, patience)
 
         # Each pattern edge that closes a cycle may need room for a whole row, plus one for a store past the end.
         cycles = sum(map(int.bit_count, query.neighbors)) // 2 - query.size + len(self.starts)

@@ -24,11 +24,11 @@ class Search:
         self.plan = plan
         self.listing = listing
         self.shape = plan.shape._replace(allowed=allowed)
-        self.stack = _new_stack(plan, [roots, *(candidates(allowed, u) for u in plan.starts[1:])])
+        self.stack = _new_stack(plan, [roots, *(candidates(plan, allowed, u) for u in plan.starts[1:])])
         self.witness = _new_witness(plan)
         self.venn = new_venn()
         self.head = self.stack.head[0]
-        self.head["modulus"] = modulus
+        self.head["modulus"], self.head["patience"] = modulus, plan.shape.patience
         width = plan.query.size + len(plan.conditions.links)
         self.rows = np.empty((listing * (_CELLS_A_BATCH // width), width), np.int32)
 
@@ -75,8 +75,9 @@ class Search:
         return type(self)(self.plan, self.shape.allowed, roots, self.head["modulus"], self.listing)
 
 
-def candidates(allowed: np.ndarray, u: int) -> np.ndarray:
-    return np.flatnonzero(allowed & signed(1 << u) != 0)
+def candidates(plan: Plan, allowed: np.ndarray, u: int) -> np.ndarray:
+    low, high = plan.filters.ranges[u]
+    return (allowed[low:high] & signed(1 << u) != 0).nonzero()[0] + low
 
 
 def _new_stack(plan: Plan, lists: list[np.ndarray]) -> layout.Stack:
@@ -91,6 +92,9 @@ def _new_stack(plan: Plan, lists: list[np.ndarray]) -> layout.Stack:
         owners=np.zeros(count, np.uint8),
         marks=np.zeros(count, np.int64),
         marked=np.zeros(size, layout.MARKED),
+        failures=np.zeros(size),
+        weights=np.zeros(size),
+        barren=np.zeros((size, len(plan.shape.twins)), np.int64),
         inside=np.zeros(count, np.uint8),
         region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
     )
@@ -100,7 +104,7 @@ def _new_stack(plan: Plan, lists: list[np.ndarray]) -> layout.Stack:
         stack.domains[0, u] = layout.ARENA, top, top + len(nodes), *plan.filters.ranges[u]
         stack.arena[top : top + len(nodes)] = nodes
         top += len(nodes)
-    stack.frames[0] = plan.starts[0], 0, len(lists[0]) * all(plan.sizes), -1, 0, 0, top, False
+    stack.frames[0] = plan.starts[0], 0, len(lists[0]) * all(plan.sizes), -1, 0, 0, top, False, 0, -1
     return stack
 
 

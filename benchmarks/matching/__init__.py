@@ -1,0 +1,1 @@
+"""Subgraph matching against DAF, Python libraries and DuckDB."""
