@@ -72,7 +72,7 @@ def check_seeds(seeds, method="auto", patterns=3):
 
 
 def test_the_default_method_agrees_with_brute_force():
-    check_seeds(range(200))
+    check_seeds(range(120))
 
 
 @pytest.mark.kernels

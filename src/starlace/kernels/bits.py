@@ -71,3 +71,15 @@ def _with_overflow(instruction: str) -> Any:
 wrapping_add = _with_overflow("sadd_with_overflow")
 wrapping_subtract = _with_overflow("ssub_with_overflow")
 wrapping_multiply = _with_overflow("smul_with_overflow")
+
+
+@intrinsic
+def pick(typing: Any, test: Any, if_true: Any, if_false: Any) -> Any:
+    """A choice that LLVM will not turn into a branch, for a test that cannot be predicted."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        choice = builder.select(*values)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.int64(types.boolean, types.int64, types.int64), build

@@ -27,7 +27,7 @@ class Rows(NamedTuple):
 class EdgeIndex(NamedTuple):
     """Every edge, in the order of `edge_key`."""
 
-    offsets: np.ndarray  # by the higher of the two ends
+    offsets: np.ndarray  # by the higher of the two ends, which tends to have the fewer edges
     keys: np.ndarray
     edges: np.ndarray
 
@@ -52,16 +52,18 @@ class Adjacency:
         self.numbers = np.empty(self.size, np.int32)
         self.numbers[self.positions] = np.arange(self.size, dtype=np.int32)
         self.sources, self.targets = self.numbers[graph.sources], self.numbers[graph.targets]
+        self.not_loops = graph.sources != graph.targets
 
+        self._indexed_columns: dict[str, Column] = {}
         ways = (EITHER, OUT, IN) if graph.directed else (EITHER,)
         self.rows = rows_of([distinct(self.pairs(self.usual, way)) for way in ways], self.size)
 
     def pairs(self, chosen: np.ndarray, way: int) -> np.ndarray:
         """The chosen edges, but for loops, as sorted words of (node, neighbour). Parallel edges repeat."""
         sources, targets = self.sources, self.targets
-        chosen = chosen & (sources != targets)
+        chosen = chosen & self.not_loops
         if not chosen.all():
-            edges = np.flatnonzero(chosen)
+            edges = chosen.nonzero()[0]
             sources, targets = sources[edges], targets[edges]
         sides = [(sources, targets)] * (way != IN) + [(targets, sources)] * (way != OUT)
         halves = np.empty((len(sides), len(sources), 2), "<i4")
@@ -73,7 +75,7 @@ class Adjacency:
 
     def loops(self, chosen: np.ndarray) -> np.ndarray:
         """How many of the chosen edges are loops at each node."""
-        return np.bincount(self.sources[chosen & (self.sources == self.targets)], minlength=self.size)
+        return np.bincount(self.sources[chosen & ~self.not_loops], minlength=self.size)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -92,7 +94,15 @@ class Adjacency:
         edges = stable_order(keys & 0xFFFFFFFF)
         edges = edges[stable_order(keys[edges] >> 32)]
         keys = keys[edges]
-        return EdgeIndex(_offsets(keys, self.size), keys, edges)
+        index = EdgeIndex(np.empty(self.size + 1, np.int64), keys, edges)
+        _fill_offsets(index.offsets, keys, 0)
+        return index
+
+    def indexed_column(self, key: str) -> Column:
+        """An attribute in the order of the edge index, where the edges of one node lie side by side."""
+        if key not in self._indexed_columns:
+            self._indexed_columns[key] = self.graph.edge_attributes[key].take(self.edge_index.edges)
+        return self._indexed_columns[key]
 
 
 def edge_key(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -125,13 +135,13 @@ def rows_of(relations: Sequence[np.ndarray], size: int) -> Rows:
     rows = Rows(np.empty((len(relations), size + 1), np.int64), np.empty(sum(map(len, relations)), np.int32))
     start = 0
     for offsets, pairs in zip(rows.offsets, relations, strict=True):
-        np.add(_offsets(pairs, size), start, out=offsets)
+        _fill_offsets(offsets, pairs, start)
         rows.neighbors[start : start + len(pairs)] = pairs  # keeps the low half
         start += len(pairs)
     return rows
 
 
-def _offsets(words: np.ndarray, size: int) -> np.ndarray:
-    offsets = np.zeros(size + 1, np.int64)
-    np.cumsum(np.bincount(words >> 32, minlength=size), out=offsets[1:])
-    return offsets
+def _fill_offsets(offsets: np.ndarray, words: np.ndarray, start: int) -> None:
+    """`words` are sorted, with a node in their upper halves."""
+    offsets[0], offsets[1:] = start, np.bincount(words >> 32, minlength=len(offsets) - 1)
+    offsets.cumsum(out=offsets)

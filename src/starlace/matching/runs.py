@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from starlace.kernels.bits import pick
 from starlace.kernels.jit import step
 
 
@@ -11,6 +12,6 @@ def lower_bound(values: np.ndarray, start: int, stop: int, value: int) -> int:
     size = stop - start
     while size > 1:
         half = size >> 1
-        start += half * (values[np.uint64(start + half - 1)] < value)
+        start = pick(values[np.uint64(start + half - 1)] < value, start + half, start)
         size -= half
     return start + (size == 1 and values[np.uint64(start)] < value)

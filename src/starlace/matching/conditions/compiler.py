@@ -72,8 +72,8 @@ class Compiler:
         columns = [column for _, column in self.columns.values()]
         return m.Program(
             np.array(self.instructions, m.INSTRUCTION),
-            np.concatenate([np.empty(0, np.int64), *(_words(column.values) for column in columns)]),
-            np.concatenate([np.empty(0, bool), *(column.missing for column in columns)]),
+            _end_to_end([_words(column.values) for column in columns], np.int64),
+            _end_to_end([column.missing for column in columns], bool),
         )
 
     def emit(self, kind: str, code: int, left: int, right: int, accepts: int = 0, position: int = 0) -> Value:
@@ -114,13 +114,14 @@ class Compiler:
 
     def constant(self, value: Any) -> Value:
         kind, word = _encoded(value)
-        return self.emit(kind, m.CONSTANT, word, kind == NULL)
+        return self.emit(kind, m.CONSTANT, word, int(kind == NULL))
 
     def load(self, variable: str, column: Column) -> Value:
         if id(column) not in self.columns:
             self.columns[id(column)] = self.cell_count, column
             self.cell_count += len(column)
-        return self.emit(_kind_of(column), m.LOAD, self.variables[variable], self.columns[id(column)][0])
+        first_cell, gaps = self.columns[id(column)][0], int(column.missing.any())
+        return self.emit(_kind_of(column), m.LOAD, self.variables[variable], first_cell, gaps)
 
     def joined(self, code: int, values: list[Value]) -> Value:
         return reduce(lambda left, right: self.emit(TRUTH, code, left.register, right.register), values)
@@ -177,7 +178,7 @@ class Compiler:
         if isinstance(subject, Property):  # one look-up, however long the list
             column = self.column(subject)
             codes = {item: _cell_for(item, column) for item in items}
-            listed = np.isin(_comparable(column), [code for code in codes.values() if code is not None])
+            listed = np.isin(comparable(column), [code for code in codes.values() if code is not None])
             if any(code is not None for code in codes.values()):
                 tests.append(self.load(subject.variable, Column("boolean", listed, column.missing)))
             items = tuple(item for item, code in codes.items() if code is None)
@@ -235,11 +236,17 @@ def _kind_of(column: Column) -> str:
     return {"text": TEXT, "date": DATE, "boolean": TRUTH}[column.kind]
 
 
+def _end_to_end(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
+    if len(arrays) == 1:
+        return np.require(arrays[0], dtype, "CW")
+    return np.concatenate([np.empty(0, dtype), *arrays])
+
+
 def _words(values: np.ndarray) -> np.ndarray:
     return values.view(np.int64) if values.itemsize == 8 else values
 
 
-def _comparable(column: Column) -> np.ndarray:
+def comparable(column: Column) -> np.ndarray:
     return column.values.view(np.int64) if column.kind == "date" else column.values
 
 

@@ -8,6 +8,7 @@ from starlace.kernels.bits import as_float, as_word, wrapping_add, wrapping_mult
 from starlace.kernels.jit import kernel, step
 
 # `left` and `right` are registers, except in LOAD (variable, first cell) and CONSTANT (word, whether null).
+# A LOAD `accepts` nulls only if its column has some.
 LOAD, CONSTANT, IS_NULL, AND, OR, TO_FLOAT = range(6)
 COMPARE_WHOLES, COMPARE_FLOATS, COMPARE_WHOLE_TO_FLOAT = range(6, 9)
 ADD_WHOLES, SUBTRACT_WHOLES, MULTIPLY_WHOLES, REMAINDER_OF_WHOLES = range(9, 13)
@@ -33,7 +34,7 @@ def holds(program: Program, registers: np.ndarray, bound: np.ndarray, start: int
         code = instruction.code
         if code == LOAD:
             cell = instruction.right + bound[instruction.left]
-            word, null = program.cells[cell], program.missing[cell]
+            word, null = program.cells[cell], instruction.accepts != 0 and program.missing[cell]
         elif code == CONSTANT:
             word, null = instruction.left, instruction.right != 0
         else:

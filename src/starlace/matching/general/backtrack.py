@@ -7,9 +7,10 @@ import numpy as np
 from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import kernel, step
 from starlace.matching.general.domains import choose, crowded_twins, narrow, reasons
-from starlace.matching.general.layout import ARENA, Conditions, Shape, Stack, Witness
+from starlace.matching.general.layout import ARENA, NEAR, Conditions, Shape, Stack, Witness
+from starlace.matching.general.lookahead import can_relay, has_stamped_neighbor, look_ahead
 from starlace.matching.general.tail import TOO_MANY_GROUPS, count_tail, is_tail
-from starlace.matching.general.witness import FAILED, PASSED, UNFINISHED, check
+from starlace.matching.general.witness import check_links, check_nodes
 from starlace.matching.runs import lower_bound
 from starlace.matching.tally import Tally, plus
 from starlace.matching.venn import Venn
@@ -40,26 +41,22 @@ def advance(
                 _blame(shape, stack, stack.frames[head.depth], frame.conflict)
             continue
 
-        u = frame.node
-        assigned = frame.assigned | 1 << u
-        witness.bound[u] = shape.positions[frame.image]
-        head.work += 16 + size
-        verdict, conflict = PASSED, 0
-        if shape.induced:
-            verdict, conflict = _check_induced(shape, stack.images, u, frame.assigned)
-        if shape.checked >> u & 1 and verdict == PASSED:
-            verdict, conflict = check(conditions, witness, stack.images, head, u, assigned)
-        if verdict == UNFINISHED:
-            frame.cursor -= 1
-        elif verdict == FAILED:
+        assigned = frame.assigned | 1 << frame.node
+        head.work += 32 + size
+        conflict = _conflict(shape, conditions, stack, witness, assigned, everything & ~assigned)
+        if conflict:
             _blame(shape, stack, frame, conflict)
+        elif witness.place[0].paused_at >= 0:
+            frame.cursor -= 1
         elif assigned != everything:
             _descend(shape, stack, venn, assigned, everything & ~assigned, len(rows) == 0)
         else:
             _succeed(shape, head, frame, (1.0, 1))
             if len(rows):
-                _write_row(rows, head.rows, witness.bound, size, conditions.links)
+                _write_row(rows, head.rows, witness.bound, size, conditions)
                 head.rows += 1
+                if not shape.checked >> frame.node & 1 and head.depth:
+                    _list_rest(shape, stack, frame, rows, size)
                 if head.rows == len(rows):
                     return
 
@@ -71,19 +68,23 @@ def _next_image(shape: Shape, stack: Stack, frame: Any) -> bool:
     if frame.image >= 0:
         stack.owners[frame.image] = 0
     values = stack.arena if stack.domains[head.depth, u].place == ARENA else shape.neighbors
-    while frame.cursor < frame.stop:
-        x = np.uint32(values[np.uint64(frame.cursor)])
-        frame.cursor += 1
-        head.work += 2
-        if shape.allowed[x] >> u & 1:
+    stamped = frame.stamp == stack.stamped[NEAR].stamp  # unless a deeper frame has stamped over it
+    relayed = frame.cursor < frame.stop and can_relay(shape, stack, frame)
+    for cursor in range(frame.cursor, frame.stop):
+        x = np.uint32(values[np.uint64(cursor)])
+        if (not stamped or stack.near[x] == frame.stamp) and shape.allowed[x] >> u & 1:
+            if relayed and not has_stamped_neighbor(shape, stack, u, x):
+                continue
             if stack.owners[x]:
                 frame.conflict |= 1 << stack.owners[x] - 1
             elif not len(shape.twins) or stack.barren[head.depth, shape.twins[x]] != frame.serial:
                 stack.owners[x] = u + 1
                 frame.image = stack.images[u] = x
-                frame.successes = head.successes
+                head.work += 2 * (cursor - frame.cursor)
+                frame.cursor, frame.successes = cursor + 1, head.successes
                 return True
-    frame.image = -1
+    head.work += 2 * (frame.stop - frame.cursor)
+    frame.cursor, frame.image = frame.stop, -1
     return False
 
 
@@ -136,16 +137,38 @@ def _backjump(frame: Any, conflict: int) -> None:
 
 
 @step
-def _check_induced(shape: Shape, images: np.ndarray, u: int, assigned: int) -> tuple[int, int]:
+def _conflict(
+    shape: Shape, conditions: Conditions, stack: Stack, witness: Witness, assigned: int, waiting: int
+) -> int:
+    """Test the latest assignment, cheapest tests first. Gives the nodes to blame, or 0 if it stands."""
+    head = stack.head[0]
+    u, x = stack.frames[head.depth].node, stack.frames[head.depth].image
+    witness.bound[u] = shape.positions[x]
+    checked = shape.checked >> u & 1
+    if checked:
+        w = _extra_neighbor(shape, stack.images, u, assigned) if shape.induced else -1
+        conflict = check_nodes(conditions, witness, head, u, assigned) if w < 0 else 1 << u | 1 << w
+        if conflict:
+            return conflict
+    w = narrow(shape, stack, head.depth, waiting) if waiting else -1
+    if w >= 0:
+        stack.failures[u] += 1
+        stack.failures[w] += 1
+        return reasons(shape.nodes, w) | 1 << w
+    return check_links(conditions, witness, stack.images, head, u, assigned) if checked else 0
+
+
+@step
+def _extra_neighbor(shape: Shape, images: np.ndarray, u: int, assigned: int) -> int:
+    """An assigned node whose image is joined to that of `u` though the pattern has no such edge, or -1."""
     strangers = assigned & ~shape.nodes[u].neighbors
     start, stop = shape.offsets[0, images[u]], shape.offsets[0, images[u] + 1]
     while strangers:
-        w = lowest(strangers)
-        i = lower_bound(shape.neighbors, start, stop, images[w])
-        if i < stop and shape.neighbors[i] == images[w]:
-            return FAILED, 1 << u | 1 << w
+        i = lower_bound(shape.neighbors, start, stop, images[lowest(strangers)])
+        if i < stop and shape.neighbors[i] == images[lowest(strangers)]:
+            return lowest(strangers)
         strangers = without_lowest(strangers)
-    return PASSED, 0
+    return -1
 
 
 @step
@@ -154,12 +177,6 @@ def _descend(shape: Shape, stack: Stack, venn: Venn, assigned: int, waiting: int
     head = stack.head[0]
     depth = head.depth + 1
     frame, child = stack.frames[depth - 1], stack.frames[depth]
-    emptied = narrow(shape, stack, depth - 1, waiting)
-    if emptied >= 0:
-        stack.failures[emptied] += 1
-        stack.failures[frame.node] += 1
-        _blame(shape, stack, frame, reasons(shape.nodes, emptied))
-        return
 
     # When listing, one count at the top of the tail finds out at once whether its nodes crowd each other out.
     child.in_tail = frame.in_tail or is_tail(shape, waiting)
@@ -183,12 +200,34 @@ def _descend(shape: Shape, stack: Stack, venn: Venn, assigned: int, waiting: int
     while crowd:
         child.conflict |= reasons(shape.nodes, lowest(crowd))
         child.cursor, crowd = child.stop, without_lowest(crowd)
+    look_ahead(shape, stack, child, depth, waiting)
     head.depth = depth
 
 
 @step
-def _write_row(rows: np.ndarray, row: int, bound: np.ndarray, size: int, links: np.ndarray) -> None:
+def _list_rest(shape: Shape, stack: Stack, frame: Any, rows: np.ndarray, size: int) -> None:
+    """The last node's other candidates need no test, and each differs from the latest row in one place."""
+    head, u = stack.head[0], frame.node
+    values = stack.arena if stack.domains[head.depth, u].place == ARENA else shape.neighbors
+    first, row, cursor = np.uint64(head.rows - 1), head.rows, frame.cursor
+    while cursor < frame.stop and row < len(rows):
+        x = np.uint32(values[np.uint64(cursor)])
+        cursor += 1
+        if shape.allowed[x] >> u & 1 and not stack.owners[x]:
+            for column in range(np.uint64(rows.shape[1])):
+                rows[np.uint64(row), column] = rows[first, column]
+            rows[np.uint64(row), u] = shape.positions[x]
+            row += 1
+        elif stack.owners[x]:
+            frame.conflict |= 1 << stack.owners[x] - 1
+    head.work += size * (cursor - frame.cursor)
+    head.estimate += row - head.rows
+    frame.cursor, head.rows = cursor, row
+
+
+@step
+def _write_row(rows: np.ndarray, row: int, bound: np.ndarray, size: int, conditions: Conditions) -> None:
     for u in range(size):
         rows[row, u] = bound[u]
-    for i in range(len(links)):
-        rows[row, size + i] = bound[links[i].variable]
+    for i in range(len(conditions.links)):
+        rows[row, size + i] = conditions.index.edges[bound[conditions.links[i].variable]]

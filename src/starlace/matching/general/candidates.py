@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.kernels.bits import lowest, without_lowest
+from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.jit import kernel, step
 from starlace.matching.adjacency import Rows
 from starlace.matching.masks import members, signed
@@ -63,21 +63,24 @@ def _refine(allowed: np.ndarray, rows: Rows, needs: Needs, kept: np.ndarray, sta
             continue
         for r in range(len(needs.users)):
             users = nodes & needs.users[r]
-            if users:
+            if users and rows.offsets[r, x] == rows.offsets[r, x + 1]:
+                nodes &= ~users
+            elif users:
                 seen = 0
                 for i in range(rows.offsets[r, x], rows.offsets[r, x + 1]):
                     seen |= allowed[rows.neighbors[i]]
                 while users:
                     nodes &= ~(int(needs.sought[r, lowest(users)] & ~seen != 0) << lowest(users))
                     users = without_lowest(users)
-        while before:
-            node = lowest(before)
-            if nodes >> node & 1 and _has_crowds(allowed, rows, needs, x, node):
+        rest = nodes
+        while rest:
+            node = lowest(rest)
+            if _has_crowds(allowed, rows, needs, x, node):
                 kept[node] += 1
             else:
                 nodes &= ~(1 << node)
-                dropped += 1
-            before = without_lowest(before)
+            rest = without_lowest(rest)
+        dropped += popcount(before ^ nodes)
         allowed[x] = nodes
     return dropped
 

@@ -1,11 +1,10 @@
 """Forward checking: an assignment narrows the domains of the nodes that are tied to it."""
 
-from typing import Any
-
 import numpy as np
 
 from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.jit import step
+from starlace.matching.general.intersect import intersect
 from starlace.matching.general.layout import ARENA, NOWHERE, ROW, Shape, Stack
 from starlace.matching.runs import lower_bound
 
@@ -52,61 +51,14 @@ def narrow(shape: Shape, stack: Stack, depth: int, waiting: int) -> int:
             if domain.place == NOWHERE:
                 domain.place, domain.start, domain.stop = ROW, start, stop
             else:
-                end = _intersect(shape, stack, w, domain, start, stop, top)
+                end = intersect(shape, stack, w, domain, start, stop, top)
                 domain.place, domain.start, domain.stop = ARENA, top, end
                 top = end
+            domain.serial = stack.head[0].serial = stack.head[0].serial + 1
         if domain.start == domain.stop and domain.place != NOWHERE:
             return w
     stack.frames[depth + 1].arena_top = top
     return -1
-
-
-@step
-def _intersect(shape: Shape, stack: Stack, w: int, domain: Any, start: int, stop: int, top: int) -> int:
-    """Write what a piece of a row has in common with a domain at the arena's `top`, and give the new top."""
-    row, arena, size = shape.neighbors, stack.arena, domain.stop - domain.start
-    if domain.place == ROW and stop - start <= 16 * size and _mark(shape, stack, w, domain, stop - start):
-        stack.head[0].work += stop - start
-        for i in range(start, stop):  # unsigned indices spare a test for negative ones
-            y = row[np.uint64(i)]
-            arena[np.uint64(top)] = y
-            top += stack.marks[np.uint32(y)] >> w & 1
-        return top
-
-    short, i, i_stop = arena if domain.place == ARENA else row, domain.start, domain.stop
-    long, j, j_stop = row, start, stop
-    if size > stop - start:
-        short, i, i_stop, long, j, j_stop = long, j, j_stop, short, i, i_stop
-    sparse = j_stop - j > 8 * (i_stop - i)
-    stack.head[0].work += 16 * (i_stop - i)
-    while i < i_stop and j < j_stop:
-        y = short[np.uint64(i)]
-        if sparse:
-            j = lower_bound(long, j, j_stop - 1, np.int64(y))
-        other = long[np.uint64(j)]
-        arena[np.uint64(top)] = y
-        top += (y == other) & shape.allowed[np.uint32(y)] >> w
-        i += y <= other
-        j += y >= other
-    return top
-
-
-@step
-def _mark(shape: Shape, stack: Stack, w: int, domain: Any, row_size: int) -> bool:
-    """Whether the domain is marked. It gets marked once doing without has cost as much as marking would."""
-    marked, row, bit = stack.marked[w], shape.neighbors, 1 << w
-    if marked.start <= domain.start and domain.stop <= marked.stop:
-        return True  # marks outside the domain are outside its bounds, so the row has been clipped of them
-    marked.rent += 8 * row_size + 8
-    if marked.rent < domain.stop - domain.start:
-        return False
-    for i in range(marked.start, marked.stop):
-        stack.marks[np.uint32(row[i])] &= ~bit
-    for i in range(domain.start, domain.stop):
-        stack.marks[np.uint32(row[i])] |= shape.allowed[np.uint32(row[i])] & bit
-    marked.start, marked.stop, marked.rent = domain.start, domain.stop, 0
-    stack.head[0].work += 2 * (domain.stop - domain.start)
-    return True
 
 
 @step
@@ -121,6 +73,8 @@ def choose(shape: Shape, stack: Stack, depth: int, waiting: int) -> int:
             size = domain.stop - domain.start
             ties = popcount(shape.nodes[w].neighbors & waiting) + (shape.checked >> w & 1)
             score = 0.0 if size == 1 else size / (ties * ties * (1.0 + stack.weights[w])) if ties else size + _LEAF
+            if not shape.nodes[stack.frames[depth - 1].node].neighbors >> w & 1:
+                score *= shape.detour
             if score < best_score:
                 best, best_score = w, score
     return best

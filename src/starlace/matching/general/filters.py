@@ -17,13 +17,10 @@ from starlace.matching.adjacency import (
     has_name,
     rows_of,
 )
-from starlace.matching.conditions.compiler import Compiler, check_overflow
-from starlace.matching.conditions.machine import REGISTER, sift_rows
+from starlace.matching.conditions.sift import sift
 from starlace.matching.masks import signed
-from starlace.matching.pattern import Operation
 from starlace.matching.query import Kind, Query
 
-_INSTRUCTIONS_A_CALL = 20_000_000
 _PLAIN: Kind = ((), frozenset())
 
 # A bundle is the pattern edges between two nodes, each as its kind's first variable and its way.
@@ -55,16 +52,7 @@ class Filters:
 
     def _sifted(self, variable: int, count: int) -> np.ndarray:
         """Which rows meet the variable's own conditions."""
-        query = self.query
-        compiler = Compiler(query.pattern.text, defaultdict(int), query.column)
-        compiler.add(Operation("and", tuple(query.own[variable])))
-        program = compiler.program()
-        registers, bound = np.zeros(len(program.instructions), REGISTER), np.zeros(1, np.int64)
-        passed, chunk = np.empty(count, bool), _INSTRUCTIONS_A_CALL // len(registers) + 1
-        for start in range(0, count, chunk):
-            sift_rows(program, registers, bound, start, passed[start : start + chunk])
-        check_overflow(program, registers, query.pattern.text)
-        return passed
+        return sift(self.query.own[variable], count, self.query.pattern.text, self.query.column)
 
     def _range(self, labels: tuple[str, ...]) -> tuple[int, int]:
         """A range of numbers that holds every node with one of the labels."""

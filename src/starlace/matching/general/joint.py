@@ -1,14 +1,17 @@
 """Lays out the conditions on several variables, and the edges that they link, for the search."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 
+from starlace.graphs import Column
 from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.compiler import Compiler
 from starlace.matching.general.filters import Filters
 from starlace.matching.general.layout import CHECK, LINK, Conditions
 from starlace.matching.masks import mask_of, merged, signed
+from starlace.matching.pattern import Property
 
 _NO_INDEX = EdgeIndex(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))
 
@@ -16,7 +19,7 @@ _NO_INDEX = EdgeIndex(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, 
 def joint_conditions(filters: Filters) -> tuple[Conditions, int]:
     """The conditions, and the mask of the nodes that they bear on."""
     query = filters.query
-    compiler = Compiler(query.pattern.text, query.variables, query.column)
+    compiler = Compiler(query.pattern.text, query.variables, partial(_column, filters))
     tests = [(*compiler.add(test), signed(query.nodes_of(read))) for test, read in query.joint]
     edges_read = [[variable for variable in read if variable >= query.size] for _, read in query.joint]
     checks = [test for test, edges in zip(tests, edges_read, strict=True) if not edges]
@@ -55,6 +58,12 @@ def joint_conditions(filters: Filters) -> tuple[Conditions, int]:
     index = filters.adjacency.edge_index if links else _NO_INDEX
     arrays = np.array(checks, CHECK), node_checks, np.array(links, LINK), fits_rows, index
     return Conditions(compiler.program(), *arrays), checked
+
+
+def _column(filters: Filters, read: Property) -> Column:
+    column = filters.query.column(read)
+    of_node = filters.query.variables[read.variable] < filters.query.size
+    return column if of_node else filters.adjacency.indexed_column(read.key)
 
 
 def _chained(ties: list[list[int]]) -> list[int]:

@@ -37,6 +37,7 @@ class Shape(NamedTuple):
     ordered: int  # nodes that take part in breaking symmetry
     wanted: int  # nodes whose images tell matches apart
     induced: bool
+    detour: float  # how much worse a node looks for not being a neighbour of the latest one
     patience: int  # failures in a row before the first restart
 
 
@@ -70,15 +71,20 @@ class Conditions(NamedTuple):
 
 # One level of the search. `conflict` holds the assigned nodes that are to blame for its failures so far, and
 # `successes` what the head's were when it took its image.
-FRAME = record("node", "cursor", "stop", "image", "conflict", "assigned", "arena_top", "in_tail", "successes", "serial")
+FRAME = record("node", "cursor", "stop", "image", "conflict", "assigned", "arena_top", "in_tail", "successes", "serial", "stamp")
 
 # What is left to a node: those of a sorted run of data nodes that `allowed` admits. The run is a piece of an
 # adjacency row, or else lies in the arena. Until a neighbour is assigned, most nodes have only their bounds.
-DOMAIN = record("place", "start", "stop", "low", "high")
+DOMAIN = record("place", "start", "stop", "low", "high", "serial")
 NOWHERE, ROW, ARENA = range(3)
 
 # The piece of a row that is marked for a node, and the work that marking a new piece would have saved.
 MARKED = record("start", "stop", "rent")
+
+# What bears the latest stamp, in `Stack.listed` and in `Stack.near`: the members of a domain, or their neighbours.
+STAMPED = record("stamp", "owner", "start", "stop", "rent", "node", "source")
+LISTED, NEAR = range(2)
+WISH = record("owner", "rent", "price")  # the domain whose neighbours a node would like stamped
 
 # `patience` is how many more failures it takes to bring a restart, and `restarts` how many this root has had.
 _HEAD = record("depth", "work", "budget", "rows", "residue", "modulus", "successes", "serial", "patience", "restarts")
@@ -94,6 +100,10 @@ class Stack(NamedTuple):
     owners: np.ndarray  # by data node: 1 + the node whose image it is, or 0
     marks: np.ndarray  # by data node, a mask
     marked: np.ndarray
+    listed: np.ndarray  # by data node, a stamp
+    near: np.ndarray
+    stamped: np.ndarray
+    wishes: np.ndarray
     failures: np.ndarray  # by node, how often its domain has failed under this root
     weights: np.ndarray  # the same, at the last restart
     barren: np.ndarray  # by depth and data node: the serial of a frame in which it or a twin led nowhere
@@ -109,6 +119,6 @@ PLACE = record("paused_at", "serial")
 class Witness(NamedTuple):
     place: np.ndarray  # one record
     registers: np.ndarray
-    bound: np.ndarray  # by variable, its node or edge in the user's graph
+    bound: np.ndarray  # by variable, its position in the user's graph or its entry of the edge index
     choices: np.ndarray
     dead_ends: np.ndarray  # by entry of the edge index: the serial of the search in which it led nowhere

@@ -18,6 +18,7 @@ from starlace.matching.symmetry import orbits
 _DEEP = 6
 _FEW_CANDIDATES = 128
 _PATIENCE = 1000
+_DETOUR = 8.0  # a small cycle is best followed one way round, towards what the look-ahead has stamped
 
 
 class Plan:
@@ -63,7 +64,7 @@ class Plan:
         ordered = mask_of(u for u in range(query.size) if above[u] | below[u])
         facts = adjacency.positions, twins, *map(signed, (self.checked, ordered, wanted)), query.induced
         patience = _PATIENCE if deep and order is None else 2**62
-        self.shape = Shape(np.array(nodes, NODE), relation, *rows, allowed, *facts, patience)
+        self.shape = Shape(np.array(nodes, NODE), relation, *rows, allowed, *facts, 1.0 if deep else _DETOUR, patience)
 
         # Each pattern edge that closes a cycle may need room for a whole row, plus one for a store past the end.
         cycles = sum(map(int.bit_count, query.neighbors)) // 2 - query.size + len(self.starts)
@@ -86,9 +87,11 @@ class Plan:
     def _starts(self, wanted: int) -> list[int]:
         """The node at which to enter each connected piece of the pattern. The first is the root."""
         neighbors = self.query.neighbors
+        tests = [self.query.nodes_of(read) for _, read in self.query.joint]
 
         def cost(u: int) -> tuple[bool, bool, float]:
-            return not wanted >> u & 1, not neighbors[u], self.sizes[u] / (neighbors[u].bit_count() or 1) ** 2
+            ties = neighbors[u].bit_count() + sum(nodes >> u & 1 for nodes in tests) / (len(tests) + 1)
+            return not wanted >> u & 1, not ties, self.sizes[u] / (ties or 1) ** 2
 
         pieces = merged(neighbors[u] | 1 << u for u in range(self.query.size))
         return sorted((min(members(piece), key=cost) for piece in pieces), key=cost)

@@ -92,19 +92,23 @@ def _new_stack(plan: Plan, lists: list[np.ndarray]) -> layout.Stack:
         owners=np.zeros(count, np.uint8),
         marks=np.zeros(count, np.int64),
         marked=np.zeros(size, layout.MARKED),
+        listed=np.zeros(count, np.int64),
+        near=np.zeros(count, np.int64),
+        stamped=np.zeros(2, layout.STAMPED),
+        wishes=np.zeros(size, layout.WISH),
         failures=np.zeros(size),
         weights=np.zeros(size),
         barren=np.zeros((size, len(plan.shape.twins)), np.int64),
         inside=np.zeros(count, np.uint8),
         region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
     )
-    stack.domains[0] = [(layout.NOWHERE, 0, 0, *span) for span in plan.filters.ranges]
+    stack.domains[0] = [(layout.NOWHERE, 0, 0, *span, 0) for span in plan.filters.ranges]
     top = 0
     for u, nodes in zip(plan.starts, lists, strict=True):
-        stack.domains[0, u] = layout.ARENA, top, top + len(nodes), *plan.filters.ranges[u]
+        stack.domains[0, u] = layout.ARENA, top, top + len(nodes), *plan.filters.ranges[u], -1 - u
         stack.arena[top : top + len(nodes)] = nodes
         top += len(nodes)
-    stack.frames[0] = plan.starts[0], 0, len(lists[0]) * all(plan.sizes), -1, 0, 0, top, False, 0, -1
+    stack.frames[0] = plan.starts[0], 0, len(lists[0]) * all(plan.sizes), -1, 0, 0, top, False, 0, -1, -1
     return stack
 
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from starlace.kernels.bits import lowest, without_lowest
+from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.jit import step
 from starlace.matching.general.domains import reasons
 from starlace.matching.general.layout import ARENA, Shape, Stack
+from starlace.matching.runs import lower_bound
 from starlace.matching.tally import Tally, times
 from starlace.matching.venn import MAX_GROUPS, MAX_STATES, Venn, count_placings, falling_factorial
 
@@ -37,7 +38,12 @@ def count_tail(shape: Shape, stack: Stack, venn: Venn, depth: int, waiting: int)
         size = 0
         for g in range(group_count):
             w = venn.groups[g].node
-            size, owners = _survey(shape, stack, stack.domains[depth, w], w, (group_count > 1) << g)
+            domain = stack.domains[depth, w]
+            if group_count == 1 and domain.place == ARENA:
+                owners = _owners(stack, domain, shape.nodes[w].rivals & ~shape.nodes[w].neighbors & ~rivals)
+                size = domain.stop - domain.start - popcount(owners)
+            else:
+                size, owners = _survey(shape, stack, domain, w, (group_count > 1) << g)
             blamed |= owners
         if group_count == 1:
             ways = falling_factorial(size, venn.groups[0].size, modulus)
@@ -70,6 +76,18 @@ def _group(nodes: np.ndarray, domains: np.ndarray, groups: np.ndarray, depth: in
         if count > MAX_GROUPS or states > MAX_STATES:
             return 0, 0
     return count, blamed
+
+
+@step
+def _owners(stack: Stack, domain: Any, assigned: int) -> int:
+    """Those whose images are in a list. It holds only allowed candidates, so it need not be read through."""
+    owners = 0
+    while assigned:
+        x = stack.images[lowest(assigned)]
+        i = lower_bound(stack.arena, domain.start, domain.stop, x)
+        owners |= (i < domain.stop and stack.arena[i] == x) << lowest(assigned)
+        assigned = without_lowest(assigned)
+    return owners
 
 
 @step

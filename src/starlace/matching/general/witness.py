@@ -14,28 +14,30 @@ from starlace.matching.conditions.machine import holds
 from starlace.matching.runs import lower_bound
 from starlace.matching.general.layout import Conditions, Witness
 
-FAILED, PASSED, UNFINISHED = range(3)
-
 
 @step
-def check(
-    conditions: Conditions, witness: Witness, images: np.ndarray, head: Any, u: int, assigned: int
-) -> tuple[int, int]:
-    """A verdict on the latest assignment, of `u`; and if it failed, the nodes to blame."""
+def check_nodes(conditions: Conditions, witness: Witness, head: Any, u: int, assigned: int) -> int:
+    """The nodes of a condition on nodes alone that the latest assignment, of `u`, has broken; or 0."""
     for c in range(conditions.node_checks):
         test = conditions.checks[c]
         if test.nodes >> u & 1 and not test.nodes & ~assigned:
             head.work += 4 * (test.stop - test.start)
             if not holds(conditions.program, witness.registers, witness.bound, test.start, test.stop):
-                return FAILED, test.nodes
+                return test.nodes
+    return 0
 
+
+@step
+def check_links(
+    conditions: Conditions, witness: Witness, images: np.ndarray, head: Any, u: int, assigned: int
+) -> int:
+    """The nodes to blame if no choice of edges meets the conditions, or 0. The search for one may pause."""
     count, changed = 0, 1 << u
     for i in range(len(conditions.links)):
         link, choice = conditions.links[i], witness.choices[i]
         if link.group_nodes >> u & 1 and assigned >> link.source & assigned >> link.target & 1:
             if link.source == u or link.target == u:
-                x, y = images[link.source], images[link.target]
-                choice.start, choice.stop = _edges_between(conditions.index, x, y, link.directed)
+                choice.start, choice.stop = _entries(conditions.index, link, images)
             if choice.stop - choice.start > 1:
                 changed = assigned  # earlier links may choose anew, so their checks count again
             witness.choices[count].link = i
@@ -45,12 +47,14 @@ def check(
 
 
 @step
-def _edges_between(index: EdgeIndex, x: int, y: int, directed: int) -> tuple[int, int]:
+def _entries(index: EdgeIndex, link: Any, images: np.ndarray) -> tuple[int, int]:
+    """The data edges between the images of a link's ends."""
+    x, y = images[link.source], images[link.target]
     higher, lower = (x, y) if x > y else (y, x)
-    key = higher << 32 | lower << 1 | (x < y) & directed
+    key = higher << 32 | lower << 1 | (x < y) & link.directed
     end = index.offsets[higher + 1]
     start = stop = lower_bound(index.keys, index.offsets[higher], end, key)
-    while stop < end and index.keys[stop] <= key + 1 - directed:
+    while stop < end and index.keys[stop] <= key + 1 - link.directed:
         stop += 1
     return start, stop
 
@@ -58,7 +62,7 @@ def _edges_between(index: EdgeIndex, x: int, y: int, directed: int) -> tuple[int
 @step
 def _choose_edges(
     conditions: Conditions, witness: Witness, head: Any, count: int, assigned: int, changed: int
-) -> tuple[int, int]:
+) -> int:
     """Backtrack over the first `count` links in play. The search can pause, and goes on at the next call."""
     place, choices = witness.place[0], witness.choices
     level, descending = place.paused_at, False
@@ -71,36 +75,37 @@ def _choose_edges(
         link, choice = conditions.links[choices[level].link], choices[choices[level].link]
         if head.work > budget and not descending:
             place.paused_at = level
-            return UNFINISHED, 0
+            break
         choice.cursor = choice.start if descending else choice.cursor + 1
         head.work += 8
         descending = False
         if choice.cursor < choice.stop:
-            fresh = not link.cuts or witness.dead_ends[choice.cursor] != place.serial
-            if fresh and _accepts(conditions, witness, head, link, choice.cursor, assigned, changed):
+            # Each look-up here is likely to miss the CPU's cache, so none is made without need.
+            dead = changed == assigned and link.cuts != 0 and witness.dead_ends[choice.cursor] == place.serial
+            if not dead and _accepts(conditions, witness, head, link, choice, assigned, changed):
                 level, descending = level + 1, True
         elif level == 0 or choices[level - 1].link < link.group_start:
-            return FAILED, link.group_nodes & assigned
+            return link.group_nodes & assigned
         else:
             level -= 1
             if conditions.links[choices[level].link].cuts and changed == assigned:
                 witness.dead_ends[choices[choices[level].link].cursor] = place.serial
-    return PASSED, 0
+    return 0
 
 
 @step
 def _accepts(
-    conditions: Conditions, witness: Witness, head: Any, link: Any, entry: int, assigned: int, changed: int
+    conditions: Conditions, witness: Witness, head: Any, link: Any, choice: Any, assigned: int, changed: int
 ) -> bool:
-    edge = conditions.index.edges[entry]
-    if not conditions.fits[link.fits, edge]:
+    entry = choice.cursor  # if it is the only one, the rows of neighbours have vouched that it fits
+    if choice.stop - choice.start > 1 and not conditions.fits[link.fits, conditions.index.edges[entry]]:
         return False
     other = link.parallel
     while other >= 0:
         if witness.choices[other].cursor == entry:
             return False
         other = conditions.links[other].parallel
-    witness.bound[link.variable] = edge
+    witness.bound[link.variable] = entry
     for c in range(link.first_check, link.stop_check):
         test = conditions.checks[c]
         if test.nodes & changed and not test.nodes & ~assigned:
