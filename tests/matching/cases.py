@@ -1,5 +1,7 @@
 """Random graphs and patterns, small enough for the oracle."""
 
+from itertools import combinations, pairwise, permutations, product
+
 from starlace import Graph
 
 
@@ -53,10 +55,47 @@ def random_pattern(random):
                 f"({a}.n = 1 OR {b}.n = 1)",
                 f"NOT {a}.n IN [1, {b}.n]",
                 " AND ".join(f"{edge}.n < 4" for edge in edges or nodes),
-                " AND ".join(f"{x}.n <= {y}.n" for x, y in zip(edges, edges[1:], strict=False))
+                " AND ".join(f"{x}.n <= {y}.n" for x, y in pairwise(edges))
                 or "true = true",
             ]
         )
 
     conditions = [condition() for _ in range(random.choice([0, 0, 1, 1, 2]))]
     return f"MATCH {', '.join(paths)}" + (f" WHERE {' AND '.join(conditions)}" if conditions else "")
+
+
+def simple_graph(size, edges, labels=None, directed=False):
+    edges = list(edges)
+    sources, targets = [source for source, _ in edges], [target for _, target in edges]
+    return Graph(size, sources, targets, directed=directed, labels=labels or ["A"] * size)
+
+
+def clique(size):
+    return simple_graph(size, combinations(range(size), 2))
+
+
+def star(leaves):
+    return simple_graph(leaves + 1, [(0, leaf + 1) for leaf in range(leaves)])
+
+
+def path(size):
+    return simple_graph(size, pairwise(range(size)))
+
+
+def graph_with_twins(random, size, density, names, directed=False):
+    """A random graph whose nodes come in classes. The twins of a class are all joined or all apart."""
+    classes = [random.randrange(size) for _ in range(size)]
+    labels = [random.choice(names) for _ in range(size)]
+    joined = {pair for pair in product(range(size), repeat=2) if random.random() < density}
+    pairs = permutations(range(size), 2) if directed else combinations(range(size), 2)
+    classes.sort()
+    edges = [(x, y) for x, y in pairs if (classes[x], classes[y]) in joined]
+    return simple_graph(size, edges, [labels[c] for c in classes], directed)
+
+
+def tree_with_chords(random, size, names, directed=False):
+    """Now and then it lacks one of the tree's edges, and so is disconnected."""
+    edges = {(random.randrange(u), u) for u in range(1, size) if random.random() < 0.95}
+    edges |= {tuple(sorted(random.sample(range(size), 2))) for _ in range(random.choice([0, 1, 1, 2, 4]))}
+    edges = [edge[:: random.choice([1, -1])] for edge in sorted(edges)]
+    return simple_graph(size, edges, [random.choice(names) for _ in range(size)], directed)

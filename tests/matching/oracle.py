@@ -143,3 +143,26 @@ def spelling(expression, names):
     for part in parts:
         terms.update(dict(part[1]) if part[0] == name and name not in ("=", "<>") else [part])
     return name, frozenset(terms.items())
+
+
+def plain_mappings(graph, pattern):
+    """Every mapping of one simple labelled graph into another, by plain backtracking."""
+
+    def arcs(graph):
+        ends = set(zip(graph.sources.tolist(), graph.targets.tolist(), strict=True))
+        return ends if graph.directed else ends | {(target, source) for source, target in ends}
+
+    have, need = arcs(graph), arcs(pattern)
+    labels, mappings = graph.labels.to_list(), [()]
+    for u, label in enumerate(pattern.labels.to_list()):
+        outs, ins = [w for w in range(u) if (u, w) in need], [w for w in range(u) if (w, u) in need]
+        mappings = [
+            (*nodes, x)
+            for nodes in mappings
+            for x in range(graph.node_count)
+            if labels[x] == label
+            and x not in nodes
+            and all((x, nodes[w]) in have for w in outs)
+            and all((nodes[w], x) in have for w in ins)
+        ]
+    return mappings

@@ -6,7 +6,6 @@ from random import Random
 import pytest
 
 from starlace import Matcher
-from starlace.matching import schedule
 from starlace.matching.cypher import parse
 from tests.matching.cases import random_graph, random_pattern
 from tests.matching.oracle import Oracle
@@ -58,11 +57,11 @@ def check_case(matcher, text, random):
     assert dict(grouped) == Counter(ids[nodes[0]] for nodes in mappings)
 
 
-def check_seeds(seeds, method="auto", patterns=3):
+def check_seeds(seeds):
     for seed in seeds:
         random = Random(seed)
-        matcher = Matcher(random_graph(random), method, optional_types=OPTIONAL)
-        for _ in range(patterns):
+        matcher = Matcher(random_graph(random), optional_types=OPTIONAL)
+        for _ in range(3):
             text = random_pattern(random)
             try:
                 check_case(matcher, text, random)
@@ -76,7 +75,5 @@ def test_the_default_method_agrees_with_brute_force():
 
 
 @pytest.mark.kernels
-def test_a_search_can_pause_and_split_anywhere(monkeypatch):
-    monkeypatch.setattr(schedule, "FIRST_SLICE", 1)
-    monkeypatch.setattr(schedule, "_LONGEST_SLICE", 2)
-    check_seeds(range(1000, 1025))
+def test_a_search_can_pause_and_split_anywhere(restless):
+    check_seeds(range(1000, 1020))

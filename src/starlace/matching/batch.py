@@ -78,18 +78,5 @@ class Match:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Match) and (self.nodes, self.edges) == (other.nodes, other.edges)
 
-    def __reduce__(self) -> Any:
-        return _Copy, (self.nodes, self.edges)
-
     def __repr__(self) -> str:
         return f"Match(nodes={self.nodes}, edges={self.edges})"
-
-
-class _Copy(Match):
-    """What a pickled match becomes, so that it does not take the graph along."""
-
-    nodes: dict[Any, Any] = {}  # noqa: RUF012
-    edges: dict[Any, int] = {}  # noqa: RUF012
-
-    def __init__(self, nodes: dict[Any, Any], edges: dict[Any, int]) -> None:
-        self.nodes, self.edges = nodes, edges

@@ -35,7 +35,7 @@ class Matches:
         self.complete = False
         self._plan = plan
         self._projection = projection
-        self._stream = stream
+        self._stream = stream  # the cluster puts its workers' results in place of these two
         self._count = count
         self._limit = limit
         self._batches = self._limited(limit)

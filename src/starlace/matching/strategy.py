@@ -92,7 +92,7 @@ class Strategy:
             fixed, factor = [], symmetry_count(query)
         order, regions = self._regions(query)
         plan = Plan(self.adjacency, query, True, fixed, query.everything, order)
-        value, complete = general.count(plan, regions, part, limit and -(-limit // factor), allowance)
+        value, complete = general.count(plan, regions, limit and -(-limit // factor), part, allowance)
         return Count(value * factor, complete)
 
     def _count_bitsets(
@@ -126,7 +126,7 @@ class Strategy:
             if part[0]:
                 return Matches(plan, projection, _nothing, None, limit)
             part = WHOLE
-        stream = partial(general.find, plan, regions, part, allowance=allowance)
+        stream = partial(general.find, plan, regions, part=part, allowance=allowance)
         return Matches(plan, projection, stream, partial(self.count, query, fixed, part, None, allowance), limit)
 
     def _regions(self, query: Query) -> tuple[list[int] | None, Regions | None]:

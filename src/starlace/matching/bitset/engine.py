@@ -10,7 +10,7 @@ from numba import typeof
 from starlace.graphs import Column
 from starlace.matching.adjacency import Adjacency
 from starlace.matching.bitset.kernels import advance
-from starlace.matching.bitset.layout import DONE, PAUSED, Task, Workspace, new_workspace
+from starlace.matching.bitset.layout import DONE, NEVER, PAUSED, Task, Workspace, new_workspace
 from starlace.matching.bitset.classes import twin_classes
 from starlace.matching.schedule import FIRST_SLICE, Allowance, count_all
 from starlace.matching.tally import Count, Sum, enough_for, exact_count
@@ -79,7 +79,9 @@ class BitsetEngine:
                 return Sum(estimate, residue, estimate < enough)
             else:
                 search = Search(self, pattern, task._replace(fresh=0), workspace)
-            return count_all([search], enough, allowance)
+            counted = count_all([search], enough, allowance)
+            self.idle += [other.workspace for other in search.unfinished]
+            return counted
 
         return exact_count(run, self.size ** len(pattern.labels))
 
@@ -97,11 +99,12 @@ class Search:
         self.head = self.workspace.space.head[0]
         self.done = False
         self.tally = 0.0, 0
+        self.unfinished = {self}  # shared with all that are split from it
 
     @property
     def roots_left(self) -> int:
         """Counted in classes of the root's label. There are none to give away while a restart may come."""
-        if self.task.fresh or self.done or self.head["restart_at"] < 1 << 62:
+        if self.task.fresh or self.done or self.head["restart_at"] < NEVER:
             return 0
         return max(self._root_stop() - int(self.head["root_start"]), 0)
 
@@ -113,10 +116,14 @@ class Search:
         status, estimate, residue = self.engine.advance(self.engine.classes, self.workspace, *self.pattern, self.task, budget)
         self.task, self.tally, self.done = self.task._replace(fresh=0), (estimate, residue), status == DONE
         if self.done:
+            self.unfinished.remove(self)
             self.engine.idle.append(self.workspace)
 
     def split(self, keep: int) -> Self:
         start, stop = int(self.head["root_start"]) + keep, self._root_stop()
         self.head["root_stop"] = start
         task = self.task._replace(fresh=1, shared=1, root=int(self.head["root"]), root_start=start, root_stop=stop)
-        return type(self)(self.engine, self.pattern, task, None)
+        other = type(self)(self.engine, self.pattern, task, None)
+        other.unfinished = self.unfinished
+        other.unfinished.add(other)
+        return other

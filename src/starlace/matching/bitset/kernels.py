@@ -8,10 +8,9 @@ from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import kernel, step
 from starlace.matching.bitset.backtrack import counted, open_frame, search
 from starlace.matching.bitset.domains import choose
-from starlace.matching.bitset.layout import DISCONNECTED, DONE, PAUSED, UNSUITABLE, Classes, Workspace
+from starlace.matching.bitset.layout import DISCONNECTED, DONE, NEVER, PAUSED, UNSUITABLE, Classes, Workspace
 from starlace.matching.bitset.prepare import filter_classes, number_survivors, read_pattern, refine
 
-_NEVER = 1 << 62
 _LAST_RESTART = 100_000_000  # in work done
 
 
@@ -58,7 +57,7 @@ def _restart(graph: Classes, workspace: Workspace, task: Any) -> bool:
     space = workspace.space
     head = space.head[0]
     if head.attempts >= 2 and (head.work > _LAST_RESTART or counted(workspace.frames, head.depth) > 0):
-        head.restart_at, head.restarts = _NEVER, 0
+        head.restart_at, head.restarts = NEVER, 0
         return True
     head.attempts += 1 + task.shared
     if head.attempts == 2:
@@ -66,7 +65,7 @@ def _restart(graph: Classes, workspace: Workspace, task: Any) -> bool:
     cost = number_survivors(graph, space, workspace.survivors)
     if cost < 0:
         return False
-    head.restart_at = _NEVER if task.shared else head.work + max(head.work, 4 * cost + 2000)
+    head.restart_at = NEVER if task.shared else head.work + max(head.work, 4 * cost + 2000)
     head.restarts = head.attempts > 2
     if head.attempts <= 2 and head.salt != 2 * task.salt + head.attempts:
         head.salt, head.cache_mask, head.stores = 2 * task.salt + head.attempts, 255, 0

@@ -17,6 +17,7 @@ MAX_SLOTS = 1 << 15
 MAX_BLOCKS = 1 << 20
 MAX_CACHE = 1 << 20
 KEYS = 2 * 64 * MAX_WIDTH  # the first blocks are random: two for each block of each node's domain
+NEVER = 1 << 62
 
 # What `advance` reports.
 PAUSED, DONE, DISCONNECTED, UNSUITABLE = range(4)

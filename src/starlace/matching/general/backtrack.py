@@ -38,6 +38,8 @@ def advance(
         if not _next_image(shape, stack, frame):
             head.depth -= 1
             if head.depth >= 0:
+                if frame.successes < 0:
+                    _note_failure(stack, frame.node)
                 _blame(shape, stack, stack.frames[head.depth], frame.conflict)
             continue
 
@@ -112,6 +114,13 @@ def _blame(shape: Shape, stack: Stack, frame: Any, conflict: int) -> None:
 
 
 @step
+def _note_failure(stack: Stack, w: int) -> None:
+    """The deepest frame's image has left `w` no candidate."""
+    stack.failures[stack.frames[stack.head[0].depth].node] += 1
+    stack.failures[w] += 1
+
+
+@step
 def _restart(shape: Shape, stack: Stack) -> None:
     """Take up the highest image that has led to no match again, with the nodes that fail most going first."""
     head = stack.head[0]
@@ -152,8 +161,7 @@ def _conflict(
             return conflict
     w = narrow(shape, stack, head.depth, waiting) if waiting else -1
     if w >= 0:
-        stack.failures[u] += 1
-        stack.failures[w] += 1
+        _note_failure(stack, w)
         return reasons(shape.nodes, w) | 1 << w
     return check_links(conditions, witness, stack.images, head, u, assigned) if checked else 0
 
@@ -193,7 +201,7 @@ def _descend(shape: Shape, stack: Stack, venn: Venn, assigned: int, waiting: int
     if w < 0:
         w = choose(shape, stack, depth, waiting)
     crowd = crowded_twins(shape.nodes, stack.domains, depth, w, waiting)
-    child.node, child.image, child.assigned = w, -1, assigned
+    child.node, child.image, child.assigned, child.successes = w, -1, assigned, -1
     child.serial = head.serial = head.serial + 1
     child.cursor, child.stop = stack.domains[depth, w].start, stack.domains[depth, w].stop
     child.conflict = reasons(shape.nodes, w)

@@ -1,7 +1,11 @@
 """Lays out the conditions on several variables, and the edges that they link, for the search."""
 
 from collections import defaultdict
-from functools import partial
+from collections.abc import Iterable
+from functools import partial, reduce
+from itertools import pairwise
+from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,44 +24,76 @@ def joint_conditions(filters: Filters) -> tuple[Conditions, int]:
     """The conditions, and the mask of the nodes that they bear on."""
     query = filters.query
     compiler = Compiler(query.pattern.text, query.variables, partial(_column, filters))
-    tests = [(*compiler.add(test), signed(query.nodes_of(read))) for test, read in query.joint]
-    edges_read = [[variable for variable in read if variable >= query.size] for _, read in query.joint]
-    checks = [test for test, edges in zip(tests, edges_read, strict=True) if not edges]
-    node_checks = len(checks)
-    checked = query.nodes_of([variable for _, read in query.joint for variable in read])
+    ties = [
+        _Tie([v for v in read if v >= query.size], query.nodes_of(read), compiler.add(condition))
+        for condition, read in query.joint
+    ]
+    ties += [_Tie(edges, query.ends[edges[0]], None) for edges in _competing(filters)]
+    layout = _Layout(filters)
+    layout.add_checks(tie for tie in ties if not tie.edges)
+    node_checks = len(layout.checks)
+    for group in merged(mask_of(tie.edges) for tie in ties if tie.edges):
+        layout.add_group([tie for tie in ties if tie.edges and group >> tie.edges[0] & 1])
+    conditions = Conditions(
+        compiler.program(),
+        np.array(layout.checks, CHECK),
+        node_checks,
+        np.array(layout.links, LINK),
+        np.array([filters.fits[first] for first in layout.kinds], bool, ndmin=2),
+        filters.adjacency.edge_index if layout.links else _NO_INDEX,
+    )
+    return conditions, _nodes_of(ties)
 
-    parallels = defaultdict(list)
-    for variable, edge in enumerate(query.pattern.edges, query.size):
-        parallels[query.ends[variable], edge.layer].append(variable)
-    ties = [edges for edges in edges_read if edges] + [edges for edges in parallels.values() if edges[1:]]
-    links: list[tuple[int, ...]] = []
-    kinds: dict[int, int] = {}  # a row of `fits` for the first variable of each kind
-    for group in merged(map(mask_of, ties)):
-        inside = [tie for tie in ties if group >> tie[0] & 1]
-        own = [i for i, edges in enumerate(edges_read) if edges and group >> edges[0] & 1]
-        nodes = query.nodes_of([v for read in (*inside, *(query.joint[i][1] for i in own)) for v in read])
-        checked |= nodes
-        places = {variable: place for place, variable in enumerate(_chained(inside), len(links))}
-        spans = [sorted(places[variable] for variable in tie) for tie in inside]
-        start = len(links)
+
+class _Tie(NamedTuple):
+    """A condition, with the range of its instructions; or else edges that must differ."""
+
+    edges: list[int]
+    nodes: int
+    instructions: tuple[int, int] | None
+
+
+class _Layout:
+    def __init__(self, filters: Filters) -> None:
+        self.filters = filters
+        self.checks: list[tuple[int, ...]] = []
+        self.links: list[tuple[int, ...]] = []
+        self.kinds: dict[int, int] = {}  # a row of `fits` for the first variable of each kind
+        self.linked_ends: set[int] = set()
+
+    def add_checks(self, ties: Iterable[_Tie]) -> None:
+        self.checks += [(*tie.instructions, signed(tie.nodes)) for tie in ties if tie.instructions]
+
+    def add_group(self, ties: list[_Tie]) -> None:
+        query, start, nodes = self.filters.query, len(self.links), signed(_nodes_of(ties))
+        places = {edge: place for place, edge in enumerate(_chained([tie.edges for tie in ties]), start)}
+        spans = [sorted(places[edge] for edge in tie.edges) for tie in ties]
+        competing = (span for tie, span in zip(ties, spans, strict=True) if tie.instructions is None)
+        parallel = {later: earlier for span in competing for earlier, later in pairwise(span)}
         for variable, place in places.items():
-            edge, first_check = query.edge(variable), len(checks)
-            checks += [tests[i] for i in own if max(map(places.__getitem__, edges_read[i])) == place]
-            fits = kinds.setdefault(filters.first_of_kind[query.kinds[variable]], len(kinds))
-            earlier = (places[other] for other in parallels[query.ends[variable], edge.layer])
-            parallel = max((other for other in earlier if other < place), default=-1)
+            edge, first_check = query.edge(variable), len(self.checks)
+            self.add_checks(tie for tie, span in zip(ties, spans, strict=True) if span[-1] == place)
+            fits = self.kinds.setdefault(self.filters.first_of_kind[query.kinds[variable]], len(self.kinds))
             # Links with the same ends share their entries of `dead_ends`, so only the first may use them.
-            shared = any(query.ends[link[0]] == query.ends[variable] for link in links)
-            cuts = not shared and not any(span[0] < place < span[-1] for span in spans)
-            ends = edge.source, edge.target, edge.directed
-            links.append(
-                (variable, *ends, fits, parallel, first_check, len(checks), start, signed(nodes), cuts)
-            )
+            cuts = query.ends[variable] not in self.linked_ends and not any(s[0] < place < s[-1] for s in spans)
+            self.linked_ends.add(query.ends[variable])
+            link = variable, edge.source, edge.target, edge.directed, fits, parallel.get(place, -1)
+            self.links.append((*link, first_check, len(self.checks), start, nodes, cuts))
 
-    fits_rows = np.array([filters.fits[first] for first in kinds], bool, ndmin=2)
-    index = filters.adjacency.edge_index if links else _NO_INDEX
-    arrays = np.array(checks, CHECK), node_checks, np.array(links, LINK), fits_rows, index
-    return Conditions(compiler.program(), *arrays), checked
+
+def _nodes_of(ties: list[_Tie]) -> int:
+    return reduce(or_, (tie.nodes for tie in ties), 0)
+
+
+def _competing(filters: Filters) -> list[list[int]]:
+    """The sets of pattern edges that could want the same data edge. Opposite arrows cannot."""
+    sets = defaultdict(list)
+    for ends, bundle in filters.bundles.items():
+        edges = [*map(filters.query.edge, bundle)]
+        arrows = all(edge.directed for edge in edges)
+        for variable, edge in zip(bundle, edges, strict=True):
+            sets[ends, edge.layer, edge.source if arrows else -1].append(variable)
+    return [variables for variables in sets.values() if len(variables) > 1]
 
 
 def _column(filters: Filters, read: Property) -> Column:
@@ -68,11 +104,15 @@ def _column(filters: Filters, read: Property) -> Column:
 
 def _chained(ties: list[list[int]]) -> list[int]:
     """Order tied edges so that a chain such as `p < q AND q < r` runs from one end to the other."""
+    around = defaultdict(list)
+    for tie in ties:
+        for variable in tie:
+            around[variable].append(tie)
     order: dict[int, None] = {}
-    waiting = [min((variable for tie in ties for variable in tie), key=lambda v: sum(v in t for t in ties))]
+    waiting = [min(around, key=lambda variable: len(around[variable]))]
     while waiting:
         variable = waiting.pop()
         if variable not in order:
             order[variable] = None
-            waiting += [other for tie in ties if variable in tie for other in tie]
+            waiting += [other for tie in around[variable] for other in tie if other not in order]
     return list(order)

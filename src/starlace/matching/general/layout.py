@@ -70,7 +70,7 @@ class Conditions(NamedTuple):
 
 
 # One level of the search. `conflict` holds the assigned nodes that are to blame for its failures so far, and
-# `successes` what the head's were when it took its image.
+# `successes` what the head's were when it took its image, or -1 before its first.
 FRAME = record("node", "cursor", "stop", "image", "conflict", "assigned", "arena_top", "in_tail", "successes", "serial", "stamp")
 
 # What is left to a node: those of a sorted run of data nodes that `allowed` admits. The run is a piece of an

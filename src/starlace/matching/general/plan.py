@@ -1,6 +1,7 @@
 """Everything about a general search that is settled before it starts."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from math import prod
 
 import numpy as np
@@ -22,10 +23,11 @@ _DETOUR = 8.0  # a small cycle is best followed one way round, towards what the 
 
 
 class Plan:
-    """`fixed` is None to keep every mapping. Otherwise, of mappings that differ by a symmetry that leaves those
-    variables in place, one is kept; but when `counting`, `divisor` of them may be.
+    """With `fixed` None, every mapping is kept. Otherwise one is kept of those that differ by a symmetry that
+    leaves the `fixed` variables in place; or, when `counting`, `divisor` of them.
 
-    Matches that agree on the `wanted` nodes may be skipped. `order` is a matching order to keep to.
+    Matches that agree on the `wanted` nodes may be skipped. `order` is a matching order to keep to. `starts`
+    are the nodes that can be assigned before any neighbour, and the first of them is the root.
     """
 
     def __init__(
@@ -47,28 +49,37 @@ class Plan:
         self.sizes = refine(allowed, rows, relation, rivals).tolist()
         self.twins = self._twins(relation.tolist())
 
-        self.starts = self._starts(wanted) if order is None else _starts_of(order, query.neighbors)
-        if (deep := query.size >= _DEEP) and order is None:
-            few = [u for u in range(query.size) if self.sizes[u] <= _FEW_CANDIDATES]
-            self.starts += [u for u in few if u not in self.starts]
+        deep = query.size >= _DEEP
+        self.starts = self._starts(wanted, deep) if order is None else _starts_of(order, query.neighbors)
         self.divisor = 1
         above = [0] * query.size if fixed is None else self._break_symmetry(fixed, counting)
         below = [mask_of(u for u in range(query.size) if above[u] >> w & 1) for w in range(query.size)]
-        successors = dict(zip(order or (), (order or ())[1:], strict=False))
-        nodes = [
-            (*map(signed, masks), successors.get(u, -1))
-            for u, masks in enumerate(zip(query.neighbors, above, below, self.twins, rivals, strict=True))
-        ]
+        masks = enumerate(zip(query.neighbors, above, below, self.twins, rivals, strict=True))
+        successors = dict(pairwise(order or ()))
         plain = rows is adjacency.rows and not any(query.own) and all(u != w for u, w in filters.bundles)
-        twins = adjacency.twins if plain and deep else np.empty(0, np.int32)
-        ordered = mask_of(u for u in range(query.size) if above[u] | below[u])
-        facts = adjacency.positions, twins, *map(signed, (self.checked, ordered, wanted)), query.induced
-        patience = _PATIENCE if deep and order is None else 2**62
-        self.shape = Shape(np.array(nodes, NODE), relation, *rows, allowed, *facts, 1.0 if deep else _DETOUR, patience)
+        self.shape = Shape(
+            nodes=np.array([(*map(signed, own), successors.get(u, -1)) for u, own in masks], NODE),
+            relation=relation,
+            offsets=rows.offsets,
+            neighbors=rows.neighbors,
+            allowed=allowed,
+            positions=adjacency.positions,
+            twins=adjacency.twins if plain and deep else np.empty(0, np.int32),
+            checked=signed(self.checked),
+            ordered=signed(mask_of(u for u in range(query.size) if above[u] | below[u])),
+            wanted=signed(wanted),
+            induced=query.induced,
+            detour=1.0 if deep else _DETOUR,
+            patience=_PATIENCE if deep and order is None else 2**62,
+        )
 
-        # Each pattern edge that closes a cycle may need room for a whole row, plus one for a store past the end.
-        cycles = sum(map(int.bit_count, query.neighbors)) // 2 - query.size + len(self.starts)
-        self.arena_size = cycles * adjacency.highest_degree + 1
+    @property
+    def arena_size(self) -> int:
+        """Room for the starts' candidates, a row for each intersection, and one store past the end."""
+        edges = sum(map(int.bit_count, self.query.neighbors)) // 2
+        intersections = edges - (self.query.size - len(self.starts))
+        listed = sum(self.sizes[u] for u in self.starts)
+        return listed + intersections * self.filters.adjacency.highest_degree + 1
 
     def _twins(self, relation: list[list[int]]) -> list[int]:
         """Nodes that can swap places with each other, but for the conditions on several variables."""
@@ -84,8 +95,8 @@ class Plan:
                         twins[w] |= 1 << u
         return twins
 
-    def _starts(self, wanted: int) -> list[int]:
-        """The node at which to enter each connected piece of the pattern. The first is the root."""
+    def _starts(self, wanted: int, deep: bool) -> list[int]:
+        """The best node of each connected piece and, in a `deep` pattern, all that have few candidates."""
         neighbors = self.query.neighbors
         tests = [self.query.nodes_of(read) for _, read in self.query.joint]
 
@@ -94,7 +105,9 @@ class Plan:
             return not wanted >> u & 1, not ties, self.sizes[u] / (ties or 1) ** 2
 
         pieces = merged(neighbors[u] | 1 << u for u in range(self.query.size))
-        return sorted((min(members(piece), key=cost) for piece in pieces), key=cost)
+        starts = {min(members(piece), key=cost) for piece in pieces}
+        starts.update(u for u, size in enumerate(self.sizes) if deep and size <= _FEW_CANDIDATES)
+        return sorted(sorted(starts), key=cost)
 
     def _break_symmetry(self, fixed: Collection[int], counting: bool) -> list[int]:
         """For each node, those that must take higher images.

@@ -9,28 +9,44 @@ from starlace.matching.conditions.machine import REGISTER
 from starlace.matching.general import layout
 from starlace.matching.general.backtrack import advance
 from starlace.matching.general.plan import Plan
-from starlace.matching.masks import signed
 from starlace.matching.venn import MAX_GROUPS, new_venn
 
 _CELLS_A_BATCH = 1 << 18
 
 
 class Search:
-    """Finds the matches that put the root at one of `roots`, in their order, among `allowed` candidates."""
+    """`allowed` holds the candidates. A search that is not `listing` only counts."""
 
-    def __init__(
-        self, plan: Plan, allowed: np.ndarray, roots: np.ndarray, modulus: int, listing: bool
-    ) -> None:
+    def __init__(self, plan: Plan, allowed: np.ndarray, modulus: int, listing: bool) -> None:
         self.plan = plan
         self.listing = listing
         self.shape = plan.shape._replace(allowed=allowed)
-        self.stack = _new_stack(plan, [roots, *(candidates(plan, allowed, u) for u in plan.starts[1:])])
+        self.stack = _new_stack(plan)
         self.witness = _new_witness(plan)
         self.venn = new_venn()
         self.head = self.stack.head[0]
         self.head["modulus"], self.head["patience"] = modulus, plan.shape.patience
+        self.lists: list[np.ndarray] = []
         width = plan.query.size + len(plan.conditions.links)
         self.rows = np.empty((listing * (_CELLS_A_BATCH // width), width), np.int32)
+
+    def start(self, lists: list[np.ndarray]) -> None:
+        """Begin, or begin again when done, with these candidates for each of the plan's starts."""
+        plan, stack, top = self.plan, self.stack, 0
+        if self.lists:  # the marks were made for other candidates
+            for start, stop, _ in stack.marked[stack.marked["stop"] > 0].tolist():
+                stack.marks[self.shape.neighbors[start:stop]] = 0
+            stack.marked[:] = stack.stamped[:] = 0
+        self.lists = lists
+        for u, nodes in zip(plan.starts, lists, strict=True):
+            stack.domains[0, u] = layout.ARENA, top, top + len(nodes), *plan.filters.ranges[u], -1 - u
+            stack.arena[top : top + len(nodes)] = nodes
+            top += len(nodes)
+        stack.frames[0] = 0
+        root = stack.frames[0]
+        root["node"], root["stop"], root["arena_top"] = plan.starts[0], len(lists[0]) * all(plan.sizes), top
+        root["image"] = root["serial"] = root["stamp"] = -1
+        self.head["depth"] = self.head["estimate"] = self.head["residue"] = 0
 
     @property
     def done(self) -> bool:
@@ -71,23 +87,18 @@ class Search:
         root = self.stack.frames[0]
         start, stop = root["cursor"] + 1 + keep, root["stop"]
         root["stop"] = start
-        roots = self.stack.arena[start:stop]
-        return type(self)(self.plan, self.shape.allowed, roots, self.head["modulus"], self.listing)
+        other = type(self)(self.plan, self.shape.allowed, self.head["modulus"], self.listing)
+        other.start([self.lists[0][start:stop], *self.lists[1:]])
+        return other
 
 
-def candidates(plan: Plan, allowed: np.ndarray, u: int) -> np.ndarray:
-    low, high = plan.filters.ranges[u]
-    return (allowed[low:high] & signed(1 << u) != 0).nonzero()[0] + low
-
-
-def _new_stack(plan: Plan, lists: list[np.ndarray]) -> layout.Stack:
-    """A stack at its root, with the candidates of the pattern's entry nodes at the bottom of its arena."""
+def _new_stack(plan: Plan) -> layout.Stack:
     size, count = plan.query.size, len(plan.shape.allowed)
     stack = layout.Stack(
         head=np.zeros(1, layout.HEAD),
         frames=np.zeros(size, layout.FRAME),
         domains=np.empty((size, size), layout.DOMAIN),
-        arena=np.empty(sum(map(len, lists)) + plan.arena_size, np.int32),
+        arena=np.empty(plan.arena_size, np.int32),
         images=np.empty(size, np.int64),
         owners=np.zeros(count, np.uint8),
         marks=np.zeros(count, np.int64),
@@ -103,12 +114,6 @@ def _new_stack(plan: Plan, lists: list[np.ndarray]) -> layout.Stack:
         region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
     )
     stack.domains[0] = [(layout.NOWHERE, 0, 0, *span, 0) for span in plan.filters.ranges]
-    top = 0
-    for u, nodes in zip(plan.starts, lists, strict=True):
-        stack.domains[0, u] = layout.ARENA, top, top + len(nodes), *plan.filters.ranges[u], -1 - u
-        stack.arena[top : top + len(nodes)] = nodes
-        top += len(nodes)
-    stack.frames[0] = plan.starts[0], 0, len(lists[0]) * all(plan.sizes), -1, 0, 0, top, False, 0, -1, -1
     return stack
 
 
