@@ -10,7 +10,17 @@ from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 
-from benchmarks.matching.measure import LIMIT, Case, Pair, against_daf, check, prepared, show, show_pairs, timed
+from benchmarks.matching.measure import (
+    LIMIT,
+    Case,
+    Pair,
+    against_daf,
+    check,
+    prepared,
+    show,
+    show_pairs,
+    timed,
+)
 from benchmarks.matching.peers import LISTERS, Lister
 from starlace import Graph, Matcher
 
@@ -25,7 +35,9 @@ def paper_cases(folder: Path, name: str) -> list[Case]:
     for row in rows:
         query, count = Graph.read(folder / "queries" / name / row["query"]), row["count"]
         cell = f"{name} {row['query'].rpartition('_')[0].replace('_', ' ').capitalize()}"
-        cases.append(Case(cell, query, int(count) if count.isdigit() else None, LIMIT * count.startswith(">=")))
+        cases.append(
+            Case(cell, query, int(count) if count.isdigit() else None, LIMIT * count.startswith(">="))
+        )
     return sorted(cases, key=lambda case: case.query.node_count)
 
 
@@ -33,7 +45,10 @@ def published_cases(folder: Path, name: str) -> list[Case]:
     """The queries on yeast or HPRD for which other projects have published totals."""
     (counts,) = (folder / "published").glob(f"{name}_counts.*")
     totals = re.findall(r"^(\w+).*[ :](\d+)$", counts.read_text(), re.MULTILINE)
-    with TemporaryDirectory() as place, tarfile.open(folder / "published" / f"{name}_queries.tar.gz") as archive:
+    with (
+        TemporaryDirectory() as place,
+        tarfile.open(folder / "published" / f"{name}_queries.tar.gz") as archive,
+    ):
         archive.extractall(place, filter="data")
         return [
             Case(f"{name}, published", Graph.read(Path(place, "query_graph", f"{query}.graph")), int(total))
@@ -89,11 +104,13 @@ def listing(options: Namespace) -> None:
             finished[winner if best else "none"] += 1
             pairs.append(Pair(case.cell.rpartition(" ")[0], seconds, best))
     show_pairs(pairs, "the fastest peer", options.timeout)
-    print(f"Fastest peer: {dict(finished)}. Tuples take {geometric_mean(slowdowns):.1f} times as long as arrays.")
+    print(f"Fastest peer: {dict(finished)}. Tuples over arrays: {geometric_mean(slowdowns):.1f}")
 
 
 def _list(matcher: Matcher, case: Case, timeout: float) -> tuple[float | None, float]:
-    ids, arrays = timed(lambda: [batch.ids for batch in matcher.find(case.query, LIMIT, timeout, threads=1).batches()])
+    ids, arrays = timed(
+        lambda: [batch.ids for batch in matcher.find(case.query, LIMIT, timeout, threads=1).batches()]
+    )
     rows, tuples = timed(lambda: list(matcher.find(case.query, LIMIT, timeout, threads=1).rows()))
     if arrays >= timeout:
         return None, tuples

@@ -38,7 +38,9 @@ def _cycle(size: int, timely: bool) -> str:
         tests += [f"e0.s < {edge}.s" for edge in edges[1:]]
     tables = ", ".join(f"{'edges' if timely else 'pairs'} {edge}" for edge in edges)
     nodes = ", ".join(f"{edge}.s" for edge in edges)
-    return f"SELECT count({f'DISTINCT ({nodes})' if timely else '*'}) FROM {tables} WHERE {' AND '.join(tests)}"
+    return (
+        f"SELECT count({f'DISTINCT ({nodes})' if timely else '*'}) FROM {tables} WHERE {' AND '.join(tests)}"
+    )
 
 
 _TRIANGLE = "SELECT count(*) FROM {0} p, {0} q, {0} r WHERE p.t = q.s AND r.s = p.s AND r.t = q.t"
@@ -106,8 +108,13 @@ def patterns(options: Namespace) -> None:
         matcher, database, _ = ready[row["data"]]
         expected = int(row["occurrences"])
         matcher.count(row["pattern"], limit=1)  # compiles
-        ours, theirs = _best(_ours, expected, matcher, row["pattern"]), _best(_theirs, expected, database, SQL[row["name"]])
+        ours, theirs = (
+            _best(_ours, expected, matcher, row["pattern"]),
+            _best(_theirs, expected, database, SQL[row["name"]]),
+        )
         ratios.append(theirs / ours)
         show(row["name"], row["data"], f"{expected:,}", 1000 * ours, 1000 * theirs, ratios[-1])
     print(f"Geometric mean: {geometric_mean(ratios):.1f} times DuckDB")
-    print("Prepared in:", ", ".join(f"{name} {1000 * seconds:.1f} ms" for name, (*_, seconds) in ready.items()))
+    print(
+        "Prepared in:", ", ".join(f"{name} {1000 * seconds:.1f} ms" for name, (*_, seconds) in ready.items())
+    )

@@ -28,7 +28,10 @@ def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[An
 
 
 def show(*cells: object) -> None:
-    texts = (f"{cell:,.{max(3 - len(str(int(cell))), 0) + (cell < 1)}f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    texts = (
+        f"{cell:,.{max(3 - len(str(int(cell))), 0) + (cell < 1)}f}" if isinstance(cell, float) else str(cell)
+        for cell in cells
+    )
     print("|", " | ".join(texts), "|", flush=True)
 
 
@@ -49,7 +52,7 @@ def prepared(name: str, graph: Graph, query: Graph) -> Matcher:
 
     prepare()
     matcher, seconds = timed(prepare)
-    print(f"{name}: {graph.node_count:,} nodes and {graph.edge_count:,} edges, prepared in {1000 * seconds:.0f} ms")
+    print(f"{name}: {graph.node_count:,} nodes, {graph.edge_count:,} edges, ready in {1000 * seconds:.0f} ms")
     return matcher
 
 

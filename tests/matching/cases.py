@@ -55,8 +55,7 @@ def random_pattern(random):
                 f"({a}.n = 1 OR {b}.n = 1)",
                 f"NOT {a}.n IN [1, {b}.n]",
                 " AND ".join(f"{edge}.n < 4" for edge in edges or nodes),
-                " AND ".join(f"{x}.n <= {y}.n" for x, y in pairwise(edges))
-                or "true = true",
+                " AND ".join(f"{x}.n <= {y}.n" for x, y in pairwise(edges)) or "true = true",
             ]
         )
 

@@ -34,7 +34,18 @@ def where(condition):
 
 @pytest.mark.kernels
 def test_every_comparison_agrees_with_python():
-    numbers = ["a.whole", "b.whole", "a.real", "b.real", "a.flag", str(BIG + 1), f"{BIG}.0", "0.5", "-7", "null"]
+    numbers = [
+        "a.whole",
+        "b.whole",
+        "a.real",
+        "b.real",
+        "a.flag",
+        str(BIG + 1),
+        f"{BIG}.0",
+        "0.5",
+        "-7",
+        "null",
+    ]
     sums = ["a.whole + 1", "-a.real", "a.whole % 4", "a.real % -2", "7 / a.whole", "a.whole - b.whole * 2"]
     texts = ["a.name", "b.name", "a.other", "'ann'", "'b'", "''"]
     matcher = Matcher(GRAPH)
@@ -52,7 +63,7 @@ def test_every_comparison_agrees_with_python():
         (f"a.whole = {BIG + 1}", "b"),
         (f"a.whole IN [{BIG + 1}, 0.0]", "bd"),
         (f"a.real IN [{BIG + 1}, -7, 0.5]", "bc"),
-        ("a.whole < 100000000000000000000", "abcd"),
+        ("a.whole < 1e20", "abcd"),
         ("a.name IN ['ann', 'nobody', a.other]", "e"),
         ("NOT a.name IN ['ann']", "abd"),
         ("NOT a.name IN ['ann', null]", ""),

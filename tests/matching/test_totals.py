@@ -34,7 +34,9 @@ def test_a_total_beyond_the_largest_float():
     assert matcher.count(Graph(64, [0] * 63, range(1, 64))) == (perm(100_000, 63), True)
 
 
-@pytest.mark.parametrize("limit", [2**32 + 1, 2**53 + 1, 2**64 + 1, perm(1000, 9), perm(1000, 9) + 1, 10**400])
+@pytest.mark.parametrize(
+    "limit", [2**32 + 1, 2**53 + 1, 2**64 + 1, perm(1000, 9), perm(1000, 9) + 1, 10**400]
+)
 def test_large_limits(limit):
     total = perm(1000, 9)
     assert Matcher(star(1000)).count(star(9), limit) == (min(limit, total), limit > total)
@@ -72,7 +74,14 @@ def test_disconnected_patterns_on_a_large_graph():
 
 def test_patterns_that_cannot_occur():
     matcher = Matcher(clique(30))
-    for pattern in [clique(31), star(30), path(31), Graph(31, [], []), "MATCH (a:Z)--(b)", "MATCH ()-[:T]-()"]:
+    for pattern in [
+        clique(31),
+        star(30),
+        path(31),
+        Graph(31, [], []),
+        "MATCH (a:Z)--(b)",
+        "MATCH ()-[:T]-()",
+    ]:
         assert matcher.count(pattern) == (0, True)
         matches = matcher.find(pattern)
         assert list(matches) == [] and matches.complete

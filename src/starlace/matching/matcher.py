@@ -17,15 +17,20 @@ from starlace.matching.schedule import WHOLE, Allowance, Part
 from starlace.matching.strategy import Strategy
 from starlace.matching.tally import Count
 
+# Built-in types come first, since a test against an abstract one takes a tenth of a quick query.
+_WHOLE_NUMBER: Any = (int, Integral)
+_NUMBER: Any = (int, float, Real)
+
 
 class Matcher:
     """Finds and counts the places where patterns occur in one graph.
 
-    Distinct pattern nodes take distinct data nodes, and distinct pattern edges distinct data edges. A mapping of
-    the nodes counts once, if some choice among parallel edges meets all the conditions.
+    Distinct pattern nodes take distinct data nodes, and distinct pattern edges distinct data edges. A mapping
+    of the nodes counts once, if some choice among parallel edges meets all the conditions.
 
-    `method="ssmgnn"` is the published method; it trains a `network` unless given one. Edges of `optional_types`
-    are followed only by pattern edges that name their type. Any number of threads may share a matcher.
+    `method="ssmgnn"` is the published method; it trains a `network` unless given one. Edges of
+    `optional_types` are followed only by pattern edges that name their type. Any number of threads may share
+    a matcher.
 
     >>> triangle = Graph(3, [0, 1, 2], [1, 2, 0], directed=False)
     >>> Matcher(triangle).count("MATCH (a)--(b)--(c)")
@@ -110,7 +115,7 @@ class Matcher:
         return self._strategy.find(query, projection, unique, part, limit, allowance)
 
     def _read(self, source: Any, induced: bool, limit: int | None) -> tuple[Query, Projection, int | None]:
-        """The limit is the lesser of the caller's and the pattern's own, unless that is on rows of count(*)."""
+        """The limit is the lesser of the caller's and the pattern's, unless that is on rows of count(*)."""
         pattern = pattern_for(source, self.graph)
         query = Query(pattern, self._strategy.attributes, bool(induced))
         projection = Projection(query, source if isinstance(source, Graph) else None)
@@ -119,11 +124,12 @@ class Matcher:
         return query, projection, limit
 
 
-def _checked(limit: Any, timeout: Any, threads: Any, cancel: Any, part: Any) -> tuple[int | None, Part, Allowance]:
-    """Built-in types are tried first, since a test against an abstract one takes a tenth of a quick query."""
-    if limit is not None and not (isinstance(limit, (int, Integral)) and limit >= 0):
+def _checked(
+    limit: Any, timeout: Any, threads: Any, cancel: Any, part: Any
+) -> tuple[int | None, Part, Allowance]:
+    if limit is not None and not (isinstance(limit, _WHOLE_NUMBER) and limit >= 0):
         raise InputError(f"limit must be a whole number from 0 up, or None; got {limit!r}.")
-    if timeout is not None and not (isinstance(timeout, (int, float, Real)) and timeout >= 0):
+    if timeout is not None and not (isinstance(timeout, _NUMBER) and timeout >= 0):
         raise InputError(f"timeout must be a number of seconds from 0 up, or None; got {timeout!r}.")
     if threads is not None and not (type(threads) is int and threads > 0):
         threads = thread_count(threads)

@@ -1,7 +1,7 @@
 """Counts a disconnected pattern from the counts of connected ones, instead of visiting every combination.
 
-Map the last piece and the rest independently. Either their images are disjoint, or they overlap in exactly one
-way, which makes a mapping of the pattern with those nodes merged. So the count is the product of the two
+Map the last piece and the rest independently. Either their images are disjoint, or they overlap in exactly
+one way, which makes a mapping of the pattern with those nodes merged. So the count is the product of the two
 counts, less the counts of all merged patterns.
 """
 

@@ -61,7 +61,8 @@ class Query:
         self.attributes = attributes
         self.induced = induced
         self.size = len(pattern.nodes)
-        self.variables = {part.name: i for i, part in enumerate((*pattern.nodes, *pattern.edges))}
+        parts: list[Node | Edge] = [*pattern.nodes, *pattern.edges]
+        self.variables = {part.name: i for i, part in enumerate(parts)}
         self.ends = [1 << node for node in range(self.size)]  # the nodes of each variable, as a mask
         self.ends += [1 << edge.source | 1 << edge.target for edge in pattern.edges]
         self.neighbors = [0] * self.size

@@ -1,5 +1,7 @@
 """Searching sorted runs of an array, in kernels."""
 
+from typing import Any
+
 import numpy as np
 
 from starlace.kernels.bits import pick
@@ -7,7 +9,7 @@ from starlace.kernels.jit import step
 
 
 @step
-def lower_bound(values: np.ndarray, start: int, stop: int, value: int) -> int:
+def lower_bound(values: np.ndarray, start: int, stop: int, value: Any) -> int:
     """The first place in a sorted run that holds `value` or more."""
     size = stop - start
     while size > 1:

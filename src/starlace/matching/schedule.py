@@ -1,8 +1,8 @@
 """Runs searches a slice at a time, on as many threads as help.
 
-A search can hand some of its roots to a new one. The searches are kept in the order of their roots, so results
-come in the same order at any thread count. Threads live for one round of slices, and between rounds the
-calling thread sees Ctrl-C, time-outs and cancelling.
+A search can hand some of its roots to a new one. The searches are kept in the order of their roots, so
+results come in the same order at any thread count. Threads live for one round of slices, and between rounds
+the calling thread sees Ctrl-C, time-outs and cancelling.
 """
 
 import math

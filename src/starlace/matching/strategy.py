@@ -56,7 +56,9 @@ class Strategy:
 
         return BitsetEngine(self.adjacency)
 
-    def count_plain(self, pattern: Graph, part: Part, limit: int | None, allowance: Allowance) -> Count | None:
+    def count_plain(
+        self, pattern: Graph, part: Part, limit: int | None, allowance: Allowance
+    ) -> Count | None:
         """The short way for a connected graph of labelled nodes, straight from its arrays. Else None."""
         size = len(pattern.ids)
         if (pattern.directed and self.graph.directed) or has_types(pattern, self.graph):
@@ -84,7 +86,9 @@ class Strategy:
             raise TimeoutError
         return count.value
 
-    def _count_whole(self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance) -> Count:
+    def _count_whole(
+        self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance
+    ) -> Count:
         if (count := self._count_bitsets(query, fixed, part, limit, allowance)) is not None:
             return count
         factor = 1
@@ -99,14 +103,18 @@ class Strategy:
         self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance
     ) -> Count | None:
         nodes, edges = query.pattern.nodes, query.pattern.edges
-        if query.induced or query.pattern.conditions or (query.pattern.text and query.size < _FEWEST_FOR_BITSETS):
+        if (
+            query.induced
+            or query.pattern.conditions
+            or (query.pattern.text and query.size < _FEWEST_FOR_BITSETS)
+        ):
             return None
         if any(edge.directed or edge.types for edge in edges) or any(node.labels[1:] for node in nodes):
             return None
         names = [node.labels[0] if node.labels else None for node in nodes]
         ends = np.array([[edge.source for edge in edges], [edge.target for edge in edges]], np.int32)
-        plain = self.bitset and self.bitset.plain(Column.of(names) if any(names) else None, query.size, *ends)
-        if self.bitset is None or plain is None:
+        labels = Column.of(names) if any(names) else None
+        if self.bitset is None or (plain := self.bitset.plain(labels, query.size, *ends)) is None:
             return None
         root, divisor = -1, 1 if fixed is None else symmetry_count(query, fixed)
         if divisor > 1 and part[1] > 1:  # only a root that no symmetry moves keeps an occurrence in one part
@@ -117,7 +125,13 @@ class Strategy:
         return count and Count(count.value // divisor, count.complete)
 
     def find(
-        self, query: Query, projection: Projection, unique: bool, part: Part, limit: int | None, allowance: Allowance
+        self,
+        query: Query,
+        projection: Projection,
+        unique: bool,
+        part: Part,
+        limit: int | None,
+        allowance: Allowance,
     ) -> Matches:
         fixed = projection.fixed if unique else None
         order, regions = self._regions(query)
@@ -127,7 +141,9 @@ class Strategy:
                 return Matches(plan, projection, _nothing, None, limit)
             part = WHOLE
         stream = partial(general.find, plan, regions, part=part, allowance=allowance)
-        return Matches(plan, projection, stream, partial(self.count, query, fixed, part, None, allowance), limit)
+        return Matches(
+            plan, projection, stream, partial(self.count, query, fixed, part, None, allowance), limit
+        )
 
     def _regions(self, query: Query) -> tuple[list[int] | None, Regions | None]:
         if self.ssmgnn is None:

@@ -1,9 +1,10 @@
 """The symmetries of a pattern and its conditions.
 
-The pattern is drawn as a coloured graph, with further vertices for the expressions of its conditions, and that
-graph's automorphisms are found by colour refinement and backtracking. They are never listed, as a star of 63
-leaves has 63! of them. Instead nodes are fixed one at a time. The number of symmetries is the product of the
-nodes' orbits, and exactly one of each set of symmetric mappings gives every node the lowest image in its orbit.
+The pattern is drawn as a coloured graph, with further vertices for the expressions of its conditions, and
+that graph's automorphisms are found by colour refinement and backtracking. They are never listed, as a star
+of 63 leaves has 63! of them. Instead nodes are fixed one at a time. The number of symmetries is the product
+of the nodes' orbits, and exactly one of each set of symmetric mappings gives every node the lowest image in
+its orbit.
 """
 
 from collections import Counter
@@ -89,7 +90,7 @@ class _Drawing:
         return self.vertices[form]
 
     def refined(self, colours: Colours) -> Colours:
-        """Split colours by what surrounds them. The new colours do not depend on how vertices are numbered."""
+        """Split colours by what surrounds them. The result does not depend on how vertices are numbered."""
         while (count := len(set(colours))) < len(colours):
             views = [
                 (colour, *sorted([(role, colours[other]) for role, other in arcs]))

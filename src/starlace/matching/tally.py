@@ -9,13 +9,12 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from starlace.kernels.bits import wrapping_add, wrapping_multiply, wrapping_subtract
 from starlace.kernels.jit import step
+from starlace.matching.records import record
 
 Tally = tuple[float, int]
-TALLY = np.dtype([("estimate", "f8"), ("residue", "i8")])
+TALLY = record("residue", "estimate")
 
 _TRUSTED_BITS = 16  # of the estimate; rounding could spoil them only after 2³⁷ additions in a row
 _CEILING = 1e300  # estimates stop here, so that a product with zero is zero

@@ -1,8 +1,8 @@
 """Counts the ways to give distinct data nodes to pattern nodes that have no edges among them.
 
 Pattern nodes with the same domain form a group. The groups' domains cut the data nodes into the regions of a
-Venn diagram, and only the sizes of those regions matter. The regions are taken one at a time, in a table whose
-state is how many nodes of each group have been placed.
+Venn diagram, and only the sizes of those regions matter. The regions are taken one at a time, in a table
+whose state is how many nodes of each group have been placed.
 """
 
 from math import comb
@@ -11,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from starlace.kernels.jit import step
+from starlace.matching.records import record
 from starlace.matching.tally import TALLY, Tally, plus, tally_of, times
 
 MAX_GROUPS = 8
 MAX_STATES = 4096
+TOO_MANY_GROUPS = -1.0  # in place of an estimate, where either of those is passed
 
-_GROUP = np.dtype([(name, "i8") for name in ("node", "size", "stride", "left", "taken")])
-_REGION = np.dtype([(name, "i8") for name in ("groups", "size")])
+_GROUP = record("node size stride left taken")
+_REGION = record("groups size")
 _BINOMIALS = np.array([[comb(n, k) for k in range(65)] for n in range(65)])
 
 

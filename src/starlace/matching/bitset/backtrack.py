@@ -7,14 +7,23 @@ import numpy as np
 from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.blocks import WORDS
 from starlace.kernels.jit import step
-from starlace.matching.bitset.domains import blame, choose, component_of, crowded, domain_of, fingerprint, narrow
-from starlace.matching.bitset.edgeless import FEW, TOO_MANY_GROUPS, count_few, count_many, is_edgeless
+from starlace.matching.bitset.domains import (
+    blame,
+    choose,
+    component_of,
+    crowded,
+    domain_of,
+    fingerprint,
+    narrow,
+)
+from starlace.matching.bitset.edgeless import FEW, count_few, count_many, is_edgeless
 from starlace.matching.bitset.layout import MAX_CACHE, Classes, Space, Workspace
 from starlace.matching.tally import Tally, plus, tally_of, times
+from starlace.matching.venn import TOO_MANY_GROUPS
 
 
 @step
-def open_frame(space: Space, frame: Any, u: int, component: int, assigned: int, enough: float) -> None:
+def open_frame(space: Space, frame: Any, u: int, component: int, assigned: Any, enough: float) -> None:
     frame.node, frame.component, frame.assigned, frame.enough = u, component, assigned, enough
     frame.word = frame.last = -1
     frame.bits = frame.pending = frame.conflict = frame.failing = frame.total_residue = 0
@@ -53,7 +62,7 @@ def search(graph: Classes, workspace: Workspace, budget: int) -> None:
 
 @step
 def _take_next(space: Space, frame: Any) -> bool:
-    """Assign the frame's node a member of its next class. Any of the class's free members would do as well."""
+    """Assign the frame's node a member of its next class, which stands for all the free ones."""
     head, node, words = space.head[0], space.nodes[frame.node], space.words
     family = space.families[node.family]
     while True:
@@ -67,7 +76,9 @@ def _take_next(space: Space, frame: Any) -> bool:
         last = frame.word << 6 | lowest(frame.bits)
         frame.bits = without_lowest(frame.bits)
         slot = space.slots[family.first_slot + last]
-        if head.depth or (head.root_start <= slot.twins < head.root_stop and slot.twins % head.parts == head.part):
+        if head.depth or (
+            head.root_start <= slot.twins < head.root_stop and slot.twins % head.parts == head.part
+        ):
             break
     if not head.depth:
         head.root_start = slot.twins + 1
@@ -83,7 +94,9 @@ def _take_next(space: Space, frame: Any) -> bool:
 def _release(space: Space, frame: Any) -> None:
     """Add the finished product to the sum, and free the slot."""
     node, total = space.nodes[frame.node], (frame.total, frame.total_residue)
-    frame.total, frame.total_residue = plus(total, (frame.product, frame.product_residue), space.head[0].modulus)
+    frame.total, frame.total_residue = plus(
+        total, (frame.product, frame.product_residue), space.head[0].modulus
+    )
     space.words[WORDS * node.used + (node.image >> 6)] ^= 1 << (node.image & 63)
     space.slots[frame.last].taken -= 1
     frame.last, frame.product = -1, 0.0
@@ -91,7 +104,7 @@ def _release(space: Space, frame: Any) -> None:
 
 @step
 def _branch(graph: Classes, space: Space, frame: Any, pending: np.ndarray) -> None:
-    """Narrow the neighbours' domains, and split what is left. Large components go first, to be counted last."""
+    """Narrow the neighbours' domains, and split what is left. Small components will be counted first."""
     head, node = space.head[0], space.nodes[frame.node]
     assigned, waiting = frame.assigned | 1 << frame.node, frame.component & ~(1 << frame.node)
     slot, neighbors = space.families[node.family].first_slot + node.image, node.neighbors & waiting
@@ -142,7 +155,9 @@ def _enter(workspace: Workspace, frame: Any, component: int) -> None:
             if ways[0] == TOO_MANY_GROUPS:
                 head.depth += 1
                 child, enough = workspace.frames[head.depth], (frame.enough - frame.total) / frame.product
-                open_frame(space, child, choose(space, component, assigned), component, assigned, np.ceil(enough))
+                open_frame(
+                    space, child, choose(space, component, assigned), component, assigned, np.ceil(enough)
+                )
                 child.key, child.check, child.failing = key, check, 1 << child.node
                 return
             _remember(workspace, key, check, ways, failing)
@@ -184,7 +199,12 @@ def _remember(workspace: Workspace, key: int, check: int, ways: Tally, failing: 
     if 2 * head.stores > head.cache_mask and head.cache_mask < MAX_CACHE - 1:
         head.cache_mask = 2 * head.cache_mask + 1
     entry = workspace.cache[key & head.cache_mask]
-    entry.key, entry.check, entry.estimate, entry.residue = key, check, ways[0], ways[1] if ways[0] else failing
+    entry.key, entry.check, entry.estimate, entry.residue = (
+        key,
+        check,
+        ways[0],
+        ways[1] if ways[0] else failing,
+    )
 
 
 @step

@@ -16,7 +16,9 @@ def twin_classes(adjacency: Adjacency) -> Classes:
     classes = np.empty(len(starts), CLASS)
     classes["first"], classes["size"] = starts, np.diff(starts, append=adjacency.size)
     classes["degree"] = degrees[members[starts]]
-    for name, signature in zip(("once", "twice", "thrice"), _signatures(offsets, labels[neighbors]), strict=True):
+    for name, signature in zip(
+        ("once", "twice", "thrice"), _signatures(offsets, labels[neighbors]), strict=True
+    ):
         classes[name] = signature[members[starts]]
     bounds = np.column_stack((starts.searchsorted(label_starts), label_starts))
     return Classes(classes, members, bounds, offsets, neighbors)

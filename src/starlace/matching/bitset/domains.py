@@ -20,8 +20,8 @@ from starlace.kernels.blocks import (
     word_sum,
 )
 from starlace.kernels.jit import step
-from starlace.matching.runs import lower_bound
 from starlace.matching.bitset.layout import Classes, Space
+from starlace.matching.runs import lower_bound
 
 _LEAF = 2.0**40  # puts a node after all that can still narrow something
 
@@ -48,7 +48,7 @@ def size_of(words: np.ndarray, node: Any, assigned: int) -> int:
 
 @step
 def narrow(graph: Classes, space: Space, slot: int, w: int, assigned: int) -> int:
-    """Narrow the domain of `w` to the neighbours of a slot, which has just joined `assigned`. Gives its size."""
+    """Narrow the domain of `w` to the neighbours of the slot just assigned, and give its size."""
     head, node, words = space.head[0], space.nodes[w], space.words
     family = space.families[node.family]
     row = head.rows + slot * head.row_width + family.column
@@ -137,13 +137,15 @@ def fingerprint(space: Space, component: int, assigned: int) -> tuple[int, int]:
 
 
 @step
-def choose(space: Space, component: int, assigned: int) -> int:
-    """The node to branch on: one with no choice, else few classes for many waiting neighbours, leaves last."""
+def choose(space: Space, component: int, assigned: Any) -> int:
+    """The next node: one with no choice, else few classes for many waiting neighbours, leaves last."""
     best, best_score, rest = 0, np.inf, component
     while rest:
         node, classes, block = space.nodes[lowest(rest)], 0, 0
         while block < node.width:
-            classes += count(both(free(space.words, node, assigned, block), load(space.words, node.lasts + block)))
+            classes += count(
+                both(free(space.words, node, assigned, block), load(space.words, node.lasts + block))
+            )
             block += 1
         if classes <= 1:
             return lowest(rest)

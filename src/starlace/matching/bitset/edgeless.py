@@ -8,10 +8,16 @@ from starlace.kernels.jit import step
 from starlace.matching.bitset.domains import domain_of, free, same_domain, size_of
 from starlace.matching.bitset.layout import Space
 from starlace.matching.tally import Tally
-from starlace.matching.venn import MAX_GROUPS, MAX_STATES, Venn, count_placings, falling_factorial
+from starlace.matching.venn import (
+    MAX_GROUPS,
+    MAX_STATES,
+    TOO_MANY_GROUPS,
+    Venn,
+    count_placings,
+    falling_factorial,
+)
 
 FEW = 3
-TOO_MANY_GROUPS = -1.0
 
 
 @step
@@ -59,7 +65,9 @@ def count_many(space: Space, venn: Venn, region_sizes: np.ndarray, component: in
         if group_count > MAX_GROUPS or states > MAX_STATES:
             return TOO_MANY_GROUPS, 0
     if group_count == 1:
-        return falling_factorial(size_of(space.words, nodes[groups[0].node], assigned), states - 1, head.modulus)
+        return falling_factorial(
+            size_of(space.words, nodes[groups[0].node], assigned), states - 1, head.modulus
+        )
     region_count = _regions(space, venn, region_sizes, group_count, assigned)
     ways, work = count_placings(venn, group_count, region_count, head.modulus)
     head.work += work

@@ -9,9 +9,9 @@ from numba import typeof
 
 from starlace.graphs import Column
 from starlace.matching.adjacency import Adjacency
+from starlace.matching.bitset.classes import twin_classes
 from starlace.matching.bitset.kernels import advance
 from starlace.matching.bitset.layout import DONE, NEVER, PAUSED, Task, Workspace, new_workspace
-from starlace.matching.bitset.classes import twin_classes
 from starlace.matching.schedule import FIRST_SLICE, Allowance, count_all
 from starlace.matching.tally import Count, Sum, enough_for, exact_count
 
@@ -20,7 +20,7 @@ _NO_STOP = 1 << 31
 
 
 class Plain(NamedTuple):
-    """A pattern of labelled nodes and undirected edges. `names` gives the graph's code for each of `labels`."""
+    """Labelled nodes and undirected edges. `names` turns the codes in `labels` into the graph's."""
 
     names: np.ndarray
     labels: np.ndarray
@@ -34,16 +34,23 @@ class BitsetEngine:
         self.classes = twin_classes(adjacency)
         self.codes = {name: code for code, name in enumerate(adjacency.label_ranges, 1)}
         self.idle: list[Workspace] = []
-        # Numba takes 10 µs to tell the types of so many arguments, so the kernel is called past its dispatcher.
+        # Numba takes 10 µs to tell the types of so many arguments, so the kernel is called past its
+        # dispatcher.
         example = Plain(np.zeros(1, np.int64), *np.zeros((3, 1), np.int32))
         self.idle.append(new_workspace(self.size))
         arguments = self.classes, self.idle[0], *example, Task._make([0] * 10 + [0.0]), 0
         self.advance = advance.compile(tuple(map(typeof, arguments)))  # type: ignore[attr-defined]
 
-    def plain(self, labels: Column | None, size: int, sources: np.ndarray, targets: np.ndarray) -> Plain | None:
+    def plain(
+        self, labels: Column | None, size: int, sources: np.ndarray, targets: np.ndarray
+    ) -> Plain | None:
         """None unless every node has one label of the graph's, or neither pattern nor graph has any."""
         if labels is None:
-            return None if self.codes else Plain(np.zeros(1, np.int64), np.zeros(size, np.int32), sources, targets)
+            return (
+                None
+                if self.codes
+                else Plain(np.zeros(1, np.int64), np.zeros(size, np.int32), sources, targets)
+            )
         try:
             names = np.array([*map(self.codes.__getitem__, labels.names), -1], np.int64)
         except KeyError:
@@ -57,7 +64,13 @@ class BitsetEngine:
             return new_workspace(self.size)
 
     def count(
-        self, pattern: Plain, limit: int | None, allowance: Allowance, connected: bool, part: tuple[int, int], root: int
+        self,
+        pattern: Plain,
+        limit: int | None,
+        allowance: Allowance,
+        connected: bool,
+        part: tuple[int, int],
+        root: int,
     ) -> Count | None:
         """None if the pattern does not suit this engine, or is not `connected` when asked to be."""
         enough = enough_for(limit)
@@ -113,7 +126,9 @@ class Search:
         return int(min(self.head["root_stop"], self.engine.classes.label_starts[label + 1, 0]))
 
     def advance(self, budget: int, enough: float) -> None:
-        status, estimate, residue = self.engine.advance(self.engine.classes, self.workspace, *self.pattern, self.task, budget)
+        status, estimate, residue = self.engine.advance(
+            self.engine.classes, self.workspace, *self.pattern, self.task, budget
+        )
         self.task, self.tally, self.done = self.task._replace(fresh=0), (estimate, residue), status == DONE
         if self.done:
             self.unfinished.remove(self)
@@ -122,7 +137,9 @@ class Search:
     def split(self, keep: int) -> Self:
         start, stop = int(self.head["root_start"]) + keep, self._root_stop()
         self.head["root_stop"] = start
-        task = self.task._replace(fresh=1, shared=1, root=int(self.head["root"]), root_start=start, root_stop=stop)
+        task = self.task._replace(
+            fresh=1, shared=1, root=int(self.head["root"]), root_start=start, root_stop=stop
+        )
         other = type(self)(self.engine, self.pattern, task, None)
         other.unfinished = self.unfinished
         other.unfinished.add(other)

@@ -51,8 +51,8 @@ def advance(
 
 @step
 def _restart(graph: Classes, workspace: Workspace, task: Any) -> bool:
-    """The first attempt is on filtered candidates, which is enough for most queries, and the second on refined
-    ones. More follow, with the nodes that failed most first, as long as no match is found.
+    """The first attempt is on filtered candidates, which is enough for most queries, and the second on
+    refined ones. More follow, with the nodes that failed most first, as long as no match is found.
     """
     space = workspace.space
     head = space.head[0]

@@ -1,8 +1,8 @@
 """The arrays that the bitset search reads and writes.
 
-`u` and `w` are pattern nodes, and a set of them is a mask. The pattern nodes of one label are a family. The data
-nodes that survive the filter are renumbered, family by family, into slots, and a domain is a bitset over its
-family's slots. Twins take consecutive slots, and are used from the lowest up.
+`u` and `w` are pattern nodes, and a set of them is a mask. The pattern nodes of one label are a family. The
+data nodes that survive the filter are renumbered, family by family, into slots, and a domain is a bitset over
+its family's slots. Twins take consecutive slots, and are used from the lowest up.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starlace.kernels.blocks import BITS, WORDS, empty_blocks
+from starlace.matching.records import record
 from starlace.matching.venn import MAX_GROUPS, Venn, new_venn
 
 MAX_WIDTH = 8  # blocks in one domain; beyond this, sorted lists are quicker
@@ -21,11 +22,6 @@ NEVER = 1 << 62
 
 # What `advance` reports.
 PAUSED, DONE, DISCONNECTED, UNSUITABLE = range(4)
-
-
-def record(whole: str, real: str = "") -> np.dtype:
-    return np.dtype([(name, "i8") for name in whole.split()] + [(name, "f8") for name in real.split()])
-
 
 # Data nodes of one label and with the same neighbours, each other aside. A bit of `once`, `twice` or `thrice`
 # says that they have so many neighbours of some one label with that code, modulo 64.
@@ -42,9 +38,11 @@ class Classes(NamedTuple):
     neighbors: np.ndarray
 
 
-# A node has one domain for each number of assigned neighbours, from block `domains` on, so none is ever undone.
-# They include used slots. `width`, `used` and `lasts` repeat its family's.
-NODE = record("neighbors rivals family width domains used lasts degree once twice thrice image size", "weight")
+# A node has one domain for each number of assigned neighbours, from block `domains` on, so none is ever
+# undone. They include used slots. `width`, `used` and `lasts` repeat its family's.
+NODE = record(
+    "neighbors rivals family width domains used lasts degree once twice thrice image size", "weight"
+)
 
 # `used` and `lasts` are bitsets: the slots that are taken, and those that end a class. `low` and `high` bound
 # its data nodes, and `start` and `stop` its survivors. `column` is its place in a slot's row of neighbours.
@@ -52,12 +50,13 @@ FAMILY = record("nodes label low high start stop first_slot size width used last
 
 SURVIVOR = record("twins nodes")  # a class, and the pattern nodes that it may stand for
 
-# `rows` says for which families the row is built. `first`, `taken` and `twins` are kept in a class's last slot.
+# `rows` says for which families the row is built. `first`, `taken` and `twins` are kept in a class's last
+# slot.
 SLOT = np.dtype([("rows", "i8"), *((name, "i4") for name in ("node", "first", "taken", "twins"))])
 
-# One level of the search: the sum, over the candidates of `node`, of the product of the counts of the components
-# into which the rest of `component` falls. It may stop at `enough`. While the sum is 0, `conflict` holds the
-# assigned nodes to blame and `failing` the nodes whose domains were involved.
+# One level of the search: the sum, over the candidates of `node`, of the product of the counts of the
+# components into which the rest of `component` falls. It may stop at `enough`. While the sum is 0, `conflict`
+# holds the assigned nodes to blame and `failing` the nodes whose domains were involved.
 FRAME = record(
     "component node assigned word bits last pending conflict failing key check total_residue product_residue",
     "total product enough",
@@ -66,7 +65,8 @@ FRAME = record(
 ENTRY = record("key check residue", "estimate")
 
 # `salt` tells this search's entries in the cache from older ones. `base` does the same for `slot_of`.
-# The root takes only the classes before `root_stop`, from `root_start` on, whose number is `part` modulo `parts`.
+# The root takes only the classes before `root_stop`, from `root_start` on, whose number is `part` modulo
+# `parts`.
 HEAD = record(
     "size family_count row_width rows base depth work cache_mask stores salt modulus "
     "restart_at attempts restarts root root_start root_stop part parts"

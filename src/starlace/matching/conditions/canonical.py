@@ -1,4 +1,4 @@
-"""One spelling for conditions that differ only in the order of AND, OR, + and ×, or by a flipped comparison."""
+"""One spelling for conditions, whatever the order of AND, OR, + and ×, or the way that comparisons face."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

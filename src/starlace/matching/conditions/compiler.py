@@ -14,7 +14,8 @@ from starlace.matching.conditions import machine as m
 from starlace.matching.conditions.canonical import terms_of
 from starlace.matching.pattern import Constant, Expression, PatternError, Property
 
-# Kinds of value, as messages name them. A float is held by its bits, a time in microseconds, text by its code.
+# Kinds of value, as messages name them. A float is held by its bits, a time in microseconds, text by its
+# code.
 WHOLE, FLOAT, TRUTH, TEXT = "a whole number", "a number", "true or false", "text"
 DATE, DURATION, NULL = "a date", "a duration", "null"
 _NUMBERS = (WHOLE, FLOAT, TRUTH)
@@ -128,8 +129,11 @@ class Compiler:
 
     def comparison(self, first: Expression, second: Expression, accepts: int, position: int) -> Value:
         texts = self.text_of(first), self.text_of(second)
-        if texts[0] is not None and texts[1] is not None:
-            names = max((text.names if isinstance(text, Column) else (text,) for text in texts), key=len)
+        spellings = [
+            text.names if isinstance(text, Column) else (text,) for text in texts if text is not None
+        ]
+        if len(spellings) == 2:
+            names = max(spellings, key=len)
             return self.ordered(self.coded(first, names), self.coded(second, names), accepts)
         left, right = self.value(first), self.value(second)
         if left.kind == DATE and isinstance(texts[1], str):
@@ -159,7 +163,7 @@ class Compiler:
     def coded(self, expression: Any, names: tuple[str, ...]) -> Value:
         """Text as a number that compares rightly with the codes of `names`."""
         if isinstance(expression, Constant):
-            return self.constant(_code(expression.value, names))
+            return self.constant(_code(str(expression.value), names))
         column = self.column(expression)
         if column.names is not names:
             codes = np.array([*(_code(name, names) for name in column.names), 0], float)
@@ -238,7 +242,7 @@ def _kind_of(column: Column) -> str:
 
 def _end_to_end(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
     if len(arrays) == 1:
-        return np.require(arrays[0], dtype, "CW")
+        return np.require(arrays[0], dtype, ["C", "W"])
     return np.concatenate([np.empty(0, dtype), *arrays])
 
 
@@ -257,7 +261,7 @@ def _encoded(value: Any) -> tuple[str, int]:
         return DATE, int(np.datetime64(value, "us").view(np.int64))
     if isinstance(value, timedelta):
         return DURATION, max(-(2**62), min(value // timedelta(microseconds=1), 2**62))
-    if isinstance(value, int) and -(2**63) <= value < 2**63:
+    if isinstance(value, int):
         return TRUTH if isinstance(value, bool) else WHOLE, int(value)
     return FLOAT, int(np.float64(value).view(np.int64))
 

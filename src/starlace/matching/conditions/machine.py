@@ -1,11 +1,12 @@
 """Runs compiled conditions. Instruction `i` writes register `i`, which holds a word or is null."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from starlace.kernels.bits import as_float, as_word, wrapping_add, wrapping_multiply, wrapping_subtract
 from starlace.kernels.jit import kernel, step
+from starlace.matching.records import record
 
 # `left` and `right` are registers, except in LOAD (variable, first cell) and CONSTANT (word, whether null).
 # A LOAD `accepts` nulls only if its column has some.
@@ -15,7 +16,7 @@ ADD_WHOLES, SUBTRACT_WHOLES, MULTIPLY_WHOLES, REMAINDER_OF_WHOLES = range(9, 13)
 ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, SMALLER, LARGER = range(13, 20)
 LESS, EQUAL, GREATER = 1, 2, 4  # a comparison `accepts` some of these
 
-INSTRUCTION = np.dtype([(name, "i8") for name in ("code", "left", "right", "accepts", "position")])
+INSTRUCTION = record("code left right accepts position")
 REGISTER = np.dtype([("word", "i8"), ("null", "?"), ("overflowed", "?")], align=True)
 
 
@@ -26,7 +27,7 @@ class Program(NamedTuple):
 
 
 @step(forceinline=False)
-def holds(program: Program, registers: np.ndarray, bound: np.ndarray, start: int, stop: int) -> bool:
+def holds(program: Program, registers: np.ndarray, bound: np.ndarray, start: Any, stop: int) -> bool:
     """Run some instructions, with each variable at the row that `bound` gives. Null does not hold."""
     word, null = 0, False
     for i in range(start, stop):
@@ -58,7 +59,7 @@ def holds(program: Program, registers: np.ndarray, bound: np.ndarray, start: int
                 number = _float_arithmetic(code, as_float(left.word), as_float(right.word))
                 word, null = as_word(number), null | (number != number)
         registers[i].word, registers[i].null = word, null
-    return (word != 0) & ~null
+    return word != 0 and not null
 
 
 @step

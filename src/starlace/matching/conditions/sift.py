@@ -21,7 +21,9 @@ _TESTS = {
 }
 
 
-def sift(conditions: list[Expression], count: int, text: str, column: Callable[[Property], Column]) -> np.ndarray:
+def sift(
+    conditions: list[Expression], count: int, text: str, column: Callable[[Property], Column]
+) -> np.ndarray:
     """Which of `count` rows meet all the conditions."""
     passed = np.ones(count, bool)
     for condition in conditions:
@@ -43,7 +45,9 @@ def _at_once(compiler: Compiler) -> np.ndarray | None:
             constant = np.int64(word).view(np.float64) if real else np.int64(word)
             if code == m.COMPARE_WHOLE_TO_FLOAT and not -(2**53) < constant < 2**53:
                 return None
-            return (_TESTS[accepts](constant, values) if left else _TESTS[accepts](values, constant)) & ~column.missing
+            return (
+                _TESTS[accepts](constant, values) if left else _TESTS[accepts](values, constant)
+            ) & ~column.missing
     return None
 
 

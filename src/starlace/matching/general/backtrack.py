@@ -9,11 +9,12 @@ from starlace.kernels.jit import kernel, step
 from starlace.matching.general.domains import choose, crowded_twins, narrow, reasons
 from starlace.matching.general.layout import ARENA, NEAR, Conditions, Shape, Stack, Witness
 from starlace.matching.general.lookahead import can_relay, has_stamped_neighbor, look_ahead
-from starlace.matching.general.tail import TOO_MANY_GROUPS, count_tail, is_tail
+from starlace.matching.general.tail import count_tail, is_tail
 from starlace.matching.general.witness import check_links, check_nodes
 from starlace.matching.runs import lower_bound
 from starlace.matching.tally import Tally, plus
-from starlace.matching.venn import Venn
+from starlace.matching.venn import TOO_MANY_GROUPS, Venn
+
 
 @kernel(_nrt=False)
 def advance(
@@ -238,4 +239,4 @@ def _write_row(rows: np.ndarray, row: int, bound: np.ndarray, size: int, conditi
     for u in range(size):
         rows[row, u] = bound[u]
     for i in range(len(conditions.links)):
-        rows[row, size + i] = conditions.index.edges[bound[conditions.links[i].variable]]
+        rows[row, size + i] = conditions.edge_index.edges[bound[conditions.links[i].variable]]

@@ -8,10 +8,11 @@ from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.jit import kernel, step
 from starlace.matching.adjacency import Rows
 from starlace.matching.masks import members, signed
+from starlace.matching.records import record
 
 _NODES_A_CALL = 1 << 18
 _MAX_ROUNDS = 6
-_CROWD = np.dtype([(name, "i8") for name in ("relation", "nodes", "size")])
+_CROWD = record("relation nodes size")
 
 
 class Needs(NamedTuple):

@@ -72,7 +72,13 @@ def choose(shape: Shape, stack: Stack, depth: int, waiting: int) -> int:
         if domain.place != NOWHERE:
             size = domain.stop - domain.start
             ties = popcount(shape.nodes[w].neighbors & waiting) + (shape.checked >> w & 1)
-            score = 0.0 if size == 1 else size / (ties * ties * (1.0 + stack.weights[w])) if ties else size + _LEAF
+            score = (
+                0.0
+                if size == 1
+                else size / (ties * ties * (1.0 + stack.weights[w]))
+                if ties
+                else size + _LEAF
+            )
             if not shape.nodes[stack.frames[depth - 1].node].neighbors >> w & 1:
                 score *= shape.detour
             if score < best_score:

@@ -46,10 +46,14 @@ def _searches(
 
 def _candidates(plan: Plan) -> list[np.ndarray]:
     allowed, ranges = plan.shape.allowed, plan.filters.ranges
-    return [(allowed[slice(*ranges[u])] & signed(1 << u) != 0).nonzero()[0] + ranges[u][0] for u in plan.starts]
+    return [
+        (allowed[slice(*ranges[u])] & signed(1 << u) != 0).nonzero()[0] + ranges[u][0] for u in plan.starts
+    ]
 
 
-def _candidates_within(plan: Plan, regions: Regions, allowed: np.ndarray) -> Iterator[list[np.ndarray] | None]:
+def _candidates_within(
+    plan: Plan, regions: Regions, allowed: np.ndarray
+) -> Iterator[list[np.ndarray] | None]:
     """Set `allowed` to each region in turn, and give the candidates of the plan's starts."""
     numbers, bits = plan.filters.adjacency.numbers, 1 << np.arange(plan.query.size)
     for region in regions:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 
 import numpy as np
 
@@ -87,9 +87,8 @@ class Filters:
                 tests.append(adjacency.loops(self.visible) == len(loops))
             if self.query.own[node]:
                 tests.append(self._sifted(node, adjacency.size)[adjacency.positions])
-            for label in [(name,) for name in labels] or [()]:
-                span = slice(*self._range(label))
-                allowed[span] |= reduce(np.multiply, (test[span] for test in tests), signed(nodes))
+            for low, high in [self._range((label,)) for label in labels] or [self._range(())]:
+                allowed[low:high] |= reduce(and_, (test[low:high] for test in tests), True) * signed(nodes)
         return allowed
 
     def relations(self) -> tuple[Rows, np.ndarray]:
@@ -99,8 +98,9 @@ class Filters:
         """
         pairs = [(u, w) for ends in self.bundles if ends[0] != ends[1] for u, w in (ends, ends[::-1])]
         bundles = [self.bundle(*pair) for pair in pairs]
-        plain = self.first_of_kind.get(_PLAIN)
-        rows, numbers = self.adjacency.rows, {((plain, way),): way for way in (EITHER, OUT, IN)}
+        plain = self.first_of_kind.get(_PLAIN, -1)
+        rows = self.adjacency.rows
+        numbers: dict[Bundle, int] = {((plain, way),): way for way in (EITHER, OUT, IN)}
         if self.query.induced or any(bundle not in numbers for bundle in bundles):
             visible = [self.adjacency.pairs(self.visible, EITHER)] if self.query.induced else []
             numbers = {bundle: i for i, bundle in enumerate(dict.fromkeys(bundles), len(visible))}

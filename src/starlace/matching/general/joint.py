@@ -75,7 +75,9 @@ class _Layout:
             self.add_checks(tie for tie, span in zip(ties, spans, strict=True) if span[-1] == place)
             fits = self.kinds.setdefault(self.filters.first_of_kind[query.kinds[variable]], len(self.kinds))
             # Links with the same ends share their entries of `dead_ends`, so only the first may use them.
-            cuts = query.ends[variable] not in self.linked_ends and not any(s[0] < place < s[-1] for s in spans)
+            cuts = query.ends[variable] not in self.linked_ends and not any(
+                s[0] < place < s[-1] for s in spans
+            )
             self.linked_ends.add(query.ends[variable])
             link = variable, edge.source, edge.target, edge.directed, fits, parallel.get(place, -1)
             self.links.append((*link, first_check, len(self.checks), start, nodes, cuts))

@@ -9,20 +9,13 @@ import numpy as np
 
 from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.machine import Program
+from starlace.matching.records import record
 
-
-def record(*names: str) -> np.dtype:
-    return np.dtype([(name, "i8") for name in names])
-
-
-NODE = record(
-    "neighbors",
-    "above",  # nodes that must take higher images, to break symmetry
-    "below",
-    "twins",  # nodes with the same kind and the same other neighbours, itself included
-    "rivals",  # nodes that could want the same image, itself included
-    "successor",  # the next node of a fixed order, or -1 to choose as the search goes
-)
+# Masks for one pattern node: its `neighbors`; those that must take images `above` or `below` its own, to
+# break symmetry; its `twins`, of the same kind and with the same other neighbours; and its `rivals`, which
+# could want the same image. The last two include itself. `successor` is the next node of a fixed order, or
+# -1.
+NODE = record("neighbors above below twins rivals successor")
 
 
 class Shape(NamedTuple):
@@ -42,21 +35,13 @@ class Shape(NamedTuple):
 
 
 # A condition on several variables: its instructions, and the nodes that it waits for.
-CHECK = record("start", "stop", "nodes")
+CHECK = record("start stop nodes")
 
-# A pattern edge whose choice among parallel data edges bears on another's. Such links form groups.
+# A pattern edge whose choice among parallel data edges bears on another's. Such links form groups. `fits` is
+# a row of `Conditions.fits`, and `parallel` the previous link that competes with it, or -1. It is the last
+# link that its checks read. It `cuts` its group if later links depend on no earlier link but this one.
 LINK = record(
-    "variable",
-    "source",
-    "target",
-    "directed",
-    "fits",  # a row of `Conditions.fits`
-    "parallel",  # the previous link with the same ends, or -1
-    "first_check",  # it is the last link that these checks read
-    "stop_check",
-    "group_start",
-    "group_nodes",
-    "cuts",  # whether later links depend on no earlier link but this one
+    "variable source target directed fits parallel first_check stop_check group_start group_nodes cuts"
 )
 
 
@@ -66,29 +51,32 @@ class Conditions(NamedTuple):
     node_checks: int
     links: np.ndarray
     fits: np.ndarray  # by kind of link and data edge
-    index: EdgeIndex
+    edge_index: EdgeIndex
 
 
 # One level of the search. `conflict` holds the assigned nodes that are to blame for its failures so far, and
-# `successes` what the head's were when it took its image, or -1 before its first.
-FRAME = record("node", "cursor", "stop", "image", "conflict", "assigned", "arena_top", "in_tail", "successes", "serial", "stamp")
+# `successes` what the head's were when it took its image, or -1 before its first. Its candidates must bear
+# its `stamp` in `Stack.near`, if that is the latest.
+FRAME = record("node cursor stop image conflict assigned arena_top in_tail successes serial stamp")
 
 # What is left to a node: those of a sorted run of data nodes that `allowed` admits. The run is a piece of an
 # adjacency row, or else lies in the arena. Until a neighbour is assigned, most nodes have only their bounds.
-DOMAIN = record("place", "start", "stop", "low", "high", "serial")
+# Each narrowing gets a new `serial`.
+DOMAIN = record("place start stop low high serial")
 NOWHERE, ROW, ARENA = range(3)
 
 # The piece of a row that is marked for a node, and the work that marking a new piece would have saved.
-MARKED = record("start", "stop", "rent")
+MARKED = record("start stop rent")
 
-# What bears the latest stamp, in `Stack.listed` and in `Stack.near`: the members of a domain, or their neighbours.
-STAMPED = record("stamp", "owner", "start", "stop", "rent", "node", "source")
+# What bears the latest stamp, in `Stack.listed` and in `Stack.near`: the members of a domain, or their
+# neighbours. `owner` is the domain's serial. The neighbours are candidates for `node`, and the domain is that
+# of `source`.
+STAMPED = record("stamp owner start stop rent node source")
 LISTED, NEAR = range(2)
-WISH = record("owner", "rent", "price")  # the domain whose neighbours a node would like stamped
+WISH = record("owner rent price")  # the domain whose neighbours a node would like stamped
 
 # `patience` is how many more failures it takes to bring a restart, and `restarts` how many this root has had.
-_HEAD = record("depth", "work", "budget", "rows", "residue", "modulus", "successes", "serial", "patience", "restarts")
-HEAD = np.dtype([*_HEAD.descr, ("estimate", "f8")])
+HEAD = record("depth work budget rows residue modulus successes serial patience restarts", "estimate")
 
 
 class Stack(NamedTuple):
@@ -112,8 +100,8 @@ class Stack(NamedTuple):
 
 
 # A link's range in the edge index, and its place in that. `link` is separate: it lists the links in play.
-CHOICE = record("start", "stop", "cursor", "link")
-PLACE = record("paused_at", "serial")
+CHOICE = record("start stop cursor link")
+PLACE = record("paused_at serial")
 
 
 class Witness(NamedTuple):

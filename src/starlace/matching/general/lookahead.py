@@ -39,7 +39,13 @@ def look_ahead(shape: Shape, stack: Stack, frame: Any, depth: int, waiting: int)
         if wish.rent < wish.price:
             return
         wish.rent = 0
-        near.owner, near.start, near.stop, near.node, near.source = domain.serial, domain.start, domain.stop, u, w
+        near.owner, near.start, near.stop, near.node, near.source = (
+            domain.serial,
+            domain.start,
+            domain.stop,
+            u,
+            w,
+        )
         near.stamp = stack.head[0].serial = stack.head[0].serial + 1
         stack.head[0].work += wish.price
         _stamp(shape, stack.near, domain, w, shape.relation[w, u], near.stamp)
@@ -54,7 +60,7 @@ def _is_stamped(near: Any, domain: Any) -> bool:
 
 @step
 def can_relay(shape: Shape, stack: Stack, frame: Any) -> bool:
-    """Whether the stamps, which a deeper frame has set for a neighbour of this frame's node, hold here too."""
+    """Whether stamps that a deeper frame has set, for a neighbour of this frame's node, hold here too."""
     near, depth = stack.stamped[NEAR], stack.head[0].depth
     waiting = ~frame.assigned & ~(1 << frame.node)
     if not (shape.nodes[frame.node].neighbors & waiting) >> near.node & waiting >> near.source & 1:
@@ -66,7 +72,7 @@ def can_relay(shape: Shape, stack: Stack, frame: Any) -> bool:
 
 
 @step
-def has_stamped_neighbor(shape: Shape, stack: Stack, u: int, x: int) -> bool:
+def has_stamped_neighbor(shape: Shape, stack: Stack, u: int, x: Any) -> bool:
     near = stack.stamped[NEAR]
     r, stamp = np.uint64(shape.relation[u, near.node]), near.stamp
     stack.head[0].work += 16 + shape.offsets[r, x + 1] - shape.offsets[r, x]

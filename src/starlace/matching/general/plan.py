@@ -15,7 +15,8 @@ from starlace.matching.masks import mask_of, members, merged, signed
 from starlace.matching.query import Query
 from starlace.matching.symmetry import orbits
 
-# A smaller pattern cannot fail deeply enough to repay twins, restarts, or jumps to a node with few candidates.
+# A smaller pattern cannot fail deeply enough to repay twins, restarts, or jumps to a node with few
+# candidates.
 _DEEP = 6
 _FEW_CANDIDATES = 128
 _PATIENCE = 1000

@@ -124,5 +124,5 @@ def _new_witness(plan: Plan) -> layout.Witness:
         registers=np.zeros(len(conditions.program.instructions), REGISTER),
         bound=np.zeros(len(plan.query.variables), np.int64),
         choices=np.zeros(len(conditions.links), layout.CHOICE),
-        dead_ends=np.zeros(len(conditions.index.keys), np.int64),
+        dead_ends=np.zeros(len(conditions.edge_index.keys), np.int64),
     )

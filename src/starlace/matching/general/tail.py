@@ -10,9 +10,14 @@ from starlace.matching.general.domains import reasons
 from starlace.matching.general.layout import ARENA, Shape, Stack
 from starlace.matching.runs import lower_bound
 from starlace.matching.tally import Tally, times
-from starlace.matching.venn import MAX_GROUPS, MAX_STATES, Venn, count_placings, falling_factorial
-
-TOO_MANY_GROUPS = -1.0
+from starlace.matching.venn import (
+    MAX_GROUPS,
+    MAX_STATES,
+    TOO_MANY_GROUPS,
+    Venn,
+    count_placings,
+    falling_factorial,
+)
 
 
 @step

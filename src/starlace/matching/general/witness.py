@@ -11,8 +11,8 @@ import numpy as np
 from starlace.kernels.jit import step
 from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.machine import holds
-from starlace.matching.runs import lower_bound
 from starlace.matching.general.layout import Conditions, Witness
+from starlace.matching.runs import lower_bound
 
 
 @step
@@ -37,7 +37,7 @@ def check_links(
         link, choice = conditions.links[i], witness.choices[i]
         if link.group_nodes >> u & 1 and assigned >> link.source & assigned >> link.target & 1:
             if link.source == u or link.target == u:
-                choice.start, choice.stop = _entries(conditions.index, link, images)
+                choice.start, choice.stop = _entries(conditions.edge_index, link, images)
             if choice.stop - choice.start > 1:
                 changed = assigned  # earlier links may choose anew, so their checks count again
             witness.choices[count].link = i
@@ -98,7 +98,7 @@ def _accepts(
     conditions: Conditions, witness: Witness, head: Any, link: Any, choice: Any, assigned: int, changed: int
 ) -> bool:
     entry = choice.cursor  # if it is the only one, the rows of neighbours have vouched that it fits
-    if choice.stop - choice.start > 1 and not conditions.fits[link.fits, conditions.index.edges[entry]]:
+    if choice.stop - choice.start > 1 and not conditions.fits[link.fits, conditions.edge_index.edges[entry]]:
         return False
     other = link.parallel
     while other >= 0:
