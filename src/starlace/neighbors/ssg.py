@@ -1,7 +1,7 @@
 """The satellite system graph over the first rows of an index: its codes, its edges and its calibration."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,16 +14,16 @@ from starlace.neighbors.search import Eligible, search_graph
 
 _CHUNK_WORK = 1 << 14  # queries times pool in one kernel call
 _NO_NODES = np.zeros(0, np.uint32)
+_SEARCH: Any = search_graph
 
 
-def _search_entry() -> Any:
-    """The search kernel without Numba's check of its argument types, which takes a quarter of a quick query.
+@cache
+def _unchecked_search() -> Any:
+    """The compiled search kernel, without Numba's look at its argument types.
 
-    The types never vary, so the check is needed only to compile or load the kernel.
+    The types never vary, and the look takes a quarter of a quick query.
     """
-    for compiled in search_graph.overloads.values():  # type: ignore[attr-defined]
-        return compiled.entry_point
-    return search_graph
+    return next(iter(_SEARCH.overloads.values())).entry_point
 
 
 class History(NamedTuple):
@@ -80,17 +80,15 @@ class SSG:
             return found, scores, self._fill(eligible, pool, queries, hidden, found, scores)
 
         def work(start: int, stop: int) -> int:
-            return self._fill(
-                eligible, pool, *(part[start:stop] for part in (queries, hidden, found, scores))
-            )
+            parts = (array[start:stop] for array in (queries, hidden, found, scores))
+            return self._fill(eligible, pool, *parts)
 
         return found, scores, sum(run_chunks(work, len(queries), _CHUNK_WORK // pool + 1, threads, label))
 
     def _fill(self, eligible: Eligible, pool: int, *arrays: np.ndarray) -> int:
         scratch = self._take_scratch(pool)
-        short = _search_entry()(
-            self.space, self.codec, self.links, eligible, pool, self.inner, scratch, *arrays
-        )
+        search = _unchecked_search() if _SEARCH.overloads else _SEARCH
+        short = search(self.space, self.codec, self.links, eligible, pool, self.inner, scratch, *arrays)
         self._spare.append(scratch)
         return short
 
