@@ -10,9 +10,9 @@ from starlace import Graph, Matcher
 
 
 def power_law(node_count: int, edge_count: int, seed: int = 0) -> Graph:
-    """Chung and Lu's model with an exponent of 2.5. One label has 80% of the nodes, and four have 5% each."""
+    """Chung and Lu's model with an exponent of 3. One label has 80% of the nodes, and four have 5% each."""
     random = np.random.default_rng(seed)
-    ends = random.permutation(node_count)[(node_count * random.random((2, edge_count)) ** 3).astype(int)]
+    ends = random.permutation(node_count)[(node_count * random.random((2, edge_count)) ** 2).astype(int)]
     pairs = np.unique(ends.min(axis=0) << 32 | ends.max(axis=0))
     pairs = random.permutation(pairs[pairs >> 32 != pairs & 0xFFFFFFFF])
     labels = random.choice(5, node_count, p=[0.8, 0.05, 0.05, 0.05, 0.05])
@@ -42,7 +42,7 @@ def walk_queries(graph: Graph, sizes: range, each: int, seed: int = 0) -> list[C
 
 def few_labels(options: Namespace) -> None:
     graph = power_law(100_000, 500_000)
-    cases = walk_queries(graph, range(4, 21, 4), 10)[:: options.every]
+    cases = walk_queries(graph, range(4, 21, 4), 6)[:: options.every]
     matcher = prepared("power law", graph, cases[-1].query)
     show_pairs(against_daf(matcher, cases, options.daf, options.timeout), "DAF", options.timeout)
     show("Edges", "Peak MB of preparing and querying")
