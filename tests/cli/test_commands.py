@@ -201,6 +201,10 @@ def test_labels_out_and_in(starlace, plain, linked, tmp_path):
     assert "2 new or changed labels" in starlace("labels", "linked", "--import", "labels.csv")[1]
     assert given(linked) == given(plain)
     assert [line["step"] for line in objects(starlace, "labels", "linked", "--history")] == [1, 1]
+    assert "2 answers at once" in starlace("label", "linked", typed="u\n")[0]
+    assert given(linked) == given(plain)
+    starlace("labels", "linked", "--undo")
+    assert given(linked) == {}
 
 
 def test_air_routes(starlace, shared_data):

@@ -112,13 +112,20 @@ class Session:
         return answer if answer in self._keys.values() else self._keys.get(answer, answer)
 
     def _undo(self) -> None:
-        ids = self._workspace.undo()
-        if len(ids) == 1 and ids[0] is not None:
-            if ids[0] in self._asked:  # a row that was chosen must not come back as a random one
-                self._again, self._auditing = ids, self._asked[ids[0]]
-            _say(f"Took back the answer for {cell(ids[0])}.")
-        else:
-            _say(f"Took back {counted(len(ids), 'answer')}." if ids else "There is nothing to undo.")
+        from starlace.workspace.journal import BatchError
+
+        try:
+            ids = self._workspace.undo(batches=False)
+        except BatchError as error:
+            _say(f"{error} 'starlace labels DIR --undo' does that.")
+            return
+        _say(
+            f"Took back the answer for {cell(ids[0]) or 'a row that has gone'}."
+            if ids
+            else "There is nothing to undo."
+        )
+        if ids and ids[0] in self._asked:  # a row that was chosen must not come back as a random one
+            self._again, self._auditing = ids[:1], self._asked[ids[0]]
 
     def _assign_keys(self) -> None:
         """A class that is spelt as one key gets that key, and any other the first free one."""

@@ -20,16 +20,20 @@ def labels(
         Path | None, typer.Option("--export", metavar="FILE", help="Write to a file, such as labels.csv.")
     ] = None,
     history: Annotated[bool, typer.Option("--history", help="Every answer ever given, in order.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last step, such as an import.")] = False,
     format: OutputFormat = Format.TABLE,
 ) -> None:
     """List the given labels, or move them in or out as a file."""
-    if incoming and (outgoing or history):
-        raise InputError("--import goes with neither --export nor --history.")
+    if bool(incoming) + undo + bool(outgoing or history) > 1:
+        raise InputError("--import and --undo each go alone.")
     from starlace.tables import write_table
     from starlace.workspace import Workspace
     from starlace.workspace.folder import Folder as Files
 
     workspace = Workspace.open(folder)
+    if undo:
+        progress.notice(f"Took back the answers for {counted(len(workspace.undo()), 'row')}.")
+        return
     if incoming:
         progress.notice(f"Saved {counted(workspace.import_labels(incoming), 'new or changed label')}.")
         return

@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from starlace.errors import DamagedFileError, NewerFormatError
+from starlace.errors import DamagedFileError, InputError, NewerFormatError
 
 FORMAT = 1
 _WAIT = 60  # seconds to wait for another process's transaction
@@ -20,6 +20,10 @@ _SCHEMA = (
     "CREATE INDEX answers_by_step ON answers (step)",
     f"PRAGMA user_version = {FORMAT}",
 )
+
+
+class BatchError(InputError):
+    """An undo that was meant for one answer would have taken back many."""
 
 
 class Action(StrEnum):
@@ -81,7 +85,7 @@ class Journal:
             )
         return step
 
-    def undo(self, preferred: Sequence[int] = ()) -> int | None:
+    def undo(self, preferred: Sequence[int], batches: bool) -> int | None:
         """Take back the last standing step, of those `preferred` if any stands, and return its number."""
         with self._transaction(write=True) as database:
             found = database.execute(
@@ -90,9 +94,13 @@ class Journal:
                 " ORDER BY step IN (SELECT value FROM json_each(?)) DESC, step DESC LIMIT 1",
                 [json.dumps(list(preferred))],
             ).fetchone()
-            if found:
-                _add_step(database, None, found[0])
-        return found[0] if found else None
+            if found is None:
+                return None
+            (size,) = database.execute("SELECT count(*) FROM answers WHERE step = ?", found).fetchone()
+            if size > 1 and not batches:
+                raise BatchError(f"The last step gave {size:,} answers at once, so it was not taken back.")
+            _add_step(database, None, found[0])
+        return int(found[0])
 
     def since(self, revision: int) -> News:
         """What was recorded after step number `revision`, oldest first."""

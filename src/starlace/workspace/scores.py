@@ -1,7 +1,8 @@
 """Anomaly scores, flags and rules for a workspace's rows."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,16 @@ def score(generation: Generation, features: pl.DataFrame, threads: int | None) -
 
 
 def explain(generation: Generation, features: pl.DataFrame) -> "list[Rule]":
-    return generation.detector.explain(_input(generation, features)) if features.height else []
+    if not features.height:
+        return []
+    rules = generation.detector.explain(_input(generation, features))
+    kinds = generation.plan.features
+    if set(kinds.values()) != {Kind.TEXT}:
+        return rules
+    # Conditions on the positions of an encoding would mean nothing to a reader.
+    blank: dict[str, Any] = {"conditions": (), "_readings": (), "short": False, "columns": tuple(kinds)}
+    normal = int((generation.detector.kept_scores <= generation.detector.threshold).sum())
+    return [replace(rule, **blank, matches=rule.out_of, normal_matches=normal) for rule in rules]
 
 
 def _input(generation: Generation, features: pl.DataFrame) -> pl.DataFrame:

@@ -251,9 +251,12 @@ class Workspace:
         """Take away these rows' labels or skips."""
         self._record(ids, Action.FORGET)
 
-    def undo(self) -> list[Any]:
-        """Take back the last step, and return its ids. This object's steps go before anybody else's."""
-        step = self._journal.undo(self._steps)
+    def undo(self, *, batches: bool = True) -> list[Any]:
+        """Take back the last step, and return its ids. This object's steps go before anybody else's.
+
+        Without `batches`, a step of several answers, such as an import, is refused.
+        """
+        step = self._journal.undo(self._steps, batches)
         history = labelling.history(self._now())
         return history.filter(history["step"] == (step or 0))["id"].to_list()
 
