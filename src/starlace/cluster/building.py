@@ -29,7 +29,7 @@ from starlace.cluster.sources import Source, read_source
 from starlace.cluster.steps import Piece, Plan, Slices, Survey
 from starlace.errors import DamagedFileError, InputError
 from starlace.neighbors import Index
-from starlace.neighbors.inputs import whole_number
+from starlace.neighbors.options import whole_number
 
 MAX_SHARDS = 10_000
 _LARGEST_SHARD = 1 << 31  # bytes

@@ -12,7 +12,8 @@ from starlace.cluster.clients import chosen_client, held
 from starlace.cluster.fleet import Fleet
 from starlace.cluster.folder import read_manifest
 from starlace.cluster.shards import merge
-from starlace.neighbors.inputs import Intake, checked_recall, whole_number
+from starlace.neighbors.inputs import Intake
+from starlace.neighbors.options import checked_recall, whole_number
 from starlace.neighbors.rows import read_ids
 from starlace.storage.atomic import StrPath
 
