@@ -27,6 +27,7 @@ _CHUNK = 2**15
 class Cells(NamedTuple):
     representatives: np.ndarray  # a row a cell
     cell: np.ndarray  # a cell a node
+    rank: np.ndarray  # the mean PageRank of each cell's nodes, where 1 is the mean of all
     kernel: np.ndarray  # between cells, from 0 to 1, with a unit diagonal
 
 
@@ -34,15 +35,16 @@ def build_cells(
     own: Projected, firsts: np.ndarray, neighborhood: Neighborhood, seed: int, threads: int | None
 ) -> Cells:
     neighbors, weights = neighborhood.neighbors, neighborhood.weights()
+    with progress.task("Ranking rows"):
+        rank = len(firsts) * pagerank(as_matrix(neighbors, weights, len(firsts)), tolerance=0.01)
     if len(firsts) <= MAX_CELLS:
         representatives, cell = firsts, np.arange(len(firsts), dtype=np.int16)
     else:
-        with progress.task("Ranking rows"):
-            rank = pagerank(as_matrix(neighbors, weights, len(firsts)), tolerance=0.01)
         representatives, cell = _sample(own, firsts, rank, seed, threads)
     points = own[representatives]
     links = _cell_links(neighbors, weights, cell, threads)
-    return Cells(representatives, cell, _kernel(links, squared_distances(points, points)))
+    cell_rank = np.bincount(cell, rank) / np.bincount(cell)
+    return Cells(representatives, cell, cell_rank, _kernel(links, squared_distances(points, points)))
 
 
 def _sample(

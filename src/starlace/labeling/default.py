@@ -15,7 +15,8 @@ from starlace.labeling.views import squared_distances
 
 _SAMPLED = 1000  # random rows that are candidates beside the representatives, drawn afresh for each answer
 _MODEL_VOTE = 0.5  # what the blend counts for against the labels of a row's copies
-_EXPLORE_EVERY = 6
+_OPENING = 10  # the number of labels at which PageRank has lost half its say
+_EXPLORE_AFTER, _EXPLORE_EVERY = 4, 6  # labels a class, and questions
 _COVERAGE_WIDTH = 2.0  # of the Gaussian similarity in a link view
 
 
@@ -66,19 +67,11 @@ class DefaultFit:
         asked_cells = np.flatnonzero(np.bincount(setup.cell_of(asked)))
 
         trust = self._trust()
-        kernel, mass = setup.cells.kernel, self._method.mass
-        weights = trust["graph"] * mass * self._doubt(representatives)
-        coverages = [Coverage(kernel, cells, weights, kernel[asked_cells].max(axis=0, initial=0))]
+        coverages = [self._graph_coverage(trust["graph"], cells, asked_cells)]
         if self._method.linked:
             coverages += self._link_coverages(trust, candidates, askable[:_SAMPLED], asked)
-
-        exploring = range((-1 - len(asked)) % _EXPLORE_EVERY, count, _EXPLORE_EVERY)
-        spread = None
-        if exploring:
-            closeness = self._method.closeness
-            spread = Coverage(
-                closeness, cells, mass, closeness[asked_cells].max(axis=0, initial=closeness.min())
-            )
+        exploring = self._exploring(count, len(asked))
+        spread = self._spread(cells, asked_cells) if exploring else None
         return candidates[choose(count, doubt, setup.nodes[candidates], cells, coverages, spread, exploring)]
 
     @cached_property
@@ -101,6 +94,24 @@ class DefaultFit:
         names = ["graph", *self._setup.link_views]
         weights = np.array([self.blend.weights.get(name, 0) if self.blend else 1 for name in names], float)
         return dict(zip(names, weights / weights.sum(), strict=True))
+
+    def _graph_coverage(self, trust: float, cells: np.ndarray, asked_cells: np.ndarray) -> Coverage:
+        """The first questions favour the typical rows, of high PageRank; later every row counts the same."""
+        table = self._setup.cells
+        typicality = table.rank ** (1 / (1 + (len(self._taught.rows) / _OPENING) ** 2))
+        weights = trust * self._method.mass * typicality * self._doubt(table.representatives)
+        return Coverage(table.kernel, cells, weights, table.kernel[asked_cells].max(axis=0, initial=0))
+
+    def _exploring(self, count: int, asked: int) -> range:
+        """Which picks of this batch look for a class not yet seen."""
+        start = max(asked, _EXPLORE_AFTER * max(self._taught.classes, 3))
+        return range(start + (-1 - start) % _EXPLORE_EVERY - asked, count, _EXPLORE_EVERY)
+
+    def _spread(self, cells: np.ndarray, asked_cells: np.ndarray) -> Coverage:
+        """The fall in k-means' cost. The graph forgets how far away a small group is, and this does not."""
+        closeness = self._method.closeness
+        covered = closeness[asked_cells].max(axis=0, initial=closeness.min())
+        return Coverage(closeness, cells, self._method.mass, covered)
 
     def _link_coverages(
         self, trust: dict[str, float], candidates: np.ndarray, targets: np.ndarray, asked: np.ndarray

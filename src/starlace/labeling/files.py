@@ -104,6 +104,7 @@ def _is_whole(stored: Stored) -> bool:
                 *whole,
                 fits("neighbors", (nodes, arrays["distances"].shape[1]), 0, nodes),
                 fits("near_cells", (nodes, arrays["near_shares"].shape[1]), 0, cells),
+                arrays["rank"].shape == (cells,),
                 fits("cell", (nodes,), 0, cells),
                 fits("representatives", (cells,), 0, rows),
                 len(arrays["centre"]) == len(arrays["axes"]) == settings["columns"],
