@@ -10,13 +10,14 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from starlace.labeling import blend, cells, diffusion, experts
+from starlace.labeling import blend, cells, diffusion, experts, links
 from starlace.labeling.answers import Taught
 from starlace.labeling.copies import merge_copies
 from starlace.labeling.neighborhood import from_graph
 from starlace.labeling.pagerank import pagerank
 from starlace.labeling.selection import Coverage
 from starlace.labeling.setup import Setup
+from starlace.labeling.views import Projected
 from tests.labeling import oracle
 
 seeds = st.integers(0, 10**6)
@@ -24,15 +25,15 @@ seeds = st.integers(0, 10**6)
 
 @given(seeds, st.integers(1, 30), st.floats(0, 0.4), st.sampled_from([0.5, 0.85, 0.99]))
 def test_pagerank_agrees_with_networkx(seed, count, density, damping):
-    links = sparse.random_array((count, count), density=density, format="csr", rng=seed)  # many rows dangle
-    graph = nx.from_scipy_sparse_array(links, create_using=nx.DiGraph)
+    matrix = sparse.random_array((count, count), density=density, format="csr", rng=seed)  # many rows dangle
+    graph = nx.from_scipy_sparse_array(matrix, create_using=nx.DiGraph)
     expected = nx.pagerank(graph, damping, max_iter=10_000, tol=1e-13)
-    np.testing.assert_allclose(pagerank(links, damping, 1e-12), list(expected.values()), atol=1e-8)
+    np.testing.assert_allclose(pagerank(matrix, damping, 1e-12), list(expected.values()), atol=1e-8)
 
 
 def test_pagerank_stops_at_its_tolerance():
-    links = sparse.random_array((50, 50), density=0.05, format="csr", rng=0)
-    assert 1e-6 < np.abs(pagerank(links, tolerance=0.01) - pagerank(links)).sum() < 0.01 / (1 - 0.85)
+    matrix = sparse.random_array((50, 50), density=0.05, format="csr", rng=0)
+    assert 1e-6 < np.abs(pagerank(matrix, tolerance=0.01) - pagerank(matrix)).sum() < 0.01 / (1 - 0.85)
 
 
 @pytest.mark.kernels
@@ -72,6 +73,20 @@ def test_diffusion_is_a_personalised_walk(seed):
     np.testing.assert_allclose(
         (np.eye(diffusion.SHARES)[near] * shares[:, :, None]).sum(axis=1), expected, atol=1e-5
     )
+
+
+@pytest.mark.kernels
+@given(seeds, st.integers(1, 60))
+def test_smoothing_is_personalised_pagerank_over_the_links(seed, count):
+    rng = np.random.default_rng(seed)
+    points, ends = rng.random((20, 3), np.float32), rng.integers(20, size=(2, count), dtype=np.int32)
+    walk = np.eye(20)
+    walk[ends[0], ends[1]] = walk[ends[1], ends[0]] = 1
+    expected, restart = points, links._SMOOTHING_RESTART
+    for _ in range(links._SMOOTHING_STEPS):
+        expected = restart * points + (1 - restart) * walk @ expected / walk.sum(axis=1, keepdims=True)
+    found = links.link_views(points, ends, 0, 1)["smoothed"]
+    np.testing.assert_allclose(found, Projected.fit(expected)[:], atol=5e-3)
 
 
 def test_the_kernel_is_personalised_pagerank(monkeypatch):

@@ -1,5 +1,6 @@
 """Setting a method up, and the labeler file that keeps that work and the answers. See docs/labeling.md."""
 
+import os
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -48,7 +49,7 @@ def write_labeler(path: StrPath, saved: Saved) -> None:
 
 
 def read_labeler(path: StrPath, X: Any, edges: Any, neighbors: Any, threads: int) -> Saved:
-    stored = read_arrays(path, _KIND, _VERSION)
+    stored = read_arrays(path, _KIND, _VERSION, mmap=os.name != "nt")  # Windows cannot replace a mapped file
     if not _is_whole(stored):
         raise DamagedFileError(f"{path} is not a whole labeler. Restore it, or make the labeler again.")
     seed, digest, before = stored.settings["seed"], stored.settings["links"], len(stored.arrays["states"])

@@ -1,4 +1,4 @@
-"""Ways to see a row as a short vector: by its own values, and through its links.
+"""Views: ways to see a row as a short vector.
 
 Every view is centred and scaled to a typical length of 1, so that one setting of an expert suits all tables.
 """
@@ -6,20 +6,11 @@ Every view is centred and scaled to a typical length of 1, so that one setting o
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
-from starlace import progress
-from starlace.kernels.pool import run_chunks
 
-LINK_VIEWS = ("surroundings", "smoothed", "position")
 _OWN_WIDTH = 128
-_LINK_WIDTH = 64
 _SAMPLE = 5000  # rows that a projection is fitted to
-_SMOOTHING_STEPS, _SMOOTHING_RESTART = 8, 0.1
-_POSITION_STEPS = 6
-_DEGREE_WEIGHT = 0.4
 _FARTHEST = 1e4  # in typical lengths; keeps an outlier finite in float16
-_CHUNK = 2**15
 
 
 class Projected(NamedTuple):
@@ -58,59 +49,6 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     squared += np.square(a).sum(axis=1)[:, None]
     squared += np.square(b).sum(axis=1)
     return np.maximum(squared, 0, out=squared)
-
-
-def link_views(
-    vectors: np.ndarray, links: np.ndarray, seed: int, threads: int | None
-) -> dict[str, np.ndarray]:
-    """Three views, of which the labels later pick the useful ones. Direction and repeats are ignored.
-
-    - surroundings: own values, the linked rows' means and the degree, for links that join unlike rows too.
-    - smoothed: values averaged by personalised PageRank, for links that join rows of one class.
-    - position: random vectors averaged along links, which mark communities whatever the values are.
-    """
-    count = len(vectors)
-    adjacency = _adjacency(links, count)
-    degrees = np.diff(adjacency.indptr).astype(np.float32)[:, None]
-    blocks = {start: adjacency[start : start + _CHUNK] for start in range(0, count, _CHUNK)}
-
-    def summed(values: np.ndarray) -> np.ndarray:
-        parts = run_chunks(lambda start, stop: blocks[start] @ values, count, _CHUNK, threads)
-        advance(1)
-        return np.concatenate(parts)
-
-    def averaged(values: np.ndarray) -> np.ndarray:
-        return (summed(values) + values) / (degrees + 1)
-
-    def normalised(values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        view = Projected.fit(values, _LINK_WIDTH, seed)
-        return np.concatenate(run_chunks(lambda a, b: view[a:b].astype(dtype), count, _CHUNK // 8, threads))
-
-    with progress.task("Reading the links", 1 + _SMOOTHING_STEPS + _POSITION_STEPS) as advance:
-        own = normalised(vectors)
-        means = normalised(summed(own) / np.maximum(degrees, 1))
-        around = np.hstack([own, means, _DEGREE_WEIGHT * normalised(np.log1p(degrees))])
-        views = {"surroundings": normalised(around, np.float16)}
-        del means, around
-
-        values = own
-        for _ in range(_SMOOTHING_STEPS):
-            values = _SMOOTHING_RESTART * own + (1 - _SMOOTHING_RESTART) * averaged(values)
-        views["smoothed"] = normalised(values, np.float16)
-
-        values = np.random.default_rng(seed).standard_normal((count, _LINK_WIDTH), np.float32)
-        for _ in range(_POSITION_STEPS):
-            values = averaged(values)
-        values -= values.mean(axis=0)
-        values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-30
-        views["position"] = normalised(values, np.float16)
-    return views
-
-
-def _adjacency(links: np.ndarray, count: int) -> sparse.csr_array:
-    links = links[:, links[0] != links[1]]
-    one_way = sparse.csr_array((np.ones(links.shape[1], bool), tuple(links)), shape=(count, count))
-    return (one_way + one_way.T).astype(np.float32)
 
 
 def _principal_axes(sample: np.ndarray, width: int, seed: int) -> np.ndarray:

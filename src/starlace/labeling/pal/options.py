@@ -10,7 +10,7 @@ from starlace.errors import InputError
 class PAL:
     """`Labeler(X, method=PAL(top=0.3))` sets the parameters that `method="pal"` leaves at these values.
 
-    Rows at least `theta` similar are neighbours; None takes the value that makes 5% of all pairs so. `top`
+    Rows at least `theta` similar are neighbours; None takes the value that makes 1.5% of all pairs so. `top`
     is the share of rows kept as representatives. `damping` and `tolerance` are PageRank's γ and ε.
     """
 

@@ -8,7 +8,7 @@ import numpy as np
 from starlace.labeling.copies import first_of_each
 from starlace.labeling.pal.tree import Tree
 
-_GROWTH = 1.0
+_FIRST_CUT = 0.1  # the share of the edges that the first round cuts
 
 
 class Outcome(NamedTuple):
@@ -26,12 +26,12 @@ def blocks(tree: Tree, threshold: float) -> np.ndarray:
 
 
 def thresholds(tree: Tree) -> Iterator[float]:
-    """Each round cuts the next weakest edges (R), until none is left."""
+    """Each round doubles the number of weakest edges that are cut (R), until none is left."""
     levels = np.sort(tree.similarities[tree.parents >= 0])
-    cut = 1
+    cut = max(1, int(_FIRST_CUT * len(levels)))
     while cut < len(levels):
         yield levels[cut]
-        cut = max(cut + 1, int(cut * _GROWTH))
+        cut *= 2
     yield np.inf
 
 
@@ -49,13 +49,15 @@ def play(tree: Tree, answers: np.ndarray, classes: int, askable: np.ndarray, wan
         block = blocks(tree, threshold)
         waiting = np.flatnonzero(~asked & ~settled)
         turn = waiting[first_of_each(block[waiting])]  # the top-ranked row of each unfinished block
+        sizes, answered = (np.bincount(part, minlength=len(block)) for part in (block, block[asked]))
+        turn = turn[np.argsort(((1 + answered) / np.maximum(sizes, 1))[block[turn]], kind="stable")]  # (R)
         asked[turn] = True
         if not questions:
             tally = np.zeros_like(votes)
             np.add.at(tally, block[known], votes[known])
             voting = ~known & ~settled & tally.any(axis=1)[block]
             votes[voting] = tally[block[voting]]  # (R)
-            sizes, agreeing = np.bincount(block, minlength=len(block)), tally.max(axis=1, initial=0)
+            agreeing = tally.max(axis=1, initial=0)
             pure = (agreeing == tally.sum(axis=1)) & (agreeing >= np.sqrt(sizes))  # (R)
             settled |= pure[block] & ~known
         questions += turn[~known[turn] & ~settled[turn]].tolist()

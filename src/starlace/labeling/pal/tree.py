@@ -11,7 +11,7 @@ from starlace.kernels.pool import run_chunks
 from starlace.labeling.pagerank import pagerank
 from starlace.labeling.pal.options import PAL
 
-_NEIGHBOR_SHARE = 0.05
+_NEIGHBOR_SHARE = 0.015
 _SAMPLE = 500
 _MAX_LINKS = 50_000_000
 
