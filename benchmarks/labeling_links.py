@@ -66,7 +66,9 @@ def with_link_features(vectors, edges):
     adjacency = (one_way + one_way.T).sign()
     degrees = adjacency.sum(axis=1)[:, None]
     logs = np.log1p(degrees)
-    return np.hstack([vectors, adjacency @ vectors / np.maximum(degrees, 1), (logs - logs.mean()) / logs.std()])
+    return np.hstack(
+        [vectors, adjacency @ vectors / np.maximum(degrees, 1), (logs - logs.mean()) / logs.std()]
+    )
 
 
 def main():

@@ -25,10 +25,17 @@ LINKS_A_ROW = 5
 
 def make(count, linked):
     rng = np.random.default_rng(0)
-    centres, basis = 1.5 * rng.standard_normal((30, 12), np.float32), rng.standard_normal((12, 32), np.float32)
+    centres, basis = (
+        1.5 * rng.standard_normal((30, 12), np.float32),
+        rng.standard_normal((12, 32), np.float32),
+    )
     cluster = rng.integers(30, size=count)
     X = (centres[cluster] + rng.standard_normal((count, 12), np.float32)) @ basis
-    return X, cluster % 10, rng.integers(count, size=(LINKS_A_ROW * count, 2), dtype=np.int32) if linked else None
+    return (
+        X,
+        cluster % 10,
+        rng.integers(count, size=(LINKS_A_ROW * count, 2), dtype=np.int32) if linked else None,
+    )
 
 
 def timed(work):

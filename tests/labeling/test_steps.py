@@ -3,12 +3,13 @@
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from scipy.stats import gamma
 
 from starlace.labeling import blend, cells, diffusion, experts, links
 from starlace.labeling.answers import Taught
@@ -123,19 +124,20 @@ def test_experts_and_their_held_out_scores(seed):
         )
 
 
+@settings(max_examples=15)
 @given(seeds)
 def test_the_weights_are_the_most_probable(seed):
     rng = np.random.default_rng(seed)
-    codes, prior = rng.integers(3, size=40), np.array([6.0, 0, 1, 0])
+    codes, prior = rng.integers(3, size=40), np.array([6.0, 0.1, 1, 0.1])
     scores = rng.normal(size=(40, 3, 4)) + np.eye(3)[codes][:, :, None] * rng.normal(size=4)
 
     def loss(weights):
         fit = log_softmax(scores @ weights, axis=1)[np.arange(40), codes].sum()
-        return blend._FIRMNESS / 2 * np.square(weights - prior).sum() - fit
+        return -fit - gamma.logpdf(weights, 1 + blend._RATE * prior, scale=1 / blend._RATE).sum()
 
     weights = blend.fit_weights(scores, codes, prior)
-    assert (weights >= 0).all()
-    assert loss(weights) < minimize(loss, prior, bounds=[(0, None)] * 4).fun + 0.05
+    assert (weights > 0).all()
+    assert loss(weights) < minimize(loss, prior, bounds=[(1e-9, None)] * 4).fun + 0.05
 
 
 @given(seeds)

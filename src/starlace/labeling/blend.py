@@ -7,19 +7,20 @@ from starlace.labeling.experts import PROBES, gaussian_expert, graph_expert, lin
 from starlace.labeling.selection import place_in_group
 from starlace.labeling.setup import Setup
 
-_FIRMNESS = 0.1  # the precision of the Gaussian prior on each weight
-_EARLY = 3  # this many labels of each class come before the rest, so that a rare class is among the probes
 # Each expert's weight before there is any evidence.
 _PRIOR = {
-    "graph": 6,
-    "neighbors": 1,
-    "linear": 0,
-    "gaussian": 0,
-    "surroundings": 2,
-    "smoothed": 3,
-    "position": 1,
+    "graph": 6.0,
+    "neighbors": 1.0,
+    "linear": 0.1,
+    "gaussian": 0.1,
+    "surroundings": 2.0,
+    "smoothed": 3.0,
+    "position": 1.0,
 }
-_LINEAR_RIDGE, _GAUSSIAN_RIDGE, _LINK_RIDGE = 0.3, 0.01, 0.3
+_RATE = 0.2  # of the gamma prior on each weight; the higher, the more evidence it takes to move one
+_RIDGE = {"linear": 0.1, "gaussian": 0.01, "surroundings": 1.5, "smoothed": 0.3, "position": 0.3}
+_STEPS = 30
+_EARLY = 3  # this many labels of each class come before the rest, so that a rare class is among the probes
 
 
 class Blend:
@@ -30,21 +31,18 @@ class Blend:
         self._experts = {
             "graph": graph_expert(setup, taught),
             "neighbors": neighbor_expert(setup, taught),
-            "linear": linear_expert(setup.own, taught, _LINEAR_RIDGE),
-            "gaussian": gaussian_expert(setup.own, taught, _GAUSSIAN_RIDGE),
-            **{name: gaussian_expert(view, taught, _LINK_RIDGE) for name, view in setup.link_views.items()},
+            "linear": linear_expert(setup.own, taught, _RIDGE["linear"]),
+            "gaussian": gaussian_expert(setup.own, taught, _RIDGE["gaussian"]),
+            **{name: gaussian_expert(view, taught, _RIDGE[name]) for name, view in setup.link_views.items()},
         }
 
         # The only label of a class cannot be predicted without itself, and so is no evidence.
         codes = taught.codes[:PROBES]
         telling = np.bincount(taught.codes)[codes] > 1
         held_out = [_evidence(name, expert.held_out[telling]) for name, expert in self._experts.items()]
-        prior = np.array([_PRIOR[name] for name in self._experts], np.float64)
+        prior = np.array([_PRIOR[name] for name in self._experts])
         weights = fit_weights(np.stack(held_out, axis=-1), codes[telling], prior)
-        weights[0] = max(weights[0], 0.01)  # the graph breaks ties
-        self.weights = {
-            name: float(weight) for name, weight in zip(self._experts, weights, strict=True) if weight
-        }
+        self.weights = dict(zip(self._experts, weights.tolist(), strict=True))
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         scores = (
@@ -62,29 +60,33 @@ class Blend:
 
 
 def fit_weights(scores: np.ndarray, codes: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """The most probable weights from 0 up, by Newton's method. `scores` is (probes, classes, experts)."""
-    right = scores[np.arange(len(codes)), codes].sum(axis=0)
+    """The most probable weights, by Newton's method. `scores` has the shape (probes, classes, experts).
+
+    The gamma prior peaks at `prior`. It lets no weight reach 0, so that noisy labels get an average of the
+    experts, and not the one that was lucky.
+    """
+    right, shape = scores[np.arange(len(codes)), codes].sum(axis=0), _RATE * prior
 
     def loss(weights: np.ndarray) -> float:
-        spread = np.logaddexp.reduce(scores @ weights, axis=1).sum()
-        return spread - right @ weights + _FIRMNESS / 2 * np.square(weights - prior).sum()
+        misfit = np.logaddexp.reduce(scores @ weights, axis=1).sum() - right @ weights
+        return misfit + _RATE * weights.sum() - shape @ np.log(weights)
 
     weights, current = prior, loss(prior)
-    for _ in range(30):
+    for _ in range(_STEPS):
         chances = softmax(scores @ weights)[:, :, None]
         expected = (chances * scores).sum(axis=1, keepdims=True)
-        gradient = expected.sum(axis=(0, 1)) - right + _FIRMNESS * (weights - prior)
-        free = (weights > 0) | (gradient < 0)
-        deviations = ((scores - expected) * np.sqrt(chances)).reshape(-1, len(prior))[:, free]
-        step = np.zeros(len(prior))
-        step[free] = np.linalg.solve(
-            deviations.T @ deviations + _FIRMNESS * np.eye(free.sum()), gradient[free]
-        )
-        while np.abs(step).max() > 1e-3 and (tried := loss(np.maximum(weights - step, 0))) >= current:
-            step /= 2
-        if np.abs(step).max() <= 1e-3:
+        gradient = expected.sum(axis=(0, 1)) - right + _RATE - shape / weights
+        deviations = ((scores - expected) * np.sqrt(chances)).reshape(-1, len(prior))
+        # The second term stiffens a falling weight, so that its step stops short of 0.
+        curvature = shape / weights**2 + np.maximum(gradient, 0) / weights
+        step = np.linalg.solve(deviations.T @ deviations + np.diag(curvature), gradient)
+        if gradient @ step < 1e-3:
             break
-        weights, current = np.maximum(weights - step, 0), tried
+        for length in 0.5 ** np.arange(_STEPS):
+            moved = np.maximum(weights - length * step, weights / 10)
+            if (reached := loss(moved)) < current:
+                weights, current = moved, reached
+                break
     return weights
 
 

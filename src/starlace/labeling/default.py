@@ -17,7 +17,8 @@ _SAMPLED = 1000  # random rows that are candidates beside the representatives, d
 _MODEL_VOTE = 0.5  # what the blend counts for against the labels of a row's copies
 _OPENING = 10  # the number of labels at which PageRank has lost half its say
 _EXPLORE_AFTER, _EXPLORE_EVERY = 4, 6  # labels a class, and questions
-_COVERAGE_WIDTH = 2.0  # of the Gaussian similarity in a link view
+_LEAST_TRUST = 0.03  # below it, a link view is not worth its time
+_COVERAGE_WIDTH = 0.7  # of the Gaussian similarity in a link view
 
 
 class Default:
@@ -92,7 +93,7 @@ class DefaultFit:
     def _trust(self) -> dict[str, float]:
         """The share of the choice that the graph and each link view get."""
         names = ["graph", *self._setup.link_views]
-        weights = np.array([self.blend.weights.get(name, 0) if self.blend else 1 for name in names], float)
+        weights = np.array([self.blend.weights[name] if self.blend else 1 for name in names], float)
         return dict(zip(names, weights / weights.sum(), strict=True))
 
     def _graph_coverage(self, trust: float, cells: np.ndarray, asked_cells: np.ndarray) -> Coverage:
@@ -118,7 +119,7 @@ class DefaultFit:
     ) -> list[Coverage]:
         doubt, coverages = self._doubt(targets) / len(targets), []
         for name, view in self._setup.link_views.items():
-            if trust[name]:
+            if trust[name] > _LEAST_TRUST:
                 points = view[targets]
                 covered = gaussian(points, view[asked[-PROBES:]], _COVERAGE_WIDTH).max(axis=1, initial=0)
                 similarity = gaussian(points, view[candidates], _COVERAGE_WIDTH)
