@@ -65,6 +65,13 @@ def test_codes_suit_the_data(rows, method):
     assert oracle.recall(index.vectors, rows[:100], found) >= 0.93
 
 
+def test_very_wide_rows_are_projected():
+    rows = cloud(5100, 1100)
+    index = Index.build(rows[50:])
+    assert "axes" in repr(index)
+    assert oracle.recall(rows[50:], rows[:50], index.search(rows[:50])[0]) >= 0.93
+
+
 def test_equal_seeds_give_equal_indexes_at_any_thread_count():
     rows, queries = cloud(10_000, 130), cloud(3000, 130, seed=1)
     one, three = (Index.build(rows, threads=threads, seed=4) for threads in (1, 3))

@@ -96,6 +96,7 @@ def test_a_whole_region_removed():
     rows = cloud(8000)
     index = Index.build(rows)
     index.remove(np.flatnonzero(rows[:, 0] > np.quantile(rows[:, 0], 0.85)))
+    index.add(cloud(30, seed=2) - 20)  # these wait outside the graph, and must not fill in for nearer rows
     assert live_recall(index, QUERIES[QUERIES[:, 0] > 2]) >= 0.93
     graph = index.knn_graph(3)
     assert np.allclose(

@@ -80,7 +80,9 @@ def _trial(graph: SSG, truth: Truth, threads: int | None) -> Search:
     distinct, queries = replace(graph, copies=np.zeros_like(graph.copies)), graph.space.vectors[truth.probes]
 
     def search(probes: np.ndarray, k: int, pool: int) -> np.ndarray:
-        return distinct.search(queries[probes], k, pool, threads, hidden=truth.nodes[probes])[1]
+        found, scores, _ = distinct.search(queries[probes], k, pool, threads, hidden=truth.nodes[probes])
+        scores[found[:, -1] < 0] = np.inf
+        return scores
 
     return search
 

@@ -10,6 +10,7 @@ from starlace.kernels.simd_floats import TILE, score_tile
 NO_KEY = 0x7F800000_FFFFFFFF  # an infinite score, and no row
 _QUERY_BYTES = 1 << 18  # the queries of one pass stay in the second-level cache
 _CALL_WORK = 1 << 31  # multiplications in one kernel call
+_CHUNK_WORK = 1 << 34  # and in one chunk, which Ctrl-C waits for on other threads
 
 
 def scan(
@@ -24,7 +25,8 @@ def scan(
     """The keys of each query's `k` best among `rows` of `vectors`, in order. `split_keys` reads them."""
     keys = np.full((len(queries), k), NO_KEY)
     width = max(vectors.shape[1], 32)
-    chunk = min(max(_QUERY_BYTES // (4 * width), TILE), 128 if len(rows) > 1024 else 2048) // TILE * TILE
+    fitting = min(_QUERY_BYTES // (4 * width), 128 if len(rows) > 1024 else 2048)
+    chunk = max(min(fitting, _CHUNK_WORK // (width * len(rows) + 1)), TILE) // TILE * TILE
     stride = max(_CALL_WORK // (width * chunk), TILE) // TILE * TILE
     listed = _padded(rows)
 

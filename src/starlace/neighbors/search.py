@@ -48,11 +48,9 @@ def search_graph(
     k, short = found.shape[1], 0
     best = scratch.pool[len(scratch.pool) // 2 & -BLOCK :]
     for query in range(len(queries)):
-        probe, exact = (
-            query_probe(codec, queries[query], inner, scratch)
-            if codec.bits
-            else (Probe(0, 0.0, 0.0, 0.0), True)
-        )
+        probe, exact = Probe(0, 0.0, 0.0, 0.0), True
+        if codec.bits:
+            probe, exact = query_probe(codec, queries[query], inner, scratch)
         while True:
             target = Target(queries[query], probe, exact, inner, scratch.scores[:0])
             mark = begin_walk(scratch.seen)
@@ -62,20 +60,18 @@ def search_graph(
             held = walk(space, links.edges, target, pool, seeds, scratch)
             count = _list_eligible(space, eligible, min(held, eligible.depth), scratch)
             error = _rerank(space, eligible, target, count, k, scratch, best)
-            if (
-                exact
-                or inner
-                or not error > _TOO_COARSE * key_score(best[BLOCK + min(max(k, _SAMPLE), count) - 1])
-            ):
+            distance = key_score(best[BLOCK + min(max(k, _SAMPLE), count) - 1])
+            if exact or inner or not error > _TOO_COARSE * distance:
                 break
             exact = True
+        if best[BLOCK + k - 1] == NO_KEY:
+            found[query, k - 1] = -1
+            short += 1
+            continue
         _offer_unlinked(space, eligible, target, k, scratch, best)
         for place in range(k):
             found[query, place] = best[BLOCK + place] & 0xFFFFFFFF
             scores[query, place] = key_score(best[BLOCK + place])
-        if best[BLOCK + k - 1] == NO_KEY:
-            found[query, k - 1] = -1
-            short += 1
     return short
 
 
@@ -133,9 +129,8 @@ def _rerank(
         best[place] = NO_KEY if place >= BLOCK else -(1 << 63)
     fetched, end, total, squares, deviation = 0, BLOCK, 0.0, 0.0, 0.0
     for first in range(0, count, TILE):
-        if first >= sure and estimates[first] - total / first - _DOUBT * deviation > key_score(
-            best[BLOCK + k - 1]
-        ):
+        kth = key_score(best[BLOCK + k - 1])
+        if first >= sure and estimates[first] - total / first - _DOUBT * deviation > kth:
             break
         while fetched < min(count, max(first + TILE, min(sure, first + 4 * TILE))):
             prefetch_row(space.vectors, rows[fetched])

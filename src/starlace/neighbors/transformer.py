@@ -30,7 +30,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         metric: str = "euclidean",
         recall: float = 0.95,
         n_jobs: int | None = None,
-        random_state: int = 0,
+        random_state: int | None = None,
     ) -> None:
         self.mode = mode
         self.n_neighbors = n_neighbors
@@ -47,7 +47,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         whole_number("n_neighbors", self.n_neighbors)
         rows = validate_data(self, X)
         self.index_ = Index.build(
-            rows, _METRICS[self.metric], threads=self._threads(), seed=self.random_state
+            rows, _METRICS[self.metric], threads=self._threads(), seed=self.random_state or 0
         )
         self.n_samples_fit_ = self._n_features_out = len(rows)
         return self
