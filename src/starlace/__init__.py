@@ -1,7 +1,8 @@
 """Similar rows, link patterns, anomalies and labels for an unlabelled table."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from starlace import lazy
 
 if TYPE_CHECKING:
     from starlace.anomalies import Detector
@@ -16,21 +17,16 @@ __version__ = "0.1.0"
 __all__ = ["Detector", "Graph", "Index", "InputError", "Labeler", "Matcher", "Workspace"]
 
 # Each name is imported on first use, so that `import starlace` loads no Numba, scikit-learn or Polars.
-_HOMES = {
-    "Detector": "anomalies",
-    "Graph": "graphs",
-    "Index": "neighbors",
-    "InputError": "errors",
-    "Labeler": "labeling",
-    "Matcher": "matching",
-    "Workspace": "workspace",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'starlace' has no attribute {name!r}")
-    return getattr(import_module(f"starlace.{_HOMES[name]}"), name)
+__getattr__ = lazy.exports(
+    __name__,
+    Detector="anomalies",
+    Graph="graphs",
+    Index="neighbors",
+    InputError="errors",
+    Labeler="labeling",
+    Matcher="matching",
+    Workspace="workspace",
+)
 
 
 def __dir__() -> list[str]:

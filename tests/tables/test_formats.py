@@ -72,6 +72,11 @@ def test_pandas_frames():
     assert (table.kinds["level"], table.kinds["embedding"]) == ("category", "vector")
 
 
+def test_a_pandas_categorical_of_numbers_is_a_category():
+    table = read_table(pd.DataFrame({"shift": pd.Categorical([1, 2, None, 2])}))
+    assert (table.kinds["shift"], table.frame["shift"].to_list()) == ("category", ["1", "2", None, "2"])
+
+
 def test_pandas_needs_no_pyarrow():
     code = (
         "import sys; sys.modules['pyarrow'] = None; import pandas; from starlace.tables import as_frame;"
@@ -105,7 +110,6 @@ def test_parquet(read, tmp_path):
 
 
 def test_parquet_from_another_writer(tmp_path):
-    pytest.importorskip("pyarrow")
     frame = pd.DataFrame({f"c{number}": np.arange(40) / 8 for number in range(20)})
     frame.assign(word=b"x").to_parquet(path := tmp_path / "a.pq", row_group_size=2, write_page_index=True)
     assert read_table(path).frame.row(-1) == (*[39 / 8] * 20, "x")

@@ -1,7 +1,8 @@
 """Subgraph matching."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from starlace import lazy
 
 if TYPE_CHECKING:
     from starlace.matching.batch import Batch, Match
@@ -13,10 +14,12 @@ if TYPE_CHECKING:
 __all__ = ["Batch", "Count", "Match", "Matcher", "Matches", "PatternError"]
 
 # Each name is imported on first use, so that parsing a pattern loads no Numba.
-_HOMES = dict(zip(__all__, ["batch", "tally", "batch", "matcher", "matches", "pattern"], strict=True))
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'starlace.matching' has no attribute {name!r}")
-    return getattr(import_module(f"starlace.matching.{_HOMES[name]}"), name)
+__getattr__ = lazy.exports(
+    __name__,
+    Batch="batch",
+    Count="tally",
+    Match="batch",
+    Matcher="matcher",
+    Matches="matches",
+    PatternError="pattern",
+)

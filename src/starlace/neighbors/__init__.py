@@ -1,7 +1,8 @@
 """Nearest neighbours on a satellite system graph (Fu, Wang and Cai, arXiv 1907.06146)."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from starlace import lazy
 from starlace.neighbors.functions import exact_search, kmeans
 from starlace.neighbors.index import Index
 
@@ -10,10 +11,5 @@ if TYPE_CHECKING:
 
 __all__ = ["Index", "NeighborsTransformer", "exact_search", "kmeans"]
 
-
-def __getattr__(name: str) -> Any:
-    if name != "NeighborsTransformer":
-        raise AttributeError(f"module 'starlace.neighbors' has no attribute {name!r}")
-    from starlace.neighbors.transformer import NeighborsTransformer  # it loads scikit-learn
-
-    return NeighborsTransformer
+# The transformer is imported on first use, since it loads scikit-learn.
+__getattr__ = lazy.exports(__name__, NeighborsTransformer="transformer")

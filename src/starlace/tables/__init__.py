@@ -1,8 +1,8 @@
 """Reading and writing files, column kinds, and encoding rows as vectors."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from starlace import lazy
 from starlace.tables.kinds import Kind
 
 if TYPE_CHECKING:
@@ -25,16 +25,17 @@ __all__ = [
 ]
 
 # These are imported on first use, so that an engine given an array loads no Polars.
-_HOMES = {
-    "Encoder": "encoder",
-    "Table": "reader",
-    "as_frame": "frames",
-    "infer_kinds": "reader",
-    "read_table": "reader",
-    "read_vectors": "reader",
-    "table_bytes": "writer",
-    "write_table": "writer",
-}
+__getattr__ = lazy.exports(
+    __name__,
+    Encoder="encoder",
+    Table="reader",
+    as_frame="frames",
+    infer_kinds="reader",
+    read_table="reader",
+    read_vectors="reader",
+    table_bytes="writer",
+    write_table="writer",
+)
 
 
 def is_frame(value: object) -> bool:
@@ -43,9 +44,3 @@ def is_frame(value: object) -> bool:
         cls.__name__ in ("DataFrame", "LazyFrame") and cls.__module__.split(".")[0] in ("pandas", "polars")
         for cls in type(value).__mro__
     )
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'starlace.tables' has no attribute {name!r}")
-    return getattr(import_module(f"starlace.tables.{_HOMES[name]}"), name)

@@ -93,11 +93,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     values = column.astype(object).to_numpy(copy=True)
     values[column.isna().to_numpy()] = None
     series = from_objects(name, values.tolist())
-    return (
-        series.cast(pl.Categorical)
-        if column.dtype.name == "category" and series.dtype == pl.String
-        else series
-    )
+    return as_text(simplified(series)).cast(pl.Categorical) if column.dtype.name == "category" else series
 
 
 def from_objects(name: str, values: list[Any]) -> pl.Series:
