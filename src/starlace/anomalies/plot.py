@@ -24,7 +24,7 @@ def plot_detectors(estimator: NegativeSelection, X: Any = None, ax: Any = None) 
         from matplotlib.collections import PatchCollection
         from matplotlib.patches import Ellipse, Rectangle
     except ImportError as error:
-        raise ImportError("plot_detectors needs Matplotlib: install starlace[plot].") from error
+        raise ImportError("plot_detectors needs Matplotlib: install the 'plot' extra.") from error
 
     low, high = estimator.bounds_
     rows, radius = np.asarray(() if X is None else X, float), estimator.self_radius * (high - low)

@@ -1,6 +1,5 @@
 """Labelling. Every answer is on disk before its response is sent."""
 
-import polars as pl
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
@@ -69,12 +68,7 @@ def forget(here: Here, row: Subject) -> None:
 @router.post("/undo")
 def undo(here: Here) -> Undone:
     """Take back one answer. A batch is refused, since a stray key must not lose that much."""
-    standing = here.workspace.history().filter(undone=False)
-    size = standing.filter(pl.col("step") == pl.col("step").max())["key"].n_unique()
-    if size > 1:
-        message = f"The last step gave {size:,} answers at once. To take them back, undo in 'starlace label'."
-        raise HTTPException(409, message)
-    return Undone(ids=[str(id) for id in here.workspace.undo() if id is not None])
+    return Undone(ids=[str(id) for id in here.workspace.undo(batches=False) if id is not None])
 
 
 @router.post("/export", response_class=Download)
