@@ -59,7 +59,7 @@ def test_without_the_extra(monkeypatch, capsys):
     monkeypatch.delitem(sys.modules, "starlace.cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert run(["cluster", "count", "edges.csv", "MATCH (a)"]) == 2
-    assert "pip install 'starlace[cluster]'" in capsys.readouterr().err
+    assert "'cluster' extra" in capsys.readouterr().err
 
 
 def test_the_default_cluster_from_a_plain_script(tmp_path):
