@@ -1,11 +1,13 @@
 """Both engines on patterns too large for brute force, against plain backtracking and against each other."""
 
+from itertools import combinations
 from random import Random
 
 import numpy as np
 import pytest
 
 from starlace import Graph, Matcher
+from starlace.matching.adjacency import Adjacency
 from tests.matching.cases import graph_with_twins, simple_graph, tree_with_chords
 from tests.matching.oracle import plain_mappings
 
@@ -101,3 +103,15 @@ def test_a_pattern_graph_may_have_types_loops_and_nodes_without_labels():
     assert count([0, 1], [1, 0], labels=["A", "A"]) == 2
     assert count([0, 1], [1, 1], labels=["A", "B"]) == 1
     assert count([0, 1], [1, 1], labels=["A", "A"]) == 0
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(10))
+def test_twins_are_the_nodes_that_can_swap_places(seed):
+    graph = graph_with_twins(Random(seed), 12, 0.4, "AB", directed=seed % 2)
+    adjacency, matrix = Adjacency(graph), graph.adjacency().toarray()
+    labels, twins = graph.labels.to_list(), adjacency.twins[adjacency.numbers]
+    for x, y in combinations(range(12), 2):
+        swap = np.arange(12)
+        swap[[x, y]] = y, x
+        assert (twins[x] == twins[y]) == (labels[x] == labels[y] and (matrix[swap][:, swap] == matrix).all())

@@ -16,6 +16,8 @@ from starlace.matching.twins import twin_numbers
 
 EITHER, OUT, IN = range(3)
 
+_EDGES_FOR_DEGREES = 2_000_000  # of more edges than this, a sample tells the busy nodes well enough
+
 
 class Rows(NamedTuple):
     """Some relations between nodes. Each gives each node a sorted row of other nodes."""
@@ -39,10 +41,10 @@ class Adjacency:
         self.optional_types = frozenset(optional_types)
         self.usual = ~has_name(graph.types, self.optional_types, graph.edge_count)
 
-        degrees = np.bincount(graph.sources, minlength=self.size)
-        degrees += np.bincount(graph.targets, minlength=self.size)
-        self.highest_degree = int(degrees.max(initial=0))
-        self.positions = stable_order(self.highest_degree - degrees)  # in the graph, of each number
+        stride = graph.edge_count // _EDGES_FOR_DEGREES + 1
+        degrees = np.bincount(graph.sources[::stride], minlength=self.size)
+        degrees += np.bincount(graph.targets[::stride], minlength=self.size)
+        self.positions = stable_order(degrees.max(initial=0) - degrees)  # in the graph, of each number
         self.label_ranges: dict[str, tuple[int, int]] = {}
         if graph.labels is not None:
             codes = graph.labels.values[self.positions] + 1
@@ -51,7 +53,7 @@ class Adjacency:
             self.label_ranges = dict(zip(graph.labels.names, pairwise(ends), strict=True))
         self.numbers = np.empty(self.size, np.int32)
         self.numbers[self.positions] = np.arange(self.size, dtype=np.int32)
-        self.sources, self.targets = self.numbers[graph.sources], self.numbers[graph.targets]
+        self.sources, self.targets = self.numbers.take(graph.sources), self.numbers.take(graph.targets)
         self.not_loops = graph.sources != graph.targets
 
         self._indexed_columns: dict[str, Column] = {}
@@ -76,6 +78,12 @@ class Adjacency:
     def loops(self, chosen: np.ndarray) -> np.ndarray:
         """How many of the chosen edges are loops at each node."""
         return np.bincount(self.sources[chosen & ~self.not_loops], minlength=self.size)
+
+    @cached_property
+    def longest_row(self) -> int:
+        """At least the length of any row of any relation."""
+        optional = np.bincount(np.append(self.sources[~self.usual], self.targets[~self.usual]))
+        return int(np.diff(self.rows.offsets[EITHER]).max(initial=0) + optional.max(initial=0))
 
     @cached_property
     def labels(self) -> np.ndarray:

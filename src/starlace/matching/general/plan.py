@@ -80,7 +80,7 @@ class Plan:
         edges = sum(map(int.bit_count, self.query.neighbors)) // 2
         intersections = edges - (self.query.size - len(self.starts))
         listed = sum(self.sizes[u] for u in self.starts)
-        return listed + intersections * self.filters.adjacency.highest_degree + 1
+        return listed + intersections * self.filters.adjacency.longest_row + 1
 
     def _twins(self, relation: list[list[int]]) -> list[int]:
         """Nodes that can swap places with each other, but for the conditions on several variables."""
