@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-
 _OWN_WIDTH = 128
 _SAMPLE = 5000  # rows that a projection is fitted to
 _FARTHEST = 1e4  # in typical lengths; keeps an outlier finite in float16
