@@ -52,7 +52,7 @@ def test_a_block_with_enough_agreeing_answers_is_settled():
     while questions := play(tree, answers, 2, askable, 1).questions:
         answers[questions] = truth[questions]
         asked += questions
-    assert asked[:2] == [0, 1]
+    assert asked[:2] == [1, 0]  # the first round cuts 8 off, so the other block is the larger
     assert set(range(10)) - set(asked) == {4, 6}  # the other block disagrees, and is asked about to the end
     assert (play(tree, answers, 2, askable, 0).votes.argmax(axis=1) == truth).all()
 
