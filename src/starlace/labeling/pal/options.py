@@ -24,7 +24,7 @@ class PAL:
             if name == "theta" and value is None:
                 continue
             closed = name in ("theta", "top")
-            if not isinstance(value, Real) or not 0 < value <= 1 or (value == 1 and not closed):
+            if not isinstance(value, Real) or not 0 < float(value) <= 1 or (value == 1 and not closed):
                 raise InputError(
                     f"{name} must be above 0 and {'at most' if closed else 'below'} 1; got {value!r}."
                 )
