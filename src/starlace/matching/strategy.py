@@ -113,7 +113,7 @@ class Strategy:
             return None
         names = [node.labels[0] if node.labels else None for node in nodes]
         ends = np.array([[edge.source for edge in edges], [edge.target for edge in edges]], np.int32)
-        labels = Column.of(names) if any(names) else None
+        labels = Column.of(names) if any(node.labels for node in nodes) else None
         if self.bitset is None or (plain := self.bitset.plain(labels, query.size, *ends)) is None:
             return None
         root, divisor = -1, 1 if fixed is None else symmetry_count(query, fixed)
