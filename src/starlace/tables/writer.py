@@ -24,11 +24,10 @@ def write_table(frame: Any, path: StrPath, format: str | None = None) -> None:
     """Write a frame atomically, in the format that the name ends in. A further .gz compresses it."""
     name = Path(path).name.lower()
     format = _checked(format or name.removesuffix(".gz").rpartition(".")[2])
+    # Polars would report a full disk as its own error, so it writes to memory.
+    data = table_bytes(frame, format)
     with replacing(path) as file:
-        if name.endswith(".gz"):
-            file.write(gzip.compress(table_bytes(frame, format), compresslevel=6, mtime=0))
-        else:
-            _write(as_frame(frame), file, format)
+        file.write(gzip.compress(data, compresslevel=6, mtime=0) if name.endswith(".gz") else data)
 
 
 def table_bytes(frame: Any, format: str) -> bytes:
