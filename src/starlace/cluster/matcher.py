@@ -60,10 +60,10 @@ class ClusterMatcher:
         threads: int | None = None,
     ) -> Count:
         """As `Matcher.count`. `threads` is for each task; by default, one-thread tasks fill the workers."""
-        parsed = self._matcher.find(pattern, limit, timeout, induced, unique, threads).pattern  # checks all
-        if parsed.limit is not None and all(column.variable is not None for column in parsed.columns):
-            limit = parsed.limit if limit is None else min(limit, parsed.limit)
-        return self._count(_Job(pattern, timeout, induced, unique, threads), limit)
+        matches = self.find(pattern, limit, timeout, induced, unique, threads)
+        if matches._projection.keys:  # repeats span parts, so they are removed here
+            return Count(sum(map(len, matches.batches())), matches.complete)
+        return self._count(_Job(pattern, timeout, induced, unique, threads), matches._limit)
 
     def find(
         self,
@@ -76,8 +76,10 @@ class ClusterMatcher:
     ) -> Matches:
         """As `Matcher.find`, though in another order. Workers search a few parts ahead of the reader."""
         matches = self._matcher.find(pattern, limit, timeout, induced, unique, threads)
-        job = _Job(pattern, timeout, induced, unique, threads)
-        matches._stream, matches._count = partial(self._stream, job), partial(self._count, job, None)
+        # Only the reader can tell when there are enough different matches, and a worker would search on.
+        if not matches._projection.keys or matches._limit is None:
+            job = _Job(pattern, timeout, induced, unique, threads)
+            matches._stream, matches._count = partial(self._stream, job), partial(self._count, job, None)
         return matches
 
     def _count(self, job: _Job, limit: int | None) -> Count:
@@ -148,4 +150,6 @@ def _list_part(matcher: Matcher, job: _Job, part: Part, limit: int | None) -> _L
 def _rows(
     matcher: Matcher, job: _Job, part: Part, limit: int | None, cancel: Any
 ) -> Generator[np.ndarray, None, bool]:
-    return matcher.find(job.pattern, part=part, cancel=cancel, **job.options())._stream(limit)
+    """A part's matches, before RETURN removes any repeats or counts any groups."""
+    stream: Any = matcher.find(job.pattern, cancel=cancel, **job.options())._stream
+    return stream(limit, part=part)
