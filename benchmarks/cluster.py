@@ -2,21 +2,21 @@
 
     python -m benchmarks.cluster routing WORK VECTORS.npy[:cosine] [--shards 16]
     python -m benchmarks.cluster memory WORK [--rows 1000000] [--limit 1GB]
-    python -m benchmarks.cluster scaling WORK [--rows 400000] [--limit 1GB]
+    python -m benchmarks.cluster build WORK [--rows 400000] [--limit 1GB]
+    python -m benchmarks.cluster count WORK
 
 routing: a query's recall, and the shards that it visits. VECTORS_queries.npy lies beside VECTORS.npy.
 memory: two workers' peak memory while they build and search more than both can hold. Needs Linux.
-scaling: a build and a long count on one worker and on two, after an untimed small run on the same workers.
+build, count: the time on one worker and on two, after an untimed small run on the same workers.
 
-WORK is a scratch folder. The last two write vectors of 768 numbers there, and need 4 times their size.
+WORK is a scratch folder. memory and build write vectors of 768 numbers there, and need 4 times their size.
 """
 
 import argparse
 import os
 import re
-import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -88,7 +88,8 @@ def routing(options: argparse.Namespace) -> None:
     truth = datasets.true_distances(data, options.work)
     with workers(2, "auto") as client:
         path = options.work / "routing"
-        index = ShardedIndex.build(data.rows, path, client, metric=data.metric, shards=options.shards)
+        np.save(rows := options.work / "routing.npy", data.rows)
+        index = ShardedIndex.build(rows, path, client, metric=data.metric, shards=options.shards)
         print(f"{index}\n{'k':>4} {'asked':>6} {'recall':>7} {'shards':>7}")
         for k in (1, 10, 100):
             for asked in (0.8, 0.9, 0.95, 0.99):
@@ -120,28 +121,39 @@ def memory(options: argparse.Namespace) -> None:
     print(f"recall@10: {np.mean([np.isin(*pair) for pair in zip(found, truth, strict=False)]):.3f}")
 
 
-def scaling(options: argparse.Namespace) -> None:
-    paths, graph = source_files(options.work, options.rows or 400_000), skewed_graph(NODES, EDGES)
-    path, seconds = options.work / "scaling", {}
-    for count in (1, 2):
-        with workers(count, options.limit) as client:
-            ShardedIndex.build(embeddings(24_000, 0), path, client, shards=4, preload=False)
-            ClusterMatcher(skewed_graph(2000, 8000), client).count(LONG_COUNT, unique=True)
-            shutil.rmtree(path)
+def build(options: argparse.Namespace) -> None:
+    paths, path = source_files(options.work, options.rows or 400_000), options.work / "build"
+    np.save(small := options.work / "small.npy", embeddings(24_000, 0))
+    compare(
+        lambda client: ShardedIndex.build(small, path, client, shards=4, preload=False),
+        lambda client: ShardedIndex.build(paths, path, client, preload=False),
+        options.limit,
+    )
+
+
+def count(options: argparse.Namespace) -> None:
+    small, large = skewed_graph(2000, 4000), skewed_graph(NODES, EDGES)
+    compare(
+        lambda client: ClusterMatcher(small, client).count(LONG_COUNT, unique=True),
+        lambda client: ClusterMatcher(large, client).count(LONG_COUNT, unique=True),
+        options.limit,
+    )
+
+
+def compare(warm_up: Callable[[Client], object], work: Callable[[Client], object], limit: str) -> None:
+    seconds = {}
+    for size in (1, 2):
+        with workers(size, limit) as client:
+            warm_up(client)
             start = time.perf_counter()
-            index = ShardedIndex.build(paths, path, client, preload=False)
-            built = time.perf_counter()
-            total = ClusterMatcher(graph, client).count(LONG_COUNT, unique=True)
-            seconds[count] = np.array([built - start, time.perf_counter() - built])
-        print(
-            f"{count} worker(s): {index} in {seconds[count][0]:.1f} s; {total} in {seconds[count][1]:.1f} s"
-        )
-    shutil.rmtree(path)
-    print("two workers over one: build {:.2f}, count {:.2f}".format(*seconds[1] / seconds[2]))
+            result = work(client)
+            seconds[size] = time.perf_counter() - start
+        print(f"{size} worker(s): {result} in {seconds[size]:.1f} s")
+    print(f"two workers over one: {seconds[1] / seconds[2]:.2f}")
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (routing, memory, scaling)}
+    measures = {measure.__name__: measure for measure in (routing, memory, build, count)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("work", type=Path)

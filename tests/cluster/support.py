@@ -15,7 +15,7 @@ WORKERS = 2
 
 def settle(client):
     """Wait until every worker is there, and has finished the tasks that were cancelled."""
-    client.wait_for_workers(WORKERS)
+    client.wait_for_workers(WORKERS, timeout=600)
     while any(client.run(_busy).values()):
         time.sleep(0.01)
 

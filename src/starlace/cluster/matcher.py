@@ -113,7 +113,8 @@ class ClusterMatcher:
         return complete
 
     def _start(self, task: Callable[..., Any], name: str, job: _Job, part: Part, limit: int | None) -> Future:
-        return self._client.submit(task, self._held, job, part, limit, key=(name, part[0]))
+        """The first parts have the busiest nodes, so they must not be left to the end."""
+        return self._client.submit(task, self._held, job, part, limit, key=(name, part[0]), priority=-part[0])
 
 
 class _Abandoned:
