@@ -42,8 +42,9 @@ def print_ratios(results: dict[str, list[Curve]]) -> None:
                     other.at(target, mode) for other in others if rival in (other.library, "the fastest peer")
                 ]
                 ratios.append(ours.at(target, mode) / max(rates) if any(rates) else np.nan)
-        mean = np.exp(np.mean(np.log(np.ma.masked_invalid(ratios))))
-        print(f"Over {rival}, {mode}:", *(f"{ratio:.2f}" for ratio in ratios), f"geometric mean {mean:.2f}")
+        if not np.isnan(ratios).all():
+            mean = f"geometric mean {np.exp(np.nanmean(np.log(ratios))):.2f}"
+            print(f"Over {rival}, {mode}:", *(f"{ratio:.2f}" for ratio in ratios), mean)
 
 
 def plot(results: dict[str, list[Curve]], k: int, path: Path) -> None:
