@@ -31,7 +31,8 @@ class Neighborhood(NamedTuple):
 
 def as_matrix(columns: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
     """The sparse matrix with `values[i, j]` at row i, column `columns[i, j]`. It shares their memory."""
-    starts = np.arange(0, columns.size + 1, columns.shape[1], np.int32 if columns.size < 2**31 else np.int64)
+    kind = np.int32 if columns.size < 2**31 else np.int64
+    starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=kind)
     return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=(len(columns), width))
 
 

@@ -55,7 +55,7 @@ def play(tree: Tree, answers: np.ndarray, classes: int, askable: np.ndarray, wan
         if not questions:
             tally = np.zeros_like(votes)
             np.add.at(tally, block[known], votes[known])
-            voting = ~known & ~settled & tally.any(axis=1)[block]
+            voting = ~known & ~settled & (tally.sum(axis=1) > 0)[block]
             votes[voting] = tally[block[voting]]  # (R)
             agreeing = tally.max(axis=1, initial=0)
             pure = (agreeing == tally.sum(axis=1)) & (agreeing >= np.sqrt(sizes))  # (R)
