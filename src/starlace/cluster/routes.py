@@ -20,6 +20,7 @@ NEAR = 100  # neighbours of each probe among all rows
 _FAR_PROBES = 250
 _FAR = 1000  # neighbours of those in the sample, which stand for any larger k
 _FEWEST_PROBES = 100  # with fewer, every region is visited
+_ERRORS = 2  # standard errors of the probes' recall to leave as a margin
 _CHUNK_CELLS = 1 << 20
 
 
@@ -91,12 +92,14 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _quantile(found: np.ndarray, recall: float) -> float:
-    """The gap that holds this share of the neighbours, less the luck that one more probe could undo."""
-    known = ~np.isnan(found)
-    probes = np.count_nonzero(known.any(axis=1))
-    if probes < _FEWEST_PROBES or (level := recall * (1 + 1 / probes)) >= 1:
+    """The gap that holds this share of the neighbours, even if the probes were a lucky draw."""
+    found = found[~np.isnan(found).all(axis=1)]
+    if len(found) < _FEWEST_PROBES:
         return math.inf
-    return float(np.quantile(found[known], level, method="higher"))
+    known = ~np.isnan(found)
+    shares = (found <= np.quantile(found[known], recall)).sum(axis=1) / known.sum(axis=1)
+    level = recall + _ERRORS * shares.std() / math.sqrt(len(found)) + 1 / len(found)
+    return float(np.quantile(found[known], level, method="higher")) if level < 1 else math.inf
 
 
 def split_sample(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
