@@ -78,6 +78,23 @@ def test_recall_holds_in_every_cluster(apart):
         assert oracle.recall(rows, queries[inside], found[inside]) >= 0.92
 
 
+@pytest.mark.parametrize(
+    ("width", "spans", "sizes"),
+    [(64, [2, 4, 8, 16, 48], [3000] * 5), (96, [8, 64], [38_000, 2000])],
+    ids=["equal sizes", "a small hard one"],
+)
+def test_recall_holds_in_clusters_that_fill_more_dimensions_than_others(width, spans, sizes):
+    groups = [
+        normal(size + 200, span, seed=span) @ np.linalg.qr(normal(width, span))[0].T
+        + 10 * normal(width, seed=span)
+        for span, size in zip(spans, sizes, strict=True)
+    ]
+    rows = np.vstack([group[200:] for group in groups])
+    index = Index.build(rows)
+    for queries in (group[:200] for group in groups):
+        assert oracle.recall(rows, queries, index.search(queries)[0]) >= 0.93
+
+
 @pytest.mark.parametrize("shift", [0, 3])
 def test_inner_product_with_very_uneven_norms(shift):
     rows = (cloud(ROWS) + shift) * np.exp(2 * normal(ROWS, 1))

@@ -46,6 +46,7 @@ def build_graph(vectors: np.ndarray, inner: bool, options: Options, threads: int
     links = Links(linker.refine(links.edges, absent, candidates, degree), navigating)
     graph = replace(graph, links=links, history=History(candidates, degree, len(vectors), len(rows)))
     if truth:
+        graph = replace(graph, reach=0.0 if inner else calibration.usual_reach(truth))
         graph = replace(graph, recalls=_measure(graph, truth, threads))
     return replace(graph, links=linker.add(links.edges, absent, outliers, candidates, degree))
 

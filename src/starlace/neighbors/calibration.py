@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from starlace.neighbors.codes import TINY
 from starlace.neighbors.scan import scan, split_keys
+from starlace.neighbors.walk import Effort
 
 KS = (1, 3, 10, 30, 100)
 POOLS = (8, 12, 18, 27, 40, 60, 100, 150, 230, 350, 530, 800, 1200, 1800, 2700, 4000)
 ROWS_A_PLACE = 24  # a place in the pool costs as much as exact search of about this many rows
 _ENOUGH = 0.997  # higher recall cannot be told from 1 with the probes that there are
 _MARGIN = 0.9  # aim at this share of the misses that the request allows
+_ANCHOR = 4  # a pool is compared with its first quarter
+_MOST_REACH = 1.5  # scores that rise faster than this need no wider pool
+_MOST_GROWTH, _MOST_ADDED = 16, 2048
 
 Search = Callable[[np.ndarray, int, int], np.ndarray]  # (probes, k, pool) to the scores that it finds
 
@@ -46,6 +52,22 @@ def without_self(found: np.ndarray, scores: np.ndarray, own: np.ndarray) -> tupl
     others[others.all(axis=1), -1] = False
     shape = (len(found), found.shape[1] - 1)
     return found[others].reshape(shape), scores[others].reshape(shape)
+
+
+def usual_reach(truth: Truth) -> float:
+    """How much the scores rise from a quarter of a pool to its end, for the median probe.
+
+    The ratio depends on how many dimensions the rows fill nearby, and hardly on the pool's size.
+    """
+    near, far = truth.scores[:, 9], truth.scores[:, 10 * _ANCHOR - 1]
+    return min(float(np.median(far / np.maximum(near, TINY, dtype=np.float64))), _MOST_REACH)
+
+
+@lru_cache(maxsize=256)
+def effort_for(pool: int, reach: float) -> Effort:
+    """Queries whose scores rise more slowly than by `reach` get a wider pool than `pool`."""
+    most = min(_MOST_GROWTH * pool, pool + _MOST_ADDED) if reach else pool
+    return Effort(pool, most, pool // _ANCHOR, reach)
 
 
 def measure(search: Search, truth: Truth, nodes: int) -> np.ndarray:

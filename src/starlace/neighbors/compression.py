@@ -1,7 +1,8 @@
 """Choosing the codes for a data set: their width, their size, and whether to project first.
 
 Each candidate is tried on sample rows whose neighbours are known. Its *depth* is how far down a ranking by
-code one must go to meet the true ten nearest. The candidate with the least work at its depth wins.
+code one must go to meet the true ten nearest. The candidate with the least work at its depth wins, unless it
+fails a few of those rows badly, as a projection does a small cluster that lies across its axes.
 """
 
 from collections.abc import Iterator
@@ -20,9 +21,10 @@ from starlace.neighbors.layout import Codec
 _NO_AXES = np.zeros((0, LINE), np.uint8)
 _SAMPLE_ROWS = 4096
 _MAX_AXES = 512
-_PROBES, _LISTED, _NEAREST = 128, 64, 10
+_PROBES, _LISTED, _NEAREST = 256, 64, 10
 _MET = 0.98  # the share of true neighbours that a depth must take in
 MAX_DEPTH = 32
+_WORST, _WORST_MET = 8, 0.94  # the probes that codes serve worst must still meet this share at that depth
 _STRAY = 2
 
 # Work is counted in cache lines fetched from memory.
@@ -56,14 +58,24 @@ def choose_codec(vectors: np.ndarray, truth: Truth, inner: bool, random: np.rand
             if _work(shape, _NEAREST, dimensions) >= least:
                 break
             codec = sample.codec(shape)
-            depth = rank_depth(codec, vectors, truth, inner)
-            if depth <= MAX_DEPTH and _work(shape, depth, dimensions) < least:
+            met = _shares_met(codec, vectors, truth, inner)
+            depth, worst = _depth(met), np.sort(met[:, MAX_DEPTH - 1])[:_WORST].mean()
+            if depth <= MAX_DEPTH and worst >= _WORST_MET and _work(shape, depth, dimensions) < least:
                 best, least = codec, _work(shape, depth, dimensions)
     return best
 
 
 def rank_depth(codec: Codec, vectors: np.ndarray, truth: Truth, inner: bool) -> int:
     """How many rows, ranked by code, hold nearly all of a probe's nearest ten."""
+    return _depth(_shares_met(codec, vectors, truth, inner))
+
+
+def _depth(met: np.ndarray) -> int:
+    return int(np.searchsorted(met.mean(axis=0), _MET)) + 1
+
+
+def _shares_met(codec: Codec, vectors: np.ndarray, truth: Truth, inner: bool) -> np.ndarray:
+    """For each probe and each depth in a ranking by code, the share of its nearest ten that is taken in."""
     listed, exact = truth.rows[:_PROBES, :_LISTED], truth.scores[:_PROBES, :_LISTED]
     points, biases = _decoded(codec, vectors, listed.ravel())
     slots = points.shape[1]
@@ -74,8 +86,7 @@ def rank_depth(codec: Codec, vectors: np.ndarray, truth: Truth, inner: bool) -> 
     # Farthest first, so that estimates which tie get no credit for the order that they came in.
     near = (exact <= exact[:, [_NEAREST - 1]])[:, ::-1]
     ranked = np.take_along_axis(near, np.argsort(estimates[:, ::-1], kind="stable"), axis=1)
-    met = np.minimum(ranked.cumsum(axis=1), _NEAREST).mean(axis=0) / _NEAREST
-    return int(np.searchsorted(met, _MET)) + 1
+    return np.minimum(ranked.cumsum(axis=1), _NEAREST) / _NEAREST
 
 
 class Sample:

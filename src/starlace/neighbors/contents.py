@@ -83,8 +83,8 @@ class Contents(NamedTuple):
         run_chunks(work, len(live), 1024, threads, "Linking similar rows" if self.graph else None)
         return found, scores
 
-    def _plan(self, k: int, recall: float, pool: int | None, count: int) -> tuple[int, int] | None:
-        """The pool for a walk and the depth in it that answers may come from, or `None` if a scan is quicker.
+    def _plan(self, k: int, recall: float, pool: int | None, count: int) -> tuple[int, int | None] | None:
+        """The pool for a walk and any depth that answers must come from, or `None` if a scan is quicker.
 
         Where only `count` rows may be returned, the walk still looks for the nearest of all rows, as many as
         should hold k of those. It answers only if they do, so its recall is the one that was measured.
@@ -94,7 +94,7 @@ class Contents(NamedTuple):
         limit, share = min(count / ROWS_A_PLACE, _MAX_POOL), count / len(self.rows.ids)
         if share == 1:
             size = max(pool, k) if pool else self.graph.pool(k, recall)
-            return (int(size), int(size)) if size <= (_MAX_POOL if pool else limit) else None
+            return (int(size), None) if size <= (_MAX_POOL if pool else limit) else None
         depth = math.ceil((k + 3 * math.sqrt(k * (1 - share)) + 3 * (1 - share)) / share)
         size = max(pool / share, depth) if pool else self.graph.pool(depth, recall)
         return (int(size), min(int(size), depth + MAX_DEPTH)) if size <= limit else None

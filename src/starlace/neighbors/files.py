@@ -38,7 +38,11 @@ def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dic
         arrays |= {"rows": graph.space.rows, "copies": graph.copies, "codes": graph.space.codes}
         arrays |= {"center": graph.codec.center, "axes": graph.codec.axes, "recalls": graph.recalls}
         arrays |= graph.links._asdict()
-        settings["graph"] = {"bits": graph.codec.bits, "tolerance": graph.codec.tolerance}
+        settings["graph"] = {
+            "bits": graph.codec.bits,
+            "tolerance": graph.codec.tolerance,
+            "reach": graph.reach,
+        }
         settings["graph"] |= graph.history._asdict()
     return arrays, settings
 
@@ -93,8 +97,9 @@ def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: np.ndarr
         whole_number("measured", settings["measured"]),
     )
     _require(0 <= edges.shape[1] - history.degree < LANES)
-    space = Space(vectors, rows, codes, codec.bits)
-    return SSG(space, codec, Links(edges, navigating), copies, inner, recalls, history)
+    space, reach = Space(vectors, rows, codes, codec.bits), float(settings["reach"])
+    _require(0 <= reach < np.inf)
+    return SSG(space, codec, Links(edges, navigating), copies, inner, recalls, history, reach)
 
 
 def _pack_ids(ids: np.ndarray) -> dict[str, np.ndarray]:

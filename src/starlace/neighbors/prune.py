@@ -18,6 +18,7 @@ from starlace.neighbors.codes import TINY, Probe
 from starlace.neighbors.layout import Links, Scratch, Space
 from starlace.neighbors.scan import NO_KEY
 from starlace.neighbors.walk import (
+    Effort,
     Target,
     begin_walk,
     insert_key,
@@ -64,7 +65,7 @@ def choose_edges(
             seeds = 0 if afresh else list_unseen(links.edges, source, scratch.seen, scratch.nodes, 0)
             if not seeds:
                 seeds = list_navigating(links.navigating, scratch.seen, scratch.nodes, 0)
-            held = walk(space, links.edges, target, candidates, seeds, scratch)
+            held = walk(space, links.edges, target, Effort(candidates, candidates, 0, 0.0), seeds, scratch)
             if exact or _resolved(target, scratch, held):
                 break
             exact = True

@@ -12,7 +12,7 @@ from starlace.kernels.simd_pool import BLOCK
 from starlace.neighbors.codes import Probe, query_probe
 from starlace.neighbors.layout import Codec, Links, Scratch, Space
 from starlace.neighbors.scan import NO_KEY
-from starlace.neighbors.walk import Target, begin_walk, insert_key, key_node, list_navigating, walk
+from starlace.neighbors.walk import Effort, Target, begin_walk, insert_key, key_node, list_navigating, walk
 
 _DOUBT = 2.5  # standard deviations of code error within which a node may still beat the k-th
 _SAMPLE = 8  # nodes scored exactly before that deviation is trusted
@@ -33,7 +33,7 @@ def search_graph(
     codec: Codec,
     links: Links,
     eligible: Eligible,
-    pool: int,
+    effort: Effort,
     inner: bool,
     scratch: Scratch,
     queries: np.ndarray,
@@ -57,7 +57,7 @@ def search_graph(
             if len(hidden):
                 scratch.seen[hidden[query]] = mark
             seeds = list_navigating(links.navigating, scratch.seen, scratch.nodes, 0)
-            held = walk(space, links.edges, target, pool, seeds, scratch)
+            held = walk(space, links.edges, target, effort, seeds, scratch)
             count = _list_eligible(space, eligible, min(held, eligible.depth), scratch)
             error = _rerank(space, eligible, target, count, k, scratch, best)
             distance = key_score(best[BLOCK + min(max(k, _SAMPLE), count) - 1])

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from starlace.kernels.pool import run_chunks
-from starlace.neighbors.calibration import pool_for
+from starlace.neighbors.calibration import effort_for, pool_for
 from starlace.neighbors.layout import Codec, Links, Scratch, Space, new_scratch
 from starlace.neighbors.rows import EVERY_ROW
 from starlace.neighbors.search import Eligible, search_graph
+from starlace.neighbors.walk import Effort
 
 _CHUNK_WORK = 1 << 14  # queries times pool in one kernel call
 _NO_NODES = np.zeros(0, np.uint32)
@@ -44,6 +45,7 @@ class SSG:
     inner: bool
     recalls: np.ndarray  # as `calibration.measure` gives them
     history: History
+    reach: float = 0.0  # as `calibration.usual_reach` gives it; 0 keeps every pool at its least
     _spare: list[Scratch] = field(default_factory=list, init=False)
     _pools: dict[tuple[int, float], float] = field(default_factory=dict, init=False)
 
@@ -75,20 +77,21 @@ class SSG:
     ) -> tuple[np.ndarray, np.ndarray, int]:
         """Each query's rows and scores, and how many queries fell short. Those have -1 as their last row."""
         found, scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
-        eligible = Eligible(self.copies, allowed, depth or pool)
+        effort = effort_for(pool, self.reach)
+        eligible = Eligible(self.copies, allowed, depth or effort.most)
         if len(queries) == 1:
-            return found, scores, self._fill(eligible, pool, queries, hidden, found, scores)
+            return found, scores, self._fill(eligible, effort, queries, hidden, found, scores)
 
         def work(start: int, stop: int) -> int:
             parts = (array[start:stop] for array in (queries, hidden, found, scores))
-            return self._fill(eligible, pool, *parts)
+            return self._fill(eligible, effort, *parts)
 
         return found, scores, sum(run_chunks(work, len(queries), _CHUNK_WORK // pool + 1, threads, label))
 
-    def _fill(self, eligible: Eligible, pool: int, *arrays: np.ndarray) -> int:
-        scratch = self._take_scratch(pool)
+    def _fill(self, eligible: Eligible, effort: Effort, *arrays: np.ndarray) -> int:
+        scratch = self._take_scratch(effort.most)
         search = _unchecked_search() if _SEARCH.overloads else _SEARCH
-        short = search(self.space, self.codec, self.links, eligible, pool, self.inner, scratch, *arrays)
+        short = search(self.space, self.codec, self.links, eligible, effort, self.inner, scratch, *arrays)
         self._spare.append(scratch)
         return short
 

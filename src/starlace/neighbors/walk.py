@@ -29,6 +29,18 @@ class Target(NamedTuple):
     weights: np.ndarray  # float32, empty or one a node: what the node's scores are multiplied by
 
 
+class Effort(NamedTuple):
+    """A walk's pool: the best `least` nodes, and up to `most` that score under `reach` times the `anchor`-th.
+
+    So the pool grows where distances rise slowly, which is where search is hard.
+    """
+
+    least: int
+    most: int
+    anchor: int
+    reach: float
+
+
 @step(_nrt=False)
 def key_node(key: int) -> int:
     return uint32(key) >> uint32(1)
@@ -108,14 +120,17 @@ def insert_key(pool: np.ndarray, last: int, key: int) -> int:
 
 
 @step(_nrt=False, forceinline=False)
-def walk(space: Space, edges: np.ndarray, target: Target, size: int, seeds: int, scratch: Scratch) -> int:
-    """Search from the first `seeds` of `scratch.nodes`, with a pool of `size`. Return how many it holds.
+def walk(
+    space: Space, edges: np.ndarray, target: Target, effort: Effort, seeds: int, scratch: Scratch
+) -> int:
+    """Search from the first `seeds` of `scratch.nodes`. Return how many nodes the pool holds.
 
     The best node's neighbours are fetched while those of the node before it are scored, which hides the wait.
     """
     pool, nodes, scores = scratch.pool, scratch.nodes, scratch.scores
-    worst = BLOCK + size - 1
-    for place in range(BLOCK, worst + BLOCK + 1):
+    least, most, anchor = BLOCK + effort.least - 1, BLOCK + effort.most - 1, BLOCK + effort.anchor
+    reach = float32(effort.reach)
+    for place in range(BLOCK, most + BLOCK + 1):
         pool[place] = NO_KEY
     end, cursor, bound = BLOCK, BLOCK, float32(np.inf)
     start, stop, other = 0, seeds, len(nodes) // 2
@@ -126,7 +141,7 @@ def walk(space: Space, edges: np.ndarray, target: Target, size: int, seeds: int,
             cursor += BLOCK
             waiting = even_keys(pool, cursor)
         best = uint64(cursor + lowest_bit(waiting | 1 << BLOCK))
-        if waiting and best <= worst:
+        if waiting and best < end:
             pool[best] |= 1
             fetched = list_unseen(edges, key_node(pool[best]), scratch.seen, nodes, other)
             prefetch_nodes(space, target.exact, nodes, other, fetched)
@@ -139,8 +154,10 @@ def walk(space: Space, edges: np.ndarray, target: Target, size: int, seeds: int,
                 place = uint64(first + lowest_bit(better))
                 better &= better - 1
                 prefetch_row(edges, nodes[place])
-                end = min(end, worst)
+                end = min(end, most)
                 cursor = min(cursor, insert_key(pool, end, make_key(scores[place], nodes[place] << 1)))
                 end += 1
-        bound = key_score(pool[worst])
+        bound = max(key_score(pool[least]), min(reach * key_score(pool[anchor]), key_score(pool[most])))
+        while key_score(pool[end - 1]) > bound:
+            end -= 1
         start, stop, other = other, fetched, start
