@@ -94,6 +94,7 @@ def commands(folder: Path, rows: int) -> dict[str, list[object]]:
         "similar --where": ["similar", out, "A00000007", "--where", "age > 60"],
         "anomalies": ["anomalies", out],
         "match --count": ["match", out, cycle, "--count"],
+        "match --count, again": ["match", out, cycle, "--count"],
         "label, to the first question": ["label", out],
     }
 

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from starlace import Graph, InputError, Workspace
+from starlace.matching.adjacency import Adjacency
 from tests.workspace.data import ODD, animals, chases
 
 
@@ -33,6 +34,18 @@ def test_occurrences_are_unique_unless_mappings_are_asked_for(linked):
     assert linked.count(pattern, unique=False).value == len(cycles)
     assert linked.count(Graph(3, [0, 1, 2], [1, 2, 0])).value == len(cycles) // 3
     assert {turn for match in found(linked, pattern) for turn in permutations(match)} >= cycles
+
+
+def test_sorted_links_are_kept_for_later_runs(linked, monkeypatch):
+    pattern = "MATCH (a)-[x]->(b)-[y]->(c) WHERE x.type = y.type"
+    edges = chases().select("source", "target", "type").rows()
+    paths = {
+        (a, b, c) for a, b, x in edges for b2, c, y in edges if (b, x) == (b2, y) and len({a, b, c}) == 3
+    }
+    assert linked.count(pattern, unique=False).value == len(paths) > 0
+    for sorting in ("_sorted_rows", "_sorted_edges"):
+        monkeypatch.setattr(Adjacency, sorting, None)
+    assert Workspace.open(linked.path).count(pattern, unique=False).value == len(paths)
 
 
 def test_an_untyped_edge_follows_links_and_never_similar_edges(linked):

@@ -4,12 +4,13 @@ Searches number the nodes by label and then by falling degree. So a label is a r
 symmetric mappings of a cycle or a clique, the one that is kept starts from its busiest node.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
 from starlace.graphs import Column, Graph
 from starlace.matching.twins import twin_numbers
@@ -17,6 +18,10 @@ from starlace.matching.twins import twin_numbers
 EITHER, OUT, IN = range(3)
 
 _EDGES_FOR_DEGREES = 2_000_000  # of more edges than this, a sample tells the busy nodes well enough
+_LAYOUT = 1  # of `Rows` and `EdgeIndex`, which caches keep
+
+Arrays = dict[str, np.ndarray]
+Cache = Callable[[str, Callable[[], Arrays], str], Arrays]  # a name, what makes the arrays, and their stamp
 
 
 class Rows(NamedTuple):
@@ -35,8 +40,11 @@ class EdgeIndex(NamedTuple):
 
 
 class Adjacency:
-    def __init__(self, graph: Graph, optional_types: Collection[str] = ()) -> None:
+    def __init__(
+        self, graph: Graph, optional_types: Collection[str] = (), cache: Cache | None = None
+    ) -> None:
         self.graph = graph
+        self._cache = cache
         self.size = graph.node_count
         self.optional_types = frozenset(optional_types)
         self.usual = ~has_name(graph.types, self.optional_types, graph.edge_count)
@@ -57,8 +65,19 @@ class Adjacency:
         self.not_loops = graph.sources != graph.targets
 
         self._indexed_columns: dict[str, Column] = {}
-        ways = (EITHER, OUT, IN) if graph.directed else (EITHER,)
-        self.rows = rows_of([distinct(self.pairs(self.usual, way)) for way in ways], self.size)
+        self.rows = Rows(**self._cached("link-rows", self._sorted_rows))
+
+    def _cached(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
+        if self._cache is None:
+            return compute()
+        stamp = xxhash.xxh3_128(f"{_LAYOUT} {self.size} {self.graph.directed}".encode())
+        for array in self.sources, self.targets, self.usual:
+            stamp.update(array.data)
+        return self._cache(name, compute, stamp.hexdigest())
+
+    def _sorted_rows(self) -> Arrays:
+        ways = (EITHER, OUT, IN) if self.graph.directed else (EITHER,)
+        return rows_of([distinct(self.pairs(self.usual, way)) for way in ways], self.size)._asdict()
 
     def pairs(self, chosen: np.ndarray, way: int) -> np.ndarray:
         """The chosen edges, but for loops, as sorted words of (node, neighbour). Parallel edges repeat."""
@@ -98,13 +117,16 @@ class Adjacency:
 
     @cached_property
     def edge_index(self) -> EdgeIndex:
+        return EdgeIndex(**self._cached("link-order", self._sorted_edges))
+
+    def _sorted_edges(self) -> Arrays:
         keys = edge_key(self.sources, self.targets)
         edges = stable_order(keys & 0xFFFFFFFF)
         edges = edges[stable_order(keys[edges] >> 32)]
         keys = keys[edges]
         index = EdgeIndex(np.empty(self.size + 1, np.int64), keys, edges)
         _fill_offsets(index.offsets, keys, 0)
-        return index
+        return index._asdict()
 
     def indexed_column(self, key: str) -> Column:
         """An attribute in the order of the edge index, where the edges of one node lie side by side."""

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from starlace.errors import InputError
 from starlace.graphs import Graph
 from starlace.kernels.pool import thread_count
+from starlace.matching.adjacency import Cache
 from starlace.matching.matches import Matches
 from starlace.matching.pattern import Pattern
 from starlace.matching.projection import Projection
@@ -29,8 +30,8 @@ class Matcher:
     of the nodes counts once, if some choice among parallel edges meets all the conditions.
 
     `method="ssmgnn"` is the published method; it trains a `network` unless given one. Edges of
-    `optional_types` are followed only by pattern edges that name their type. Any number of threads may share
-    a matcher.
+    `optional_types` are followed only by pattern edges that name their type. A workspace passes a `cache`, to
+    keep the sorted edges between runs. Any number of threads may share a matcher.
 
     >>> triangle = Graph(3, [0, 1, 2], [1, 2, 0], directed=False)
     >>> Matcher(triangle).count("MATCH (a)--(b)--(c)")
@@ -44,6 +45,7 @@ class Matcher:
         *,
         network: Any = None,
         optional_types: Collection[str] = (),
+        cache: Cache | None = None,
     ) -> None:
         if not isinstance(graph, Graph):
             raise InputError(
@@ -62,7 +64,7 @@ class Matcher:
 
             ssmgnn = Ssmgnn(graph, network)
         optional_types = [optional_types] if isinstance(optional_types, str) else optional_types
-        self._strategy = Strategy(graph, optional_types, ssmgnn)
+        self._strategy = Strategy(graph, optional_types, ssmgnn, cache)
 
     def count(
         self,

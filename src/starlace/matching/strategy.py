@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from starlace.graphs import Column, Graph
-from starlace.matching.adjacency import Adjacency
+from starlace.matching.adjacency import Adjacency, Cache
 from starlace.matching.general import engine as general
 from starlace.matching.general.engine import Region, Regions
 from starlace.matching.general.plan import Plan
@@ -38,10 +38,12 @@ Fixed = list[int] | None  # None to keep all mappings; else the variables that s
 class Strategy:
     """Holds all that is prepared for one graph. `ssmgnn` is the published method, if that is to be used."""
 
-    def __init__(self, graph: Graph, optional_types: Collection[str], ssmgnn: Any) -> None:
+    def __init__(
+        self, graph: Graph, optional_types: Collection[str], ssmgnn: Any, cache: Cache | None
+    ) -> None:
         self.graph = graph
         self.attributes = Attributes(graph)
-        self.adjacency = Adjacency(graph, optional_types)
+        self.adjacency = Adjacency(graph, optional_types, cache)
         self.ssmgnn = ssmgnn
 
     def __getstate__(self) -> dict[str, Any]:

@@ -78,7 +78,9 @@ class Patterns:
             if self._last is None or self._last[0] != key:
                 self._last = None  # frees the old graph before the new one is made
                 optional = (SIMILAR,) if needs.similar else ()
-                self._last = key, Matcher(self._graph(needs), method, optional_types=optional)
+                # Labels and similar rows change the order of the edges, so only the plain order is kept.
+                kept = None if needs.labels or needs.similar else self._generation.cached
+                self._last = key, Matcher(self._graph(needs), method, optional_types=optional, cache=kept)
             return self._last[1], pattern, needs
 
     def _needs(self, pattern: Pattern) -> _Needs:
