@@ -15,12 +15,11 @@ from starlace.cluster.clients import as_finished, capacity, chosen_client, held,
 from starlace.graphs import Graph
 from starlace.matching import Count, Matcher, Matches
 from starlace.matching.pattern import Pattern
+from starlace.matching.schedule import Part
 
 _PARTS_A_THREAD = 16  # parts differ in their work, and the last one to finish keeps everyone waiting
 _LEAST_LISTING_PARTS = 64
 _MOST_BYTES = 1 << 26  # of the matches that one task returns
-
-Part = tuple[int, int]
 
 
 class _Job:
@@ -61,9 +60,9 @@ class ClusterMatcher:
     ) -> Count:
         """As `Matcher.count`. `threads` is for each task; by default, one-thread tasks fill the workers."""
         matches = self.find(pattern, limit, timeout, induced, unique, threads)
-        if matches._projection.keys:  # repeats span parts, so they are removed here
+        if matches.distinct:  # repeats span parts, so they are removed here
             return Count(sum(map(len, matches.batches())), matches.complete)
-        return self._count(_Job(pattern, timeout, induced, unique, threads), matches._limit)
+        return self._count(_Job(pattern, timeout, induced, unique, threads), matches.limit)
 
     def find(
         self,
@@ -77,10 +76,10 @@ class ClusterMatcher:
         """As `Matcher.find`, though in another order. Workers search a few parts ahead of the reader."""
         matches = self._matcher.find(pattern, limit, timeout, induced, unique, threads)
         # Only the reader can tell when there are enough different matches, and a worker would search on.
-        if not matches._projection.keys or matches._limit is None:
-            job = _Job(pattern, timeout, induced, unique, threads)
-            matches._stream, matches._count = partial(self._stream, job), partial(self._count, job, None)
-        return matches
+        if matches.distinct and matches.limit is not None:
+            return matches
+        job = _Job(pattern, timeout, induced, unique, threads)
+        return matches.fed_by(partial(self._stream, job), partial(self._count, job, None))
 
     def _count(self, job: _Job, limit: int | None) -> Count:
         parts, name = _PARTS_A_THREAD * capacity(self._client).threads, task_name(_count_part)
@@ -151,6 +150,4 @@ def _list_part(matcher: Matcher, job: _Job, part: Part, limit: int | None) -> _L
 def _rows(
     matcher: Matcher, job: _Job, part: Part, limit: int | None, cancel: Any
 ) -> Generator[np.ndarray, None, bool]:
-    """A part's matches, before RETURN removes any repeats or counts any groups."""
-    stream: Any = matcher.find(job.pattern, cancel=cancel, **job.options())._stream
-    return stream(limit, part=part)
+    return matcher.find(job.pattern, cancel=cancel, **job.options()).raw(limit, part)

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
 from starlace.matching.batch import Batch, Match
 from starlace.matching.general.plan import Plan
 from starlace.matching.projection import Projection, Row
+from starlace.matching.schedule import Part
 from starlace.matching.tally import Count
 
 Stream = Callable[[int | None], Generator[np.ndarray, None, bool]]  # takes a number of rows that will do
@@ -18,7 +20,8 @@ class Matches:
     """Read it once, in one of three ways: iterate over it, or call `batches` or `rows`.
 
     `complete` turns True when the last match has been read, unless a limit, a time-out or a cancel ended the
-    search. `columns` names the values of `rows`.
+    search. `columns` names the values of `rows`. `limit` is the lesser of the caller's and the pattern's, and
+    `distinct` says whether RETURN removes repeats.
     """
 
     def __init__(
@@ -32,12 +35,13 @@ class Matches:
         """`count` gives the total for a RETURN of count(*) alone."""
         self.pattern = plan.query.pattern
         self.columns = projection.names
+        self.limit = limit
+        self.distinct = bool(projection.keys)
         self.complete = False
         self._plan = plan
         self._projection = projection
-        self._stream = stream  # the cluster puts its workers' results in place of these two
+        self._stream = stream
         self._count = count
-        self._limit = limit
         self._batches = self._limited(limit)
         names = projection.variable_names
         views = (map(partial(Match, batch, names), range(len(batch))) for batch in self._batches)
@@ -59,6 +63,15 @@ class Matches:
             return chain.from_iterable(map(self._projection.rows, self._batches))
         return self._counted_rows()
 
+    def raw(self, limit: int | None, part: Part) -> Generator[np.ndarray, None, bool]:
+        """One part of the search's own output, before RETURN removes any repeats or counts any groups."""
+        stream: Any = self._stream
+        return stream(limit, part=part)
+
+    def fed_by(self, stream: Stream, count: Callable[[], Count]) -> "Matches":
+        """The same query, answered from the `raw` output and the count of searches that run elsewhere."""
+        return Matches(self._plan, self._projection, stream, count, self.limit)
+
     def _counted_rows(self) -> Iterator[Row]:
         """With count(*), limits apply to the rows, and not to the matches that are counted."""
         if self._projection.sources or self._count is None:
@@ -66,7 +79,7 @@ class Matches:
         else:
             value, self.complete = self._count()
             rows = [self._projection.with_count((), value)]
-        limit = min((n for n in (self._limit, self.pattern.limit) if n is not None), default=len(rows))
+        limit = min((n for n in (self.limit, self.pattern.limit) if n is not None), default=len(rows))
         self.complete &= len(rows) <= limit
         yield from islice(rows, min(limit, len(rows)))
 
@@ -75,7 +88,7 @@ class Matches:
 
         def found() -> Iterator[Batch]:
             nonlocal finished
-            stream = self._stream(None if self._projection.keys else limit)
+            stream = self._stream(None if self.distinct else limit)
             try:
                 while True:
                     yield Batch(self._plan, next(stream))
@@ -84,7 +97,7 @@ class Matches:
 
         if limit == 0:
             return
-        for batch in self._projection.without_repeats(found()) if self._projection.keys else found():
+        for batch in self._projection.without_repeats(found()) if self.distinct else found():
             if limit is not None and len(batch) >= limit:
                 yield batch[:limit]
                 return
