@@ -2,10 +2,13 @@
 
     python -m benchmarks.ssmgnn DATA filters     candidates after each filter, and the sizes of the diagrams
     python -m benchmarks.ssmgnn DATA counts      every query at a limit of 100,000, checked
-    python -m benchmarks.ssmgnn DATA times       against VF3, on one thread
+    python -m benchmarks.ssmgnn DATA times       all solutions against VF3, on one thread
+    python -m benchmarks.ssmgnn DATA limited --vf3 BIN       the same at the limit
 
 DATA holds yeast.graph, human.graph, queries/yeast/, queries/human/ and queries/expected.tsv. `times` needs
 Linux, networkx and vf3py, which needs a newer libstdc++ than Debian 12's: put conda-forge's in LD_PRELOAD.
+vf3py takes no limit, so `limited` runs the programs vf3 and vf3l in BIN. They are vf3lib's
+(github.com/MiviaLab/vf3lib), changed so that FindAllMatchings stops at its 100,000th solution.
 """
 
 import argparse
@@ -13,12 +16,14 @@ import csv
 import math
 import multiprocessing
 import signal
+import tempfile
 from pathlib import Path
 from statistics import fmean, geometric_mean, median
 from time import perf_counter
 
 import numpy as np
 
+from benchmarks.matching.peers import run_vf3, write_for_vf3
 from starlace import Graph, Matcher
 from starlace.kernels.pool import single_blas
 from starlace.matching.query import pattern_for
@@ -27,6 +32,8 @@ from starlace.matching.ssmgnn.candidates import CandidateFilter
 from starlace.matching.ssmgnn.skeleton import graph_skeleton, pattern_skeleton
 
 GRAPHS, SIZES, DEPTHS, LIMIT = ("yeast", "human"), (4, 8, 16, 32), (1, 2, 3, 4), 100_000
+VERSUS = ("finish: VF3", "VF3L", "SSMGNN", "the faster VF3 / SSMGNN (both finish)")
+LOADING_SECONDS = 0.2
 
 
 def read_cells(data, name, every):
@@ -184,11 +191,9 @@ def times(name, graph, cells, options):
     method, preparing = timed(Ssmgnn, graph, network)
     _, embedding = timed(network.embed_graph, method.links, method.filter.classes)
     print(f"{name}: training {training:.1f} s; preparing {preparing:.2f} s, with embedding {embedding:.3f} s")
-    ours, default, peer_graph = Matcher(graph, "ssmgnn", network=network), Matcher(graph), as_networkx(graph)
-    for matcher in ours, default:  # compiles
-        listing_time(matcher, *cells[4][0], LIMIT, math.inf)
-    show("queries", "finish: VF3", "VF3L", "SSMGNN", "VF3 / SSMGNN (both finish)", "finish at the limit",
-         "median ms", "embedding ms", "regions ms", "default's median ms")  # fmt: skip
+    ours, peer_graph = Matcher(graph, "ssmgnn", network=network), as_networkx(graph)
+    listing_time(ours, *cells[4][0], LIMIT, math.inf)  # compiles
+    show("queries", *VERSUS)
     for size, cell in cells.items():
         peers = [
             [
@@ -197,21 +202,46 @@ def times(name, graph, cells, options):
             ]
             for variant in "BL"
         ]
-        whole, limited, usual = (
-            [listing_time(matcher, *case, limit, options.timeout) for case in cell]
-            for matcher, limit in [(ours, None), (ours, LIMIT), (default, LIMIT)]
-        )
-        ratios = [
-            min(two) / own for *two, own in zip(*peers, whole, strict=True) if max(min(two), own) < math.inf
-        ]
-        stages = [stage_times(method, pattern_for(query, graph)) for query, _ in cell]
-        show(
-            f"{name} Q{size}",
-            *map(finished, [*peers, whole]),
-            f"{geometric_mean(ratios):.1f} ({len(ratios)})" if ratios else "-",
-            finished(limited),
-            *(f"{1000 * median(seconds):.3g}" for seconds in [limited, *zip(*stages, strict=True), usual]),
-        )
+        own = [listing_time(ours, *case, None, options.timeout) for case in cell]
+        show(f"{name} Q{size}", *versus(peers, own))
+
+
+def limited(name, graph, cells, options):
+    network = train(graph)
+    method, ours, default = Ssmgnn(graph, network), Matcher(graph, "ssmgnn", network=network), Matcher(graph)
+    for matcher in ours, default:  # compiles
+        listing_time(matcher, *cells[4][0], LIMIT, math.inf)
+    show("queries", *VERSUS, "median ms", "embedding ms", "regions ms", "default's median ms")
+    with tempfile.TemporaryDirectory() as folder:
+        graph_file = write_for_vf3(graph, Path(folder, "graph"))
+        for size, cell in cells.items():
+            peers = [
+                [program_time(options.vf3 / program, graph_file, *case, options.timeout) for case in cell]
+                for program in ("vf3", "vf3l")
+            ]
+            own, usual = (
+                [listing_time(matcher, *case, LIMIT, options.timeout) for case in cell]
+                for matcher in (ours, default)
+            )
+            stages = zip(*(stage_times(method, pattern_for(query, graph)) for query, _ in cell), strict=True)
+            medians = (f"{1000 * median(seconds):.3g}" for seconds in [own, *stages, usual])
+            show(f"{name} Q{size}", *versus(peers, own), *medians)
+
+
+def program_time(program, graph_file, query, expected, timeout):
+    query_file = write_for_vf3(query, graph_file.with_name("query"))
+    result = run_vf3(program, graph_file, query_file, timeout + LOADING_SECONDS)
+    if result is None or result[1] > timeout:
+        return math.inf
+    check(result[0], expected, LIMIT)
+    return result[1]
+
+
+def versus(peers, own):
+    ratios = [
+        min(two) / ours for *two, ours in zip(*peers, own, strict=True) if max(min(two), ours) < math.inf
+    ]
+    return *map(finished, [*peers, own]), f"{geometric_mean(ratios):.2g} ({len(ratios)})" if ratios else "-"
 
 
 def stage_times(method, pattern):
@@ -224,13 +254,16 @@ def finished(seconds):
 
 
 def main():
-    parts = {part.__name__: part for part in (filters, counts, times)}
+    parts = {part.__name__: part for part in (filters, counts, times, limited)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--every", type=int, default=1, help="take every Nth query")
     parser.add_argument("--timeout", type=float, default=1.0, help="seconds a query")
+    parser.add_argument("--vf3", type=Path, help="the folder of vf3lib's programs")
     options = parser.parse_args()
+    if options.part == "limited" and not options.vf3:
+        parser.error("limited needs --vf3")
     with single_blas():
         for name in GRAPHS:
             parts[options.part](name, *read_cells(options.data, name, options.every), options)

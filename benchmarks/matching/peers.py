@@ -33,6 +33,27 @@ def run_daf(program: Path, graph: Path, query: Path, limit: int, timeout: float)
     return min(int(count), limit), float(milliseconds) / 1000
 
 
+def write_for_vf3(graph: Graph, path: Path) -> Path:
+    rows: list[list[str]] = [[] for _ in range(graph.node_count)]
+    for source, target in _edges(graph):
+        rows[source].append(f"{source} {target}\n")
+    nodes = (f"{node} {label}\n" for node, label in enumerate(_labels(graph)))
+    edges = (f"{len(row)}\n{''.join(row)}" for row in rows)
+    path.write_text(f"{graph.node_count}\n{''.join(nodes)}{''.join(edges)}")
+    return path
+
+
+def run_vf3(program: Path, graph: Path, query: Path, timeout: float) -> tuple[int, float] | None:
+    """Like `run_daf`, for vf3lib. Its time also leaves out sorting the nodes into classes."""
+    command = [program, "-u", "-e", "-r", "0", query, graph]
+    try:
+        output = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=True).stdout
+    except subprocess.TimeoutExpired:
+        return None
+    count, _, seconds = output.split()
+    return int(count), float(seconds)
+
+
 class Lister:
     """A library that lists matches. It runs in a child process, since not all of them can be stopped."""
 
