@@ -64,6 +64,18 @@ def test_ids_are_kept_as_typed_and_other_columns_become_attributes(saved):
     assert edges_of(Graph.read(path, source="target", target="SOURCE"))[0] == ("7", "007")
 
 
+def test_whole_ids_that_pandas_saved_as_floats_name_the_same_nodes(saved):
+    path = saved(pd.DataFrame({"source": [1, 2, 10], "target": [2, 10, None]}).to_csv(index=False))
+    for nodes in None, ["10", "2", "1"]:
+        with pytest.warns(UserWarning, match="edge 3 lacks an end"):
+            assert edges_of(Graph.read(path, nodes=nodes)) == [("1", "2"), ("2", "10")]
+
+
+def test_ids_that_are_versions_keep_their_decimals(saved):
+    assert edges_of(Graph.read(saved("from,to\n1.0,1.1\n"))) == [("1.0", "1.1")]
+    assert edges_of(Graph.read(saved("from,to\n1.0,2.0\n"), nodes=["1.0", "1.1", "2.0"])) == [("1.0", "2.0")]
+
+
 def test_a_first_edge_is_not_taken_for_a_header(saved):
     assert edges_of(Graph.read(saved("ann,bob\nbob,cy\n"))) == [("ann", "bob"), ("bob", "cy")]
     assert Graph.read(saved("ann,bob\ncy,di\n"), nodes=["ann", "bob", "cy", "di"]).edge_count == 2

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from starlace import progress
-from starlace.graphs.column import Column
+from starlace.graphs.column import Column, name_of
 from starlace.graphs.ends import Ends, ends_of_integers, positions_by_name
 from starlace.graphs.names import IDS, LABELS, TYPES, find_column, find_ends, label_column
 from starlace.tables import Table, as_frame, is_frame, read_table
@@ -34,6 +34,7 @@ def read_edges(
 
     table = read_table(edges, ids=as_typed, **reading)
     first, second, named = find_ends(table.frame.columns, source, target)
+    table = table._replace(frame=_without_point_zero(table.frame, (first, second), ids))
     if named:
         return EdgeTable(table, first, second)
     may_be_data = ids is not None and not is_frame(edges) and reading.get("header") is None
@@ -85,6 +86,17 @@ def node_columns(
         if numbers.values.dtype == np.int64 and not numbers.missing.any():
             return numbers.values, labels, {**columns, name: numbers}
     return table.frame[name].to_numpy(), labels, columns
+
+
+def _without_point_zero(frame: pl.DataFrame, ends: tuple[str, str], ids: Any) -> pl.DataFrame:
+    """pandas saves 7 as 7.0 in a column with a gap. Undo that, unless the nodes' own ids are spelt so."""
+    if (
+        not any(frame[end].str.ends_with(".0").any() for end in ends)
+        or not all(frame[end].str.contains(r"^-?\d+(\.0)?$").all() for end in ends)
+        or (ids is not None and any(name_of(item).endswith(".0") for item in ids.tolist()))
+    ):
+        return frame
+    return frame.with_columns(frame[end].str.strip_suffix(".0") for end in ends)
 
 
 def _integer_ends(pair: pl.DataFrame) -> Ends | None:
