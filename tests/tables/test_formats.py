@@ -190,6 +190,12 @@ def test_arff(read):
         read(ARFF + "1,2\n", "table.arff")
 
 
+def test_arff_rows_may_be_spaced(read):
+    head = "@attribute name string\n@attribute size real\n@attribute kind {a,b}\n@data\n"
+    table = read(head + "ann  1.5  a\n'bo, b'\t?\tb % a comment\ncy 2 a\n", "table.arff")
+    assert table.frame.rows() == [("ann", 1.5, "a"), ("bo, b", None, "b"), ("cy", 2, "a")]
+
+
 @pytest.mark.parametrize(("suffix", "dtype"), [(".fvecs", "<f4"), (".bvecs", "u1"), (".ivecs", "<i4")])
 def test_vecs_files(tmp_path, suffix, dtype):
     vectors = np.arange(12).reshape(4, 3).astype(dtype)

@@ -13,6 +13,7 @@ from starlace.tables.kinds import Kind
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _VALUE = re.compile(rf"\s*+({_QUOTED}|[^,%]*+)\s*+(,|%.*|$)")
+_WORD = re.compile(rf"{_QUOTED}|%.*|,|[^\s%,]+")
 _PAIR = re.compile(rf"(?<!\d)(\d{{1,9}})\s+({_QUOTED}|[^,}}]+)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -31,6 +32,8 @@ def read_arff(origin: str, text: bytes) -> Cells:
     rows = []
     for number, line in lines:
         row = _sparse(line, zeros) if line.startswith("{") else _dense(line)
+        if len(row) < len(names) and "," not in (words := _WORD.findall(line)):  # tabs or spaces part them
+            row = [_unquoted(word) for word in words if not word.startswith("%")]
         if len(row) != len(names):
             raise InputError(
                 f"{origin}, line {number:,}, has {len(row):,} values for {len(names):,} attributes."
