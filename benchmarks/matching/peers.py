@@ -25,9 +25,7 @@ def write_for_daf(graph: Graph, path: Path) -> Path:
 def run_daf(program: Path, graph: Path, query: Path, limit: int, timeout: float) -> tuple[int, float] | None:
     """DAF's count and the seconds that it prints, which leave out loading the graph. None on a time-out."""
     command = [program, "-d", graph, "-q", query, "-m", str(limit)]
-    try:
-        output = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=True).stdout
-    except subprocess.TimeoutExpired:
+    if (output := _output(command, timeout)) is None:
         return None
     count, milliseconds = re.findall(r"(?:#Matches|Total time): (\S+)", output)
     return min(int(count), limit), float(milliseconds) / 1000
@@ -46,12 +44,17 @@ def write_for_vf3(graph: Graph, path: Path) -> Path:
 def run_vf3(program: Path, graph: Path, query: Path, timeout: float) -> tuple[int, float] | None:
     """Like `run_daf`, for vf3lib. Its time also leaves out sorting the nodes into classes."""
     command = [program, "-u", "-e", "-r", "0", query, graph]
-    try:
-        output = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=True).stdout
-    except subprocess.TimeoutExpired:
+    if (output := _output(command, timeout)) is None:
         return None
     count, _, seconds = output.split()
     return int(count), float(seconds)
+
+
+def _output(command: list[Any], timeout: float) -> str | None:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=True).stdout
+    except subprocess.TimeoutExpired:
+        return None
 
 
 class Lister:
