@@ -20,8 +20,8 @@ class Matches:
     """Read it once, in one of three ways: iterate over it, or call `batches` or `rows`.
 
     `complete` turns True when the last match has been read, unless a limit, a time-out or a cancel ended the
-    search. `columns` names the values of `rows`. `limit` is the lesser of the caller's and the pattern's, and
-    `distinct` says whether RETURN removes repeats.
+    search. `columns` names the values of `rows`. `limit` is the lesser of the caller's and the pattern's;
+    with count(*), it is the caller's alone. `distinct` says whether RETURN removes repeats.
     """
 
     def __init__(
