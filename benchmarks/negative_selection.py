@@ -18,7 +18,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris
 
 from starlace.anomalies import PTRNSA, PTSRNSA, VDetector, plot_detectors
-from starlace.anomalies.selection import NegativeSelection
+from starlace.anomalies.published.selection import NegativeSelection
 
 SELF_ROWS = 1000
 SELF_RADIUS = 0.02

@@ -51,7 +51,7 @@ def test_the_screen_is_true_its_commands_work_and_labels_survive_a_second_run(tm
     turns = sum((c, a) in links for a, b in links for middle, c in links if middle == b)
     assert f"occurs {turns // 3:,} times" in screen
     assert workspace.anomalies(1)["rule"][0] in screen
-    assert "package" not in workspace.plan.features
+    assert "package" not in workspace.recipe.features
 
     offered = [shlex.split(line) for line in screen.partition("Try next")[2].splitlines()[1:]]
     commands = [words[words.index("starlace-demo/workspace") - 1 :] for words in offered]

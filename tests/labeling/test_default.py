@@ -6,14 +6,14 @@ import pytest
 from scipy import sparse
 
 from starlace import Graph, Index, Labeler
-from starlace.labeling import cells, neighborhood
+from starlace.labeling import neighborhood, representatives
 from tests.labeling.oracle import answer, blobs
 
 
 @pytest.fixture
 def few_cells(monkeypatch):
     """Makes a small table take the path of a large one."""
-    monkeypatch.setattr(cells, "MAX_CELLS", 200)
+    monkeypatch.setattr(representatives, "MAX_CELLS", 200)
 
 
 def accuracy(labeler, y):
@@ -63,7 +63,7 @@ def test_a_small_far_class_in_a_large_table_is_found(few_cells):
 
 @pytest.mark.parametrize("max_cells", [2000, 20])
 def test_a_graph_in_many_pieces_takes_the_nearest_labels(monkeypatch, max_cells):
-    monkeypatch.setattr(cells, "MAX_CELLS", max_cells)
+    monkeypatch.setattr(representatives, "MAX_CELLS", max_cells)
     X, piece = blobs([15] * 40, gap=50)
     X[piece >= 20, 0] += 5000
     labeler = Labeler(X)

@@ -6,7 +6,7 @@ import pytest
 
 from starlace import InputError, Labeler
 from starlace.errors import DamagedFileError
-from starlace.labeling import PAL, cells, neighborhood
+from starlace.labeling import PAL, neighborhood, representatives
 from starlace.labeling.setup import Setup
 from starlace.storage.arrays import read_arrays, write_arrays
 from tests.labeling.oracle import answer, blobs
@@ -50,7 +50,7 @@ def test_a_saved_labeler_resumes_without_setting_up(path, monkeypatch, method, t
 @pytest.mark.parametrize("method", ["pagerank", "pal"])
 @pytest.mark.parametrize("form", [np.asarray, pl.DataFrame])
 def test_appended_rows_of_a_new_class_are_asked_about(path, monkeypatch, method, form):
-    monkeypatch.setattr(cells, "MAX_CELLS", 100)
+    monkeypatch.setattr(representatives, "MAX_CELLS", 100)
     monkeypatch.setattr(neighborhood, "_EXACT", 100)
     labeler = Labeler(form(X), method=method)
     answer(labeler, Y, 10)

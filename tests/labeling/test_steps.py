@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import gamma
 
-from starlace.labeling import blend, cells, diffusion, experts, links
+from starlace.labeling import blend, diffusion, experts, links, representatives
 from starlace.labeling.answers import Taught
 from starlace.labeling.copies import merge_copies
 from starlace.labeling.neighborhood import from_graph
@@ -91,11 +91,13 @@ def test_smoothing_is_personalised_pagerank_over_the_links(seed, count):
 
 
 def test_the_kernel_is_personalised_pagerank(monkeypatch):
-    monkeypatch.setattr(cells, "_BRIDGE", 0)
+    monkeypatch.setattr(representatives, "_BRIDGE", 0)
     points = np.random.default_rng(0).random((60, 3), np.float32)
     weights = oracle.symmetric_weights(points)
     graph = nx.from_numpy_array(weights)
-    walks = [list(nx.pagerank(graph, cells._ALPHA, {node: 1}, 10_000, 1e-10).values()) for node in graph]
+    walks = [
+        list(nx.pagerank(graph, representatives._ALPHA, {node: 1}, 10_000, 1e-10).values()) for node in graph
+    ]
     expected = np.array(walks) / weights.sum(axis=1)
     expected /= np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
     np.testing.assert_allclose(Setup.build(points, None, None, 0, 1).cells.kernel, expected, atol=1e-4)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from starlace import Index
 from starlace.neighbors.build import build_graph
-from starlace.neighbors.layout import Space
 from starlace.neighbors.linking import Linker
 from starlace.neighbors.options import Options
+from starlace.neighbors.structures import Space
 from tests.neighbors import oracle
 from tests.neighbors.oracle import cloud
 

@@ -12,7 +12,8 @@ from scipy.spatial.distance import cdist
 
 from starlace import InputError
 from starlace.errors import NewerFormatError
-from starlace.tables import Encoder, encoder, read_table
+from starlace.tables import Encoder, read_table
+from starlace.tables.encoding import encoder
 from tests.tables import oracle
 
 TOPICS = ["parcel late courier box delivery lost", "card charge refund bank payment twice"]

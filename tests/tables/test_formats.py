@@ -17,7 +17,8 @@ import pytest
 from xlsxwriter import Workbook
 
 from starlace import InputError
-from starlace.tables import as_frame, is_frame, read_table, read_vectors, records
+from starlace.tables import as_frame, is_frame, read_table, read_vectors
+from starlace.tables.importing import records
 
 TEXT = b"id,n\n007,1.5\n008,2\n"
 

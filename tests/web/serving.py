@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from starlace import Workspace, progress
-from starlace.web.layout import Layouts
+from starlace.web.positions import Layouts
 from starlace.web.server import Server
 
 

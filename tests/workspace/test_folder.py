@@ -4,7 +4,7 @@ import json
 import pytest
 
 from starlace.errors import DamagedFileError, InputError, NewerFormatError
-from starlace.workspace.folder import Folder
+from starlace.workspace.store.folder import Folder
 
 
 def write(folder, text):

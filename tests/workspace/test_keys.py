@@ -4,8 +4,8 @@ import struct
 import polars as pl
 import xxhash
 
-from starlace.workspace.journal import Keying
-from starlace.workspace.keys import row_keys
+from starlace.workspace.store.journal import Keying
+from starlace.workspace.store.keys import row_keys
 
 
 def keys(**columns):

@@ -6,9 +6,9 @@ from starlace import lazy
 
 if TYPE_CHECKING:
     from starlace.anomalies.detector import Detector
-    from starlace.anomalies.plot import plot_detectors
+    from starlace.anomalies.published.plot import plot_detectors
+    from starlace.anomalies.published.selection import PTRNSA, PTSRNSA, VDetector
     from starlace.anomalies.rules import Condition, Rule
-    from starlace.anomalies.selection import PTRNSA, PTSRNSA, VDetector
 
 __all__ = ["PTRNSA", "PTSRNSA", "Condition", "Detector", "Rule", "VDetector", "plot_detectors"]
 
@@ -17,9 +17,9 @@ __getattr__ = lazy.exports(
     __name__,
     Condition="rules",
     Detector="detector",
-    PTRNSA="selection",
-    PTSRNSA="selection",
+    PTRNSA="published.selection",
+    PTSRNSA="published.selection",
     Rule="rules",
-    VDetector="selection",
-    plot_detectors="plot",
+    VDetector="published.selection",
+    plot_detectors="published.plot",
 )

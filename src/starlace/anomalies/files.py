@@ -16,13 +16,14 @@ from starlace.tables import Kind
 
 _KIND = "detector"
 _VERSION = 1
+_STORED_AS = {"invariants": "habits"}
 
 
 def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None:
     scorer, forest = model.scorer, model.scorer.forest
     arrays = {
         **{
-            f"{group}.{name}": array
+            f"{_STORED_AS.get(group, group)}.{name}": array
             for group, part in (scorer.scaling._asdict() | {"nodes": forest.nodes}).items()
             for name, array in part._asdict().items()
         },
@@ -70,7 +71,7 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
 
 
 def _group(arrays: dict[str, np.ndarray], group: str, named_tuple: Any) -> Any:
-    return named_tuple(*(arrays[f"{group}.{name}"] for name in named_tuple._fields))
+    return named_tuple(*(arrays[f"{_STORED_AS.get(group, group)}.{name}"] for name in named_tuple._fields))
 
 
 def _check_forest(forest: Forest, width: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from starlace.anomalies import calibration
-from starlace.anomalies.features.habits import surprises
+from starlace.anomalies.features.invariants import surprises
 from starlace.anomalies.features.scaling import Scaling, by_variable, features
 from starlace.anomalies.forest import Forest, feature_weights, fingerprints, forest_scores
 from starlace.anomalies.reasons import Explainer
@@ -26,13 +26,13 @@ class Scorer:
 
     scaling: Scaling
     forest: Forest
-    surprise: float  # what a value adds that breaks a habit
+    surprise: float  # what a value adds that breaks an invariant
     common: np.ndarray  # the fingerprints of rows with so many copies that they score 0
 
     def scores(self, values: np.ndarray) -> np.ndarray:
         prints = fingerprints(values)
         scores = forest_scores(self.forest, features(self.scaling, values), prints)
-        scores += self.surprise * surprises(self.scaling.habits, values).sum(axis=1, dtype=np.float64)
+        scores += self.surprise * surprises(self.scaling.invariants, values).sum(axis=1, dtype=np.float64)
         return np.where(np.isin(prints, self.common), 0, scores)
 
     def scores_of(self, rows: Rows, threads: int | None, chosen: np.ndarray | None = None) -> np.ndarray:
@@ -41,14 +41,14 @@ class Scorer:
         def score(start: int, stop: int) -> np.ndarray:
             return self.scores(rows.values(slice(start, stop) if chosen is None else chosen[start:stop]))
 
-        chunk = max(16, _CHUNK_CELLS // max(self.scaling.width, len(self.scaling.habits.constant)))
+        chunk = max(16, _CHUNK_CELLS // max(self.scaling.width, len(self.scaling.invariants.constant)))
         total = rows.size if chosen is None else len(chosen)
         return np.concatenate([np.empty(0), *run_chunks(score, total, chunk, threads, "Scoring rows")])
 
     def weights(self, values: np.ndarray) -> np.ndarray:
         """[row, variable]: each variable's part in the score."""
         parts = feature_weights(self.forest, features(self.scaling, values), fingerprints(values))
-        return by_variable(self.scaling, parts) + self.surprise * surprises(self.scaling.habits, values)
+        return by_variable(self.scaling, parts) + self.surprise * surprises(self.scaling.invariants, values)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from starlace.anomalies import calibration
-from starlace.anomalies.features.habits import surprises
+from starlace.anomalies.features.invariants import surprises
 from starlace.anomalies.features.scaling import features, learn_scaling
 from starlace.anomalies.forest import Shape, fingerprints, forest_scores, grow_forest
 from starlace.anomalies.model import Model, Scorer
@@ -56,7 +56,7 @@ def _train_scorer(
     forest = grow_forest(views, prints, np.flatnonzero(trusted), shapes, rng, threads)
 
     # A surprise lifts a row above nearly all others, unless the table is so sparse that surprises are usual.
-    surprising = np.count_nonzero(surprises(scaling.habits, values).any(axis=1))
+    surprising = np.count_nonzero(surprises(scaling.invariants, values).any(axis=1))
     level = 0.999 if surprising <= max(2, len(values) // 100) else 0.1
     gauge = forest_scores(forest, views[:, :_GAUGE_ROWS], prints[:_GAUGE_ROWS])
     return Scorer(scaling, forest, max(float(np.quantile(gauge, level)), 1.0), distinct[common])

@@ -25,7 +25,7 @@ def anomalies(
     listed = with_columns(found.drop("flagged"), workspace, shown)
     show(listed.drop("rule").hstack([found["rule"]]), format)  # the long column goes last
     total = int(workspace.frame([workspace.names.anomaly_flag]).to_series().sum())
-    rate = f"{100 * workspace.plan.false_alarm_rate:g}%"
+    rate = f"{100 * workspace.recipe.false_alarm_rate:g}%"
     text = f"Flagged at a false-alarm rate of {rate}: {total:,} of {counted(len(workspace), 'row')}."
     if normal := found.height - int(found["flagged"].sum()):
         text += (

@@ -100,7 +100,7 @@ def summary(workspace: "Workspace") -> str:
     names = workspace.names
     results = workspace.frame([names.anomaly_flag, names.label])
     parts = [counted(len(workspace), "row")]
-    if links := workspace.plan.links:
+    if links := workspace.recipe.links:
         parts.append(counted(workspace.link_count, "link" if links.directed else "undirected link"))
     parts.append(f"{results[names.anomaly_flag].sum():,} flagged as anomalous")
     return ", ".join([*parts, f"{results[names.label].count():,} labelled"])
@@ -129,17 +129,17 @@ def _column_and_kind(text: str) -> tuple[str, Kind]:
 def _show_decisions(workspace: "Workspace", format: Format) -> None:
     import polars as pl
 
-    plan = workspace.plan
-    uses = dict.fromkeys(plan.kinds, "kept, not a feature") | dict.fromkeys(plan.features, "feature")
-    uses |= dict.fromkeys(plan.link_features, "link feature")
-    uses[plan.names.id] = "the id: row numbers from 0" if plan.numbered else "the id"
-    if plan.label:
-        uses[plan.label] = "known labels"
-    kinds = plan.kinds | plan.features
-    lines = [(name, kinds[name].value, use, plan.reasons.get(name)) for name, use in uses.items()]
+    recipe = workspace.recipe
+    uses = dict.fromkeys(recipe.kinds, "kept, not a feature") | dict.fromkeys(recipe.features, "feature")
+    uses |= dict.fromkeys(recipe.link_features, "link feature")
+    uses[recipe.names.id] = "the id: row numbers from 0" if recipe.numbered else "the id"
+    if recipe.label:
+        uses[recipe.label] = "known labels"
+    kinds = recipe.kinds | recipe.features
+    lines = [(name, kinds[name].value, use, recipe.reasons.get(name)) for name, use in uses.items()]
     show(
         pl.DataFrame(lines, dict.fromkeys(["column", "kind", "use", "why"], pl.String), orient="row"), format
     )
-    for usual, name in plan.names._asdict().items():
+    for usual, name in recipe.names._asdict().items():
         if usual != "id" and name.casefold() != usual:
             progress.notice(f"The table has a column {usual!r}, so the result is called {name!r}.")

@@ -93,7 +93,7 @@ class Session:
         return True
 
     def _save(self, id: Any, name: str | None) -> None:
-        if self._workspace.plan.numbered and self._workspace.version[0] != self._generation:
+        if self._workspace.recipe.numbered and self._workspace.version[0] != self._generation:
             _say("Not saved: the workspace was rebuilt just now, and row numbers may have moved.")
         elif name is None:
             self._workspace.skip([id])
@@ -112,7 +112,7 @@ class Session:
         return answer if answer in self._keys.values() else self._keys.get(answer, answer)
 
     def _undo(self) -> None:
-        from starlace.workspace.journal import BatchError
+        from starlace.workspace.store.journal import BatchError
 
         try:
             ids = self._workspace.undo(batches=False)

@@ -28,7 +28,7 @@ def labels(
         raise InputError("--import and --undo each go alone.")
     from starlace.tables import write_table
     from starlace.workspace import Workspace
-    from starlace.workspace.folder import Folder as Files
+    from starlace.workspace.store.folder import Folder as Files
 
     workspace = Workspace.open(folder)
     if undo:

@@ -67,7 +67,7 @@ def match(
     if count:
         show_count(result, format)
     else:
-        from starlace.workspace.found import frames
+        from starlace.workspace.questions.found import frames
 
         stream(result.frames() if data.is_dir() else frames(result), format)
     if not result.complete:

@@ -46,7 +46,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def with_columns(result: "pl.DataFrame", workspace: "Workspace", columns: list[str] | None) -> "pl.DataFrame":
     """Add columns of the workspace to a result that has ids."""
-    from starlace.workspace.plan import free_name
+    from starlace.workspace.store.recipe import free_name
 
     if not columns:
         return result

@@ -19,11 +19,11 @@ _LONGEST_TEXT = 1_000
 
 def print_question(workspace: "Workspace", id: Any, blind: bool) -> str | None:
     """Print the row, and return the model's guess. An audit is `blind`: it shows no guess and no labels."""
-    plan, screen = workspace.plan, shutil.get_terminal_size()
-    names = plan.names
+    recipe, screen = workspace.recipe, shutil.get_terminal_size()
+    names = recipe.names
     near = workspace.similar(id, _NEIGHBORS)
-    own = [name for name in plan.kinds if name not in (names.id, plan.label)]
-    own = (own + plan.link_features)[: max(_FEWEST_LINES, screen.lines - _OTHER_LINES)]
+    own = [name for name in recipe.kinds if name not in (names.id, recipe.label)]
+    own = (own + recipe.link_features)[: max(_FEWEST_LINES, screen.lines - _OTHER_LINES)]
     rows = workspace.frame([names.id, *own, *([] if blind else [names.label])], [id, *near["id"]])
     lines = [[column.name, *column.to_list()] for column in rows]
     lines.insert(1, ["distance", None, *(round(distance, 2) for distance in near["distance"])])
@@ -34,10 +34,10 @@ def print_question(workspace: "Workspace", id: Any, blind: bool) -> str | None:
     for name, *values in lines:
         cells = [set_cell_size(cell(value, width), width) for value in values]
         print("  ".join([set_cell_size(cell(name, max(first, 1)), first), *cells]).rstrip())
-    if hidden := len(plan.kinds) - 1 - bool(plan.label) + len(plan.link_features) - len(own):
+    if hidden := len(recipe.kinds) - 1 - bool(recipe.label) + len(recipe.link_features) - len(own):
         print(f"… and {hidden:,} more columns")
     for name in own:
-        if plan.kinds.get(name) == Kind.TEXT and cell(rows[name][0]) != cell(rows[name][0], width):
+        if recipe.kinds.get(name) == Kind.TEXT and cell(rows[name][0]) != cell(rows[name][0], width):
             print(f"{cell(name)}: {cell(rows[name][0], _LONGEST_TEXT)}")
     if blind:
         return None

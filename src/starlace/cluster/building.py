@@ -1,7 +1,7 @@
 """Builds a sharded index. The caller sees only a sample; rows go from worker to worker through files.
 
 1. Survey: read the source, to check it, hash it and sample it.
-2. Plan: fit cells to the sample, and group them into regions.
+2. Sharding: fit cells to the sample, and group them into regions.
 3. Deal: read the source again, and write each block sorted by region.
 4. Index each shard, and search it exactly for the probes, from which routes are calibrated.
 """
@@ -20,13 +20,13 @@ from distributed import Client, Future
 
 from starlace import progress
 from starlace.cluster import pieces, steps
-from starlace.cluster.cells import fit_cells, sample_size
 from starlace.cluster.clients import Capacity, as_finished, capacity, held, results, task_name
 from starlace.cluster.folder import FORMAT, Manifest, ShardFile, building, check_target, publish
+from starlace.cluster.regions import fit_cells, sample_size
 from starlace.cluster.routes import NEAR, PROBES, Routes, far_gaps, gaps_of_neighbours, split_sample
 from starlace.cluster.shards import Answer, merge
 from starlace.cluster.sources import Source, read_source
-from starlace.cluster.steps import Piece, Plan, Slices, Survey
+from starlace.cluster.steps import Piece, Sharding, Slices, Survey
 from starlace.errors import DamagedFileError, InputError
 from starlace.neighbors import Index
 from starlace.neighbors.options import whole_number
@@ -88,7 +88,7 @@ def _survey(client: Client, source: Source, metric: str, wanted: int, seed: int)
     return results(client, client.compute(tasks), "Reading rows")
 
 
-def _plan(folder: Path, surveyed: Sequence[Survey], count: int, metric: str, seed: int) -> Plan:
+def _plan(folder: Path, surveyed: Sequence[Survey], count: int, metric: str, seed: int) -> Sharding:
     with suppress(FileNotFoundError, DamagedFileError):
         return steps.read_plan(folder)
     for stale in folder.iterdir():  # it was made for other cells
@@ -98,7 +98,7 @@ def _plan(folder: Path, surveyed: Sequence[Survey], count: int, metric: str, see
         probes, sample = split_sample(np.random.default_rng(seed).permutation(sample))
         cells = fit_cells(sample, count, metric, seed)
         far = far_gaps(cells, probes, sample, metric)
-    plan = Plan(cells, probes, far, rows / len(sample), math.ceil(_OVERFLOW * rows / count))
+    plan = Sharding(cells, probes, far, rows / len(sample), math.ceil(_OVERFLOW * rows / count))
     steps.write_plan(folder, plan)
     return plan
 
@@ -120,7 +120,12 @@ def _check_ids(client: Client, dealt: Sequence[Piece], paths: Future, shares: in
 
 
 def _index(
-    client: Client, folder: Path, plan: Plan, dealt: Sequence[Piece], paths: Future, options: dict[str, Any]
+    client: Client,
+    folder: Path,
+    plan: Sharding,
+    dealt: Sequence[Piece],
+    paths: Future,
+    options: dict[str, Any],
 ) -> tuple[list[ShardFile], np.ndarray]:
     """Build the shards, and return them with `Routes.near`."""
     origin, name = _hash([piece.head for piece in dealt]), task_name(steps.build_shard)

@@ -18,7 +18,7 @@ import numpy as np
 import xxhash
 
 from starlace import progress
-from starlace.cluster.cells import Cells
+from starlace.cluster.regions import Cells
 from starlace.cluster.routes import Routes
 from starlace.errors import DamagedFileError, InputError, NewerFormatError
 from starlace.storage.arrays import read_arrays, write_arrays

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from starlace.cluster.cells import Cells, placed
+from starlace.cluster.regions import Cells, placed
 from starlace.kernels.pool import run_chunks, single_blas
 from starlace.neighbors import exact_search
 

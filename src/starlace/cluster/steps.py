@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starlace.cluster import pieces
-from starlace.cluster.cells import Cells
 from starlace.cluster.folder import FORMAT, ShardFile, check_file, head_of
+from starlace.cluster.regions import Cells
 from starlace.cluster.routes import NEAR, neighbours_of_probes
 from starlace.cluster.sources import Part, blocks
 from starlace.errors import DamagedFileError, InputError
@@ -28,7 +28,7 @@ class Survey(NamedTuple):
     sample: np.ndarray
 
 
-class Plan(NamedTuple):
+class Sharding(NamedTuple):
     """What is settled from the sample, and kept for a build that resumes."""
 
     cells: Cells
@@ -52,14 +52,16 @@ class Slices(NamedTuple):
     stops: np.ndarray
 
 
-def write_plan(folder: Path, plan: Plan) -> None:
+def write_plan(folder: Path, plan: Sharding) -> None:
     arrays = {**plan.cells._asdict(), "probes": plan.probes, "far": plan.far}
     write_arrays(folder / _PLAN, "plan", FORMAT, arrays, {"stride": plan.stride, "most_rows": plan.most_rows})
 
 
-def read_plan(folder: Path) -> Plan:
+def read_plan(folder: Path) -> Sharding:
     arrays, settings, _ = read_arrays(folder / _PLAN, "plan", FORMAT)
-    return Plan(Cells(*(arrays[name] for name in Cells._fields)), arrays["probes"], arrays["far"], **settings)
+    return Sharding(
+        Cells(*(arrays[name] for name in Cells._fields)), arrays["probes"], arrays["far"], **settings
+    )
 
 
 def survey(part: Part, block_rows: int, metric: str, share: float, seed: int) -> list[Survey]:

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from starlace.labeling.cells import Cells, build_cells
 from starlace.labeling.copies import merge_copies
 from starlace.labeling.diffusion import diffuse
 from starlace.labeling.links import LINK_VIEWS, link_views
 from starlace.labeling.neighborhood import Neighborhood, completed, from_graph, unknown
+from starlace.labeling.representatives import Cells, build_cells
 from starlace.labeling.views import Projected
 
 

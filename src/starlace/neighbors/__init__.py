@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from starlace import lazy
-from starlace.neighbors.functions import exact_search, kmeans
 from starlace.neighbors.index import Index
+from starlace.neighbors.standalone import exact_search, kmeans
 
 if TYPE_CHECKING:
     from starlace.neighbors.transformer import NeighborsTransformer

@@ -7,13 +7,13 @@ import numpy as np
 from starlace import progress
 from starlace.neighbors import calibration
 from starlace.neighbors.calibration import Search, Truth, find_truth, pool_for
-from starlace.neighbors.cells import number_nodes
+from starlace.neighbors.centroids import number_nodes
 from starlace.neighbors.codes import encode
 from starlace.neighbors.compression import MAX_DEPTH, choose_codec, no_codes, rank_depth
-from starlace.neighbors.layout import Links, Space
 from starlace.neighbors.linking import Linker
 from starlace.neighbors.options import Options
 from starlace.neighbors.ssg import SSG, History
+from starlace.neighbors.structures import Links, Space
 from starlace.storage.arrays import aligned_empty
 
 _PROBES = 1000

@@ -18,7 +18,7 @@ from starlace.kernels.pool import run_chunks
 from starlace.kernels.simd import prefetch_row
 from starlace.kernels.simd_codes import GROUP, TRAILER, round_to_bytes, score_codes
 from starlace.kernels.simd_floats import largest_size
-from starlace.neighbors.layout import Codec, Scratch, new_scratch
+from starlace.neighbors.structures import Codec, Scratch, new_scratch
 from starlace.storage.arrays import aligned_empty
 
 TINY = 1e-30

@@ -16,7 +16,7 @@ from starlace.kernels.simd import LINE
 from starlace.kernels.simd_codes import TRAILER
 from starlace.neighbors.calibration import Truth
 from starlace.neighbors.codes import TINY, encode
-from starlace.neighbors.layout import Codec
+from starlace.neighbors.structures import Codec
 
 _NO_AXES = np.zeros((0, LINE), np.uint8)
 _SAMPLE_ROWS = 4096

@@ -12,10 +12,10 @@ from starlace.kernels.simd_pool import LANES
 from starlace.neighbors.calibration import KS, POOLS
 from starlace.neighbors.contents import Contents
 from starlace.neighbors.inputs import MAX_DIMENSIONS, METRICS, Intake
-from starlace.neighbors.layout import Codec, Links, Space
 from starlace.neighbors.options import MAX_CANDIDATES, MAX_DEGREE, checked_options, whole_number
 from starlace.neighbors.rows import Rows
 from starlace.neighbors.ssg import SSG, History
+from starlace.neighbors.structures import Codec, Links, Space
 
 KIND = "index"
 VERSION = 1

@@ -11,10 +11,10 @@ import numpy as np
 from starlace import progress
 from starlace.kernels.pool import run_chunks
 from starlace.kernels.simd_pool import LANES
-from starlace.neighbors.layout import Links, Scratch, Space, new_scratch
 from starlace.neighbors.options import MAX_CANDIDATES, MAX_DEGREE, MAX_NAVIGATING
 from starlace.neighbors.prune import Rule, choose_edges, offer_back
 from starlace.neighbors.reach import attach, flood
+from starlace.neighbors.structures import Links, Scratch, Space, new_scratch
 from starlace.storage.arrays import aligned_empty
 
 _GROWTH = 0.25  # nodes that join together do not see each other, so they come in batches of this share

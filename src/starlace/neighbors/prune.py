@@ -15,8 +15,8 @@ from starlace.kernels.simd import key_score, make_key
 from starlace.kernels.simd_codes import read_trailer, unpack_code
 from starlace.kernels.simd_pool import BLOCK, LANES, keep_wide_angles
 from starlace.neighbors.codes import TINY, Probe
-from starlace.neighbors.layout import Links, Scratch, Space
 from starlace.neighbors.scan import NO_KEY
+from starlace.neighbors.structures import Links, Scratch, Space
 from starlace.neighbors.walk import (
     Effort,
     Target,

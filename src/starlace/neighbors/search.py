@@ -10,8 +10,8 @@ from starlace.kernels.simd import key_score, make_key, prefetch_row
 from starlace.kernels.simd_floats import TILE, score_floats
 from starlace.kernels.simd_pool import BLOCK
 from starlace.neighbors.codes import Probe, query_probe
-from starlace.neighbors.layout import Codec, Links, Scratch, Space
 from starlace.neighbors.scan import NO_KEY
+from starlace.neighbors.structures import Codec, Links, Scratch, Space
 from starlace.neighbors.walk import Effort, Target, begin_walk, insert_key, key_node, list_navigating, walk
 
 _DOUBT = 2.5  # standard deviations of code error within which a node may still beat the k-th

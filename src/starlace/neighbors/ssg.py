@@ -8,9 +8,9 @@ import numpy as np
 
 from starlace.kernels.pool import run_chunks
 from starlace.neighbors.calibration import effort_for, pool_for
-from starlace.neighbors.layout import Codec, Links, Scratch, Space, new_scratch
 from starlace.neighbors.rows import EVERY_ROW
 from starlace.neighbors.search import Eligible, search_graph
+from starlace.neighbors.structures import Codec, Links, Scratch, Space, new_scratch
 from starlace.neighbors.walk import Effort
 
 _CHUNK_WORK = 1 << 14  # queries times pool in one kernel call

@@ -15,8 +15,8 @@ from starlace.kernels.simd_codes import GROUP, score_codes
 from starlace.kernels.simd_floats import TILE, score_floats
 from starlace.kernels.simd_pool import BLOCK, LANES, SPAN, append_unseen, even_keys, scores_under, shift_block
 from starlace.neighbors.codes import Probe
-from starlace.neighbors.layout import Scratch, Space
 from starlace.neighbors.scan import NO_KEY
+from starlace.neighbors.structures import Scratch, Space
 
 
 class Target(NamedTuple):

@@ -6,9 +6,9 @@ from starlace import lazy
 from starlace.tables.kinds import Kind
 
 if TYPE_CHECKING:
-    from starlace.tables.encoder import Encoder
+    from starlace.tables.encoding.encoder import Encoder
     from starlace.tables.frames import as_frame
-    from starlace.tables.reader import Table, infer_kinds, read_table, read_vectors
+    from starlace.tables.importing.reader import Table, infer_kinds, read_table, read_vectors
     from starlace.tables.writer import table_bytes, write_table
 
 __all__ = [
@@ -27,12 +27,12 @@ __all__ = [
 # These are imported on first use, so that an engine given an array loads no Polars.
 __getattr__ = lazy.exports(
     __name__,
-    Encoder="encoder",
-    Table="reader",
+    Encoder="encoding.encoder",
+    Table="importing.reader",
     as_frame="frames",
-    infer_kinds="reader",
-    read_table="reader",
-    read_vectors="reader",
+    infer_kinds="importing.reader",
+    read_table="importing.reader",
+    read_vectors="importing.reader",
     table_bytes="writer",
     write_table="writer",
 )

@@ -8,8 +8,8 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import is_frame
-from starlace.tables.cells import distinct_names
-from starlace.tables.dates import DATETIME
+from starlace.tables.text import distinct_names
+from starlace.tables.values.dates import DATETIME
 
 
 def as_frame(frame: Any) -> pl.DataFrame:

@@ -9,8 +9,8 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath, replacing
-from starlace.tables.cells import FORMULA, quoted
 from starlace.tables.frames import as_frame, as_text, flattened, simplified
+from starlace.tables.text import FORMULA, quoted
 
 FORMATS = ("csv", "tsv", "parquet", "jsonl", "json", "xlsx")
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
-from starlace.web.cells import clipped
 from starlace.web.scales import Scale, Tick, is_continuous, numbers
+from starlace.web.values import clipped
 
 MISSING, OTHER = -1, -2
 STEPS = 64  # of a colour ramp

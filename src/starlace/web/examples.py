@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from starlace.matching.cypher import quote_name, quote_value
 from starlace.tables import Kind
-from starlace.web.cells import clipped
+from starlace.web.values import clipped
 from starlace.workspace import Workspace
 
 

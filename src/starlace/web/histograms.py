@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
-from starlace.web.cells import Cell, cell, clipped
 from starlace.web.colors import commonest
 from starlace.web.scales import Scale, Tick, is_continuous, numbers
+from starlace.web.values import Cell, cell, clipped
 
 if TYPE_CHECKING:
     from starlace.anomalies.rules import Condition

@@ -11,7 +11,7 @@ from starlace.errors import InputError
 from starlace.web.api.common import Served
 from starlace.web.app import create_app
 from starlace.web.guards import Keys
-from starlace.web.layout import Layouts
+from starlace.web.positions import Layouts
 from starlace.web.searches import NoticeRelay, Searches
 from starlace.workspace import Workspace
 

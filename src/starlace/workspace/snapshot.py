@@ -8,26 +8,26 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.workspace.answers import Answers
-from starlace.workspace.generation import Arrays, Generation
-from starlace.workspace.journal import Journal
-from starlace.workspace.neighbors import nearest_rows
-from starlace.workspace.plan import SOURCE, TARGET, no_such_column
-from starlace.workspace.predictions import Predictions
+from starlace.workspace.labels.answers import Answers
+from starlace.workspace.labels.predictions import Predictions
+from starlace.workspace.store.generation import Arrays, Generation
+from starlace.workspace.store.journal import Journal
+from starlace.workspace.store.neighbors import nearest_rows
+from starlace.workspace.store.recipe import SOURCE, TARGET, no_such_column
 
 if TYPE_CHECKING:
-    from starlace.workspace.patterns import Patterns
+    from starlace.workspace.questions.patterns import Patterns
 
 
 class Snapshot:
     def __init__(self, generation: Generation, journal: Journal, threads: int | None) -> None:
-        self.generation, self.plan, self.threads = generation, generation.plan, threads
+        self.generation, self.recipe, self.threads = generation, generation.recipe, threads
         self.answers = Answers(generation, journal)
         self.predictions = Predictions(generation, self.answers, threads)
 
     def frame(self, columns: Iterable[str] | None = None, rows: np.ndarray | None = None) -> pl.DataFrame:
         """Any of the table's columns, link features and results, for all rows or for a few."""
-        names, known = self.plan.names, self.plan.columns
+        names, known = self.recipe.names, self.recipe.columns
         wanted = list(known if columns is None else dict.fromkeys(columns))
         for name in wanted:
             if name not in known:
@@ -48,7 +48,7 @@ class Snapshot:
         """The numbers of the rows that meet a SQL condition or a Polars expression."""
         try:
             test = pl.sql_expr(condition) if isinstance(condition, str) else condition
-            passed = self.frame([self.plan.names.id, *test.meta.root_names()]).with_columns(
+            passed = self.frame([self.recipe.names.id, *test.meta.root_names()]).with_columns(
                 test.alias("passed")
             )
         except pl.exceptions.PolarsError as error:
@@ -70,6 +70,6 @@ class Snapshot:
 
     @cached_property
     def patterns(self) -> "Patterns":
-        from starlace.workspace.patterns import Patterns
+        from starlace.workspace.questions.patterns import Patterns
 
         return Patterns(self)

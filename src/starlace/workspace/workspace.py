@@ -12,16 +12,17 @@ import polars as pl
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
 from starlace.tables import Kind
-from starlace.workspace import labels as labelling
-from starlace.workspace import queries, scores
-from starlace.workspace.answers import State
-from starlace.workspace.folder import Folder
-from starlace.workspace.generation import Generation
-from starlace.workspace.journal import Action, Journal
-from starlace.workspace.neighbors import as_matrix, duplicate_groups
-from starlace.workspace.plan import SOURCE, TARGET, Names, Plan, Source
-from starlace.workspace.queries import Where
+from starlace.workspace.building import scores
+from starlace.workspace.labels import recording
+from starlace.workspace.labels.answers import State
+from starlace.workspace.questions import queries
+from starlace.workspace.questions.queries import Where
 from starlace.workspace.snapshot import Snapshot
+from starlace.workspace.store.folder import Folder
+from starlace.workspace.store.generation import Generation
+from starlace.workspace.store.journal import Action, Journal
+from starlace.workspace.store.neighbors import as_matrix, duplicate_groups
+from starlace.workspace.store.recipe import SOURCE, TARGET, Names, Recipe, Source
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from starlace.labeling import Audit
     from starlace.matching import Count
     from starlace.matching.pattern import Pattern
-    from starlace.workspace.found import Found
+    from starlace.workspace.questions.found import Found
 
 
 class Workspace:
@@ -79,11 +80,11 @@ class Workspace:
         `label` names a column of known labels. It and the columns in `ignore` are kept but never encoded.
         `source` and `target` name the ends of the edges. `reading` goes to `starlace.tables.read_table`.
         """
-        from starlace.workspace.sources import Request, read_source
+        from starlace.workspace.building.sources import Request, read_source
 
         workspace = cls(path, threads)
         workspace._folder.check_target()
-        ignored = labelling.as_list(ignore)
+        ignored = recording.as_list(ignore)
         request = Request(
             id, label, ignored, kinds or {}, directed, source, target, metric, false_alarm_rate, seed, reading
         )
@@ -96,7 +97,7 @@ class Workspace:
 
     def append(self, table: Any = None, edges: Any = None) -> None:
         """Add rows, edges or both. The models that exist encode, index and score them."""
-        from starlace.workspace.additions import write_appended
+        from starlace.workspace.building.additions import write_appended
 
         with self._folder.writing() as path:
             write_appended(path, self._now().generation, table, edges, self._threads)
@@ -121,24 +122,24 @@ class Workspace:
         return now.generation.number, now.answers.current().revision
 
     @property
-    def plan(self) -> Plan:
+    def recipe(self) -> Recipe:
         """What the build decided. Its fields are not part of the documented API."""
-        return self._now().plan
+        return self._now().recipe
 
     @property
     def names(self) -> Names:
-        return self.plan.names
+        return self.recipe.names
 
     @property
     def columns(self) -> dict[str, Kind]:
         """The table's columns, the link features and the results, each with its kind."""
-        return self.plan.columns
+        return self.recipe.columns
 
     def frame(self, columns: Iterable[str] | None = None, ids: Any = None) -> pl.DataFrame:
         """The named columns, or all, of the rows with these ids, or of all."""
         now = self._now()
-        rows = None if ids is None else now.generation.rows_of(labelling.as_list(ids))
-        return now.frame(None if columns is None else labelling.as_list(columns), rows)
+        rows = None if ids is None else now.generation.rows_of(recording.as_list(ids))
+        return now.frame(None if columns is None else recording.as_list(columns), rows)
 
     def row(self, id: Any) -> dict[str, Any]:
         return self.frame(ids=[id]).row(0, named=True)
@@ -154,7 +155,7 @@ class Workspace:
 
     @property
     def directed(self) -> bool:
-        return self.plan.directed
+        return self.recipe.directed
 
     @property
     def vectors(self) -> np.ndarray:
@@ -214,8 +215,8 @@ class Workspace:
 
     def explain(self, ids: Any) -> "list[Rule]":
         now = self._now()
-        rows = now.generation.rows_of(labelling.as_list(ids))
-        return scores.explain(now.generation, now.frame(now.plan.features, rows))
+        rows = now.generation.rows_of(recording.as_list(ids))
+        return scores.explain(now.generation, now.frame(now.recipe.features, rows))
 
     def score(self, table: Any = None, edges: Any = None) -> pl.DataFrame:
         """Each new row's score, rule if flagged, nearest row and predicted label. Nothing is stored."""
@@ -257,12 +258,12 @@ class Workspace:
         Without `batches`, a step of several answers, such as an import, is refused.
         """
         step = self._journal.undo(self._steps, batches)
-        history = labelling.history(self._now())
+        history = recording.history(self._now())
         return history.filter(history["step"] == (step or 0))["id"].to_list()
 
     def import_labels(self, table: Any) -> int:
         """Teach a file or frame of ids and labels as one step, and return how many labels it changed."""
-        from starlace.workspace.imports import import_labels
+        from starlace.workspace.labels.imports import import_labels
 
         step, changed = import_labels(self._now(), self._journal, table)
         self._steps += [step] if step else []
@@ -270,14 +271,14 @@ class Workspace:
 
     @property
     def classes(self) -> list[str]:
-        return labelling.classes(self._now())
+        return recording.classes(self._now())
 
     def labels(self) -> pl.DataFrame:
         """Every given label, with its `origin`: table, teach, audit, or gone where its row is no more."""
-        return labelling.labels_table(self._now())
+        return recording.labels_table(self._now())
 
     def history(self) -> pl.DataFrame:
-        return labelling.history(self._now())
+        return recording.history(self._now())
 
     def accuracy(self) -> "Audit | None":
         """How many audited rows the model gets right, with a 95% interval; None before any audit."""
@@ -288,11 +289,11 @@ class Workspace:
             return labeler.audit()
 
     def _record(self, ids: Any, action: Action, labels: Any = None) -> None:
-        if step := labelling.record(self._now(), self._journal, ids, action, labels):
+        if step := recording.record(self._now(), self._journal, ids, action, labels):
             self._steps.append(step)
 
     def _build(self, read: Callable[[], Source]) -> None:
-        from starlace.workspace.building import prepare, write_generation
+        from starlace.workspace.building.fitting import prepare, write_generation
 
         with self._folder.writing() as path:
             self._journal.create()

@@ -4,7 +4,7 @@ import math
 
 from playwright.sync_api import expect
 
-from starlace.web import layout
+from starlace.web import positions
 from tests.web.browser.steps import asked, chosen, count, go_to, name_class, run_pattern
 from tests.web.oddities import IMAGE, LARGE, LONG_ID, MARKUP_COLUMN, SCRIPT
 
@@ -55,7 +55,7 @@ def test_no_digit_is_lost(page, server, workspace):
 
 
 def test_a_sample_is_called_one(page, server, monkeypatch):
-    monkeypatch.setattr(layout, "MAX_POINTS", 15)
+    monkeypatch.setattr(positions, "MAX_POINTS", 15)
     page.goto(server.url)
     expect(page.get_by_text("A random sample: 15 of 300 rows")).to_be_visible()
 

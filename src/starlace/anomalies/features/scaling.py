@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starlace.anomalies.features.categories import Categories, category_features, learn_categories
-from starlace.anomalies.features.habits import Habits, learn_habits
+from starlace.anomalies.features.invariants import Invariants, learn_invariants
 from starlace.anomalies.features.numbers import Numbers, learn_numbers, number_features
 from starlace.anomalies.features.pairs import Pairs, learn_pairs, pair_features
 from starlace.anomalies.variables import Variable
@@ -21,7 +21,7 @@ class Scaling(NamedTuple):
     numbers: Numbers
     pairs: Pairs
     categories: Categories
-    habits: Habits
+    invariants: Invariants
 
     @property
     def groups(self) -> list[slice]:
@@ -43,16 +43,16 @@ def learn_scaling(variables: list[Variable], values: np.ndarray) -> Scaling:
         for place, variable in enumerate(variables)
         if variable.kind == Kind.CATEGORY
     }
-    habits = learn_habits(seen, counts, len(values))
-    varying = [place for place in np.flatnonzero(np.isnan(habits.constant)).tolist() if seen[place].size]
+    invariants = learn_invariants(seen, counts, len(values))
+    varying = [place for place in np.flatnonzero(np.isnan(invariants.constant)).tolist() if seen[place].size]
     numbers = learn_numbers(
         {place: seen[place] for place in varying if place not in counts and seen[place][0] < seen[place][-1]},
         {place for place in varying if variables[place].kind == Kind.DATE},
     )
     pairs = learn_pairs(number_features(numbers, values[:_PAIRING_ROWS])[1])
-    gappy = np.flatnonzero(~habits.present & ~habits.missing)
+    gappy = np.flatnonzero(~invariants.present & ~invariants.missing)
     counts = {place: counts[place] for place in varying if place in counts}
-    return Scaling(numbers, pairs, learn_categories(counts, gappy, len(values)), habits)
+    return Scaling(numbers, pairs, learn_categories(counts, gappy, len(values)), invariants)
 
 
 def features(scaling: Scaling, values: np.ndarray) -> np.ndarray:
@@ -76,6 +76,6 @@ def by_variable(scaling: Scaling, weights: np.ndarray) -> np.ndarray:
         scaling.categories.indicator_variables,
         scaling.categories.rarity_variables,
     ]
-    out = np.zeros((len(scaling.habits.constant), len(weights)))
+    out = np.zeros((len(scaling.invariants.constant), len(weights)))
     np.add.at(out, np.concatenate(sources), np.hstack([numbers, pairs / 2, pairs / 2, categories]).T)
     return out.T

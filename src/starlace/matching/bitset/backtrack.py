@@ -17,9 +17,9 @@ from starlace.matching.bitset.domains import (
     narrow,
 )
 from starlace.matching.bitset.edgeless import FEW, count_few, count_many, is_edgeless
-from starlace.matching.bitset.layout import MAX_CACHE, Classes, Space, Workspace
+from starlace.matching.bitset.memory import MAX_CACHE, Classes, Scratch, Space
+from starlace.matching.placings import TOO_MANY_GROUPS
 from starlace.matching.tally import Tally, plus, tally_of, times
-from starlace.matching.venn import TOO_MANY_GROUPS
 
 
 @step
@@ -31,20 +31,20 @@ def open_frame(space: Space, frame: Any, u: int, component: int, assigned: Any, 
 
 
 @step(forceinline=False)
-def search(graph: Classes, workspace: Workspace, budget: int) -> None:
+def search(graph: Classes, scratch: Scratch, budget: int) -> None:
     """Go on until the head's depth is -1 or its work passes the budget."""
-    space, frames = workspace.space, workspace.frames
+    space, frames = scratch.space, scratch.frames
     head = space.head[0]
     while head.work <= budget:
         frame = frames[head.depth]
         if frame.pending:
             frame.pending -= 1
-            _enter(workspace, frame, workspace.pending[head.depth, frame.pending])
+            _enter(scratch, frame, scratch.pending[head.depth, frame.pending])
             continue
         if frame.last >= 0:
             _release(space, frame)
         if frame.total < frame.enough and _take_next(space, frame):
-            _branch(graph, space, frame, workspace.pending[head.depth])
+            _branch(graph, space, frame, scratch.pending[head.depth])
             continue
 
         head.depth -= 1
@@ -52,7 +52,7 @@ def search(graph: Classes, workspace: Workspace, budget: int) -> None:
             return
         total, failing = (frame.total, frame.total_residue), frame.failing
         if frame.total < frame.enough:
-            _remember(workspace, frame.key, frame.check, total, failing)
+            _remember(scratch, frame.key, frame.check, total, failing)
         if frame.total:
             _multiply(head, frames[head.depth], total)
         else:
@@ -136,13 +136,13 @@ def _branch(graph: Classes, space: Space, frame: Any, pending: np.ndarray) -> No
 
 
 @step
-def _enter(workspace: Workspace, frame: Any, component: int) -> None:
+def _enter(scratch: Scratch, frame: Any, component: int) -> None:
     """Count a component from the cache or by arithmetic, or else open a frame for it."""
-    space = workspace.space
+    space = scratch.space
     head, assigned = space.head[0], frame.assigned | 1 << frame.node
     head.work += 32 + 8 * popcount(component)
     key, check = fingerprint(space, component, assigned)
-    entry = workspace.cache[key & head.cache_mask]
+    entry = scratch.cache[key & head.cache_mask]
     if entry.key == key and entry.check == check:
         ways, failing = (entry.estimate, entry.residue), entry.residue
     else:
@@ -151,16 +151,16 @@ def _enter(workspace: Workspace, frame: Any, component: int) -> None:
         if not failing:
             ways, failing = (TOO_MANY_GROUPS, 0), component
             if is_edgeless(space.nodes, component):
-                ways = count_many(space, workspace.venn, workspace.region_sizes, component, assigned)
+                ways = count_many(space, scratch.overlaps, scratch.region_sizes, component, assigned)
             if ways[0] == TOO_MANY_GROUPS:
                 head.depth += 1
-                child, enough = workspace.frames[head.depth], (frame.enough - frame.total) / frame.product
+                child, enough = scratch.frames[head.depth], (frame.enough - frame.total) / frame.product
                 open_frame(
                     space, child, choose(space, component, assigned), component, assigned, np.ceil(enough)
                 )
                 child.key, child.check, child.failing = key, check, 1 << child.node
                 return
-            _remember(workspace, key, check, ways, failing)
+            _remember(scratch, key, check, ways, failing)
     if ways[0]:
         _multiply(head, frame, ways)
     else:
@@ -192,13 +192,13 @@ def _penalize(space: Space, nodes: int) -> None:
 
 
 @step
-def _remember(workspace: Workspace, key: int, check: int, ways: Tally, failing: int) -> None:
+def _remember(scratch: Scratch, key: int, check: int, ways: Tally, failing: int) -> None:
     """The cache grows with use, so that a short search stays in the CPU's. A 0 keeps its failing nodes."""
-    head = workspace.space.head[0]
+    head = scratch.space.head[0]
     head.stores += 1
     if 2 * head.stores > head.cache_mask and head.cache_mask < MAX_CACHE - 1:
         head.cache_mask = 2 * head.cache_mask + 1
-    entry = workspace.cache[key & head.cache_mask]
+    entry = scratch.cache[key & head.cache_mask]
     entry.key, entry.check, entry.estimate, entry.residue = (
         key,
         check,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from starlace.matching.adjacency import EITHER, Adjacency
-from starlace.matching.bitset.layout import CLASS, Classes
+from starlace.matching.bitset.memory import CLASS, Classes
 
 
 def twin_classes(adjacency: Adjacency) -> Classes:

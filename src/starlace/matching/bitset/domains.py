@@ -20,7 +20,7 @@ from starlace.kernels.blocks import (
     word_sum,
 )
 from starlace.kernels.jit import step
-from starlace.matching.bitset.layout import Classes, Space
+from starlace.matching.bitset.memory import Classes, Space
 from starlace.matching.runs import lower_bound
 
 _LEAF = 2.0**40  # puts a node after all that can still narrow something

@@ -6,16 +6,16 @@ from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.blocks import WORDS, both, count
 from starlace.kernels.jit import step
 from starlace.matching.bitset.domains import domain_of, free, same_domain, size_of
-from starlace.matching.bitset.layout import Space
-from starlace.matching.tally import Tally
-from starlace.matching.venn import (
+from starlace.matching.bitset.memory import Space
+from starlace.matching.placings import (
     MAX_GROUPS,
     MAX_STATES,
     TOO_MANY_GROUPS,
-    Venn,
+    Overlaps,
     count_placings,
     falling_factorial,
 )
+from starlace.matching.tally import Tally
 
 FEW = 3
 
@@ -50,9 +50,11 @@ def count_few(space: Space, component: int, assigned: int) -> int:
 
 
 @step
-def count_many(space: Space, venn: Venn, region_sizes: np.ndarray, component: int, assigned: int) -> Tally:
+def count_many(
+    space: Space, overlaps: Overlaps, region_sizes: np.ndarray, component: int, assigned: int
+) -> Tally:
     """By the regions of a Venn diagram. The estimate is TOO_MANY_GROUPS where that would be slow."""
-    nodes, groups, head = space.nodes, venn.groups, space.head[0]
+    nodes, groups, head = space.nodes, overlaps.groups, space.head[0]
     group_count, states = 0, 1
     while component:
         w, size, rest = lowest(component), 0, component
@@ -68,35 +70,37 @@ def count_many(space: Space, venn: Venn, region_sizes: np.ndarray, component: in
         return falling_factorial(
             size_of(space.words, nodes[groups[0].node], assigned), states - 1, head.modulus
         )
-    region_count = _regions(space, venn, region_sizes, group_count, assigned)
-    ways, work = count_placings(venn, group_count, region_count, head.modulus)
+    region_count = _regions(space, overlaps, region_sizes, group_count, assigned)
+    ways, work = count_placings(overlaps, group_count, region_count, head.modulus)
     head.work += work
     return ways
 
 
 @step
-def _regions(space: Space, venn: Venn, region_sizes: np.ndarray, group_count: int, assigned: int) -> int:
+def _regions(
+    space: Space, overlaps: Overlaps, region_sizes: np.ndarray, group_count: int, assigned: int
+) -> int:
     """Peel off the region of the lowest slot that is left, word by word."""
-    words, first, region_count = space.words, space.nodes[venn.groups[0].node], 0
+    words, first, region_count = space.words, space.nodes[overlaps.groups[0].node], 0
     for g in range(group_count):
-        venn.groups[g].stride = WORDS * domain_of(space.nodes[venn.groups[g].node], assigned)
+        overlaps.groups[g].stride = WORDS * domain_of(space.nodes[overlaps.groups[g].node], assigned)
     for word in range(space.families[first.family].size + 63 >> 6):
         left = 0
         for g in range(group_count):
-            left |= words[venn.groups[g].stride + word]
+            left |= words[overlaps.groups[g].stride + word]
         left &= ~words[WORDS * first.used + word]
         while left:
             region, inside, g = left, 0, 0
             while g < group_count:
-                bits = words[venn.groups[g].stride + word]
+                bits = words[overlaps.groups[g].stride + word]
                 holds = bits >> lowest(left) & 1
                 region, inside, g = region & (bits ^ holds - 1), inside | holds << g, g + 1
             if not region_sizes[inside]:
-                venn.regions[region_count].groups = inside
+                overlaps.regions[region_count].groups = inside
                 region_count += 1
             region_sizes[inside] += popcount(region)
             left &= ~region
     for r in range(region_count):
-        venn.regions[r].size = region_sizes[venn.regions[r].groups]
-        region_sizes[venn.regions[r].groups] = 0
+        overlaps.regions[r].size = region_sizes[overlaps.regions[r].groups]
+        region_sizes[overlaps.regions[r].groups] = 0
     return region_count

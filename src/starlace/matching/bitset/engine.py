@@ -11,7 +11,7 @@ from starlace.graphs import Column
 from starlace.matching.adjacency import Adjacency
 from starlace.matching.bitset.classes import twin_classes
 from starlace.matching.bitset.kernels import advance
-from starlace.matching.bitset.layout import DONE, NEVER, PAUSED, Task, Workspace, new_workspace
+from starlace.matching.bitset.memory import DONE, NEVER, PAUSED, Scratch, Task, new_scratch
 from starlace.matching.schedule import FIRST_SLICE, Allowance, count_all
 from starlace.matching.tally import Count, Sum, enough_for, exact_count
 
@@ -33,11 +33,11 @@ class BitsetEngine:
         self.size = adjacency.size
         self.classes = twin_classes(adjacency)
         self.codes = {name: code for code, name in enumerate(adjacency.label_ranges, 1)}
-        self.idle: list[Workspace] = []
+        self.idle: list[Scratch] = []
         # Numba takes 10 µs to tell the types of so many arguments, so the kernel is called past its
         # dispatcher.
         example = Plain(np.zeros(1, np.int64), *np.zeros((3, 1), np.int32))
-        self.idle.append(new_workspace(self.size))
+        self.idle.append(new_scratch(self.size))
         arguments = self.classes, self.idle[0], *example, Task._make([0] * 10 + [0.0]), 0
         self.advance = advance.compile(tuple(map(typeof, arguments)))  # type: ignore[attr-defined]
 
@@ -57,11 +57,11 @@ class BitsetEngine:
             return None
         return Plain(names, np.ascontiguousarray(labels.values, np.int32), sources, targets)
 
-    def borrow(self) -> Workspace:
+    def borrow(self) -> Scratch:
         try:
             return self.idle.pop()
         except IndexError:
-            return new_workspace(self.size)
+            return new_scratch(self.size)
 
     def count(
         self,
@@ -76,10 +76,10 @@ class BitsetEngine:
         enough = enough_for(limit)
         own_limit = enough if enough < 2**53 else math.inf  # above that, floats cannot share a limit out
         task = Task(1, 0, int(connected), next(_salts), 0, root, 0, _NO_STOP, *part, own_limit)
-        workspace = self.borrow()
-        status, estimate, residue = self.advance(self.classes, workspace, *pattern, task, FIRST_SLICE)
+        scratch = self.borrow()
+        status, estimate, residue = self.advance(self.classes, scratch, *pattern, task, FIRST_SLICE)
         if status != PAUSED:
-            self.idle.append(workspace)
+            self.idle.append(scratch)
             if status != DONE:
                 return None
             if estimate < 2**53:
@@ -91,9 +91,9 @@ class BitsetEngine:
             elif status == DONE:
                 return Sum(estimate, residue, estimate < enough)
             else:
-                search = Search(self, pattern, task._replace(fresh=0), workspace)
+                search = Search(self, pattern, task._replace(fresh=0), scratch)
             counted = count_all([search], enough, allowance)
-            self.idle += [other.workspace for other in search.unfinished]
+            self.idle += [other.scratch for other in search.unfinished]
             return counted
 
         return exact_count(run, self.size ** len(pattern.labels))
@@ -104,12 +104,12 @@ class Search:
 
     full = False
 
-    def __init__(self, engine: BitsetEngine, pattern: Plain, task: Task, workspace: Workspace | None) -> None:
+    def __init__(self, engine: BitsetEngine, pattern: Plain, task: Task, scratch: Scratch | None) -> None:
         self.engine = engine
         self.pattern = pattern
         self.task = task
-        self.workspace = workspace or engine.borrow()
-        self.head = self.workspace.space.head[0]
+        self.scratch = scratch or engine.borrow()
+        self.head = self.scratch.space.head[0]
         self.done = False
         self.tally = 0.0, 0
         self.unfinished = {self}  # shared with all that are split from it
@@ -127,12 +127,12 @@ class Search:
 
     def advance(self, budget: int, enough: float) -> None:
         status, estimate, residue = self.engine.advance(
-            self.engine.classes, self.workspace, *self.pattern, self.task, budget
+            self.engine.classes, self.scratch, *self.pattern, self.task, budget
         )
         self.task, self.tally, self.done = self.task._replace(fresh=0), (estimate, residue), status == DONE
         if self.done:
             self.unfinished.remove(self)
-            self.engine.idle.append(self.workspace)
+            self.engine.idle.append(self.scratch)
 
     def split(self, keep: int) -> Self:
         start, stop = int(self.head["root_start"]) + keep, self._root_stop()

@@ -8,7 +8,7 @@ from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import kernel, step
 from starlace.matching.bitset.backtrack import counted, open_frame, search
 from starlace.matching.bitset.domains import choose
-from starlace.matching.bitset.layout import DISCONNECTED, DONE, NEVER, PAUSED, UNSUITABLE, Classes, Workspace
+from starlace.matching.bitset.memory import DISCONNECTED, DONE, NEVER, PAUSED, UNSUITABLE, Classes, Scratch
 from starlace.matching.bitset.prepare import filter_classes, number_survivors, read_pattern, refine
 
 _LAST_RESTART = 100_000_000  # in work done
@@ -17,7 +17,7 @@ _LAST_RESTART = 100_000_000  # in work done
 @kernel(_nrt=False)
 def advance(
     graph: Classes,
-    workspace: Workspace,
+    scratch: Scratch,
     names: np.ndarray,
     labels: np.ndarray,
     sources: np.ndarray,
@@ -26,14 +26,14 @@ def advance(
     budget: int,
 ) -> tuple[int, float, int]:
     """Start a `Task`, or go on with it if it is not `fresh`. Gives a status and the tally so far."""
-    space, root = workspace.space, workspace.frames[0]
+    space, root = scratch.space, scratch.frames[0]
     head = space.head[0]
     if task.fresh:
         if not read_pattern(space, names, labels, sources, targets):
             return UNSUITABLE, 0.0, 0
         if task.connected and not _is_connected(space.nodes, head.size):
             return DISCONNECTED, 0.0, 0
-        if not filter_classes(graph, space, workspace.survivors):
+        if not filter_classes(graph, space, scratch.survivors):
             return UNSUITABLE, 0.0, 0
         head.work = head.restart_at = head.attempts = 0
         head.modulus, head.root, head.part, head.parts = task.modulus, task.root, task.part, task.parts
@@ -41,28 +41,28 @@ def advance(
 
     budget += head.work
     while head.depth >= 0 and head.work <= budget:
-        if head.work >= head.restart_at and not _restart(graph, workspace, task):
+        if head.work >= head.restart_at and not _restart(graph, scratch, task):
             return UNSUITABLE, 0.0, 0
-        search(graph, workspace, budget if budget < head.restart_at else head.restart_at)
+        search(graph, scratch, budget if budget < head.restart_at else head.restart_at)
     if head.depth < 0:
         return DONE, root.total, root.total_residue
-    return PAUSED, counted(workspace.frames, head.depth), 0
+    return PAUSED, counted(scratch.frames, head.depth), 0
 
 
 @step
-def _restart(graph: Classes, workspace: Workspace, task: Any) -> bool:
+def _restart(graph: Classes, scratch: Scratch, task: Any) -> bool:
     """The first attempt is on filtered candidates, which is enough for most queries, and the second on
     refined ones. More follow, with the nodes that failed most first, as long as no match is found.
     """
-    space = workspace.space
+    space = scratch.space
     head = space.head[0]
-    if head.attempts >= 2 and (head.work > _LAST_RESTART or counted(workspace.frames, head.depth) > 0):
+    if head.attempts >= 2 and (head.work > _LAST_RESTART or counted(scratch.frames, head.depth) > 0):
         head.restart_at, head.restarts = NEVER, 0
         return True
     head.attempts += 1 + task.shared
     if head.attempts == 2:
-        refine(graph, space, workspace.survivors, workspace.masks)
-    cost = number_survivors(graph, space, workspace.survivors)
+        refine(graph, space, scratch.survivors, scratch.masks)
+    cost = number_survivors(graph, space, scratch.survivors)
     if cost < 0:
         return False
     head.restart_at = NEVER if task.shared else head.work + max(head.work, 4 * cost + 2000)
@@ -73,7 +73,7 @@ def _restart(graph: Classes, workspace: Workspace, task: Any) -> bool:
     if head.root < 0 or (task.root < 0 and task.parts == 1):
         head.root = choose(space, everything, np.int64(0))
     head.depth, head.root_start, head.root_stop = 0, task.root_start, task.root_stop
-    open_frame(space, workspace.frames[0], head.root, everything, np.int64(0), task.enough)
+    open_frame(space, scratch.frames[0], head.root, everything, np.int64(0), task.enough)
     return True
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.blocks import BITS, WORDS, no_bits, store
 from starlace.kernels.jit import step
-from starlace.matching.bitset.layout import KEYS, MAX_BLOCKS, MAX_SLOTS, MAX_WIDTH, Classes, Space
+from starlace.matching.bitset.memory import KEYS, MAX_BLOCKS, MAX_SLOTS, MAX_WIDTH, Classes, Space
 
 _MAX_ROUNDS = 8
 

@@ -7,13 +7,13 @@ import numpy as np
 from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import kernel, step
 from starlace.matching.general.domains import choose, crowded_twins, narrow, reasons
-from starlace.matching.general.layout import ARENA, NEAR, Conditions, Shape, Stack, Witness
 from starlace.matching.general.lookahead import can_relay, has_stamped_neighbor, look_ahead
+from starlace.matching.general.state import ARENA, NEAR, Conditions, Shape, Stack, Witness
 from starlace.matching.general.tail import count_tail, is_tail
 from starlace.matching.general.witness import check_links, check_nodes
+from starlace.matching.placings import TOO_MANY_GROUPS, Overlaps
 from starlace.matching.runs import lower_bound
 from starlace.matching.tally import Tally, plus
-from starlace.matching.venn import TOO_MANY_GROUPS, Venn
 
 
 @kernel(_nrt=False)
@@ -22,7 +22,7 @@ def advance(
     conditions: Conditions,
     stack: Stack,
     witness: Witness,
-    venn: Venn,
+    overlaps: Overlaps,
     rows: np.ndarray,
     enough: float,
 ) -> None:
@@ -52,7 +52,7 @@ def advance(
         elif witness.place[0].paused_at >= 0:
             frame.cursor -= 1
         elif assigned != everything:
-            _descend(shape, stack, venn, assigned, everything & ~assigned, len(rows) == 0)
+            _descend(shape, stack, overlaps, assigned, everything & ~assigned, len(rows) == 0)
         else:
             _succeed(shape, head, frame, (1.0, 1))
             if len(rows):
@@ -181,7 +181,9 @@ def _extra_neighbor(shape: Shape, images: np.ndarray, u: int, assigned: int) -> 
 
 
 @step
-def _descend(shape: Shape, stack: Stack, venn: Venn, assigned: int, waiting: int, counting: bool) -> None:
+def _descend(
+    shape: Shape, stack: Stack, overlaps: Overlaps, assigned: int, waiting: int, counting: bool
+) -> None:
     """Open the next frame, unless the `waiting` nodes can be settled without one."""
     head = stack.head[0]
     depth = head.depth + 1
@@ -190,7 +192,7 @@ def _descend(shape: Shape, stack: Stack, venn: Venn, assigned: int, waiting: int
     # When listing, one count at the top of the tail finds out at once whether its nodes crowd each other out.
     child.in_tail = frame.in_tail or is_tail(shape, waiting)
     if child.in_tail and (counting or (not frame.in_tail and without_lowest(waiting) != 0)):
-        ways, blamed = count_tail(shape, stack, venn, depth, waiting)
+        ways, blamed = count_tail(shape, stack, overlaps, depth, waiting)
         if ways[0] == 0:
             _blame(shape, stack, frame, blamed)
             return

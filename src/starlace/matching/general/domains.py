@@ -5,7 +5,7 @@ import numpy as np
 from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.jit import step
 from starlace.matching.general.intersect import intersect
-from starlace.matching.general.layout import ARENA, NOWHERE, ROW, Shape, Stack
+from starlace.matching.general.state import ARENA, NOWHERE, ROW, Shape, Stack
 from starlace.matching.runs import lower_bound
 
 _LEAF = 2.0**40  # puts a node after all that can still narrow something

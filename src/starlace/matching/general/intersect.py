@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from starlace.kernels.jit import step
-from starlace.matching.general.layout import ARENA, LISTED, ROW, Shape, Stack
+from starlace.matching.general.state import ARENA, LISTED, ROW, Shape, Stack
 from starlace.matching.runs import lower_bound
 
 

@@ -13,7 +13,7 @@ from starlace.graphs import Column
 from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.compiler import Compiler
 from starlace.matching.general.filters import Filters
-from starlace.matching.general.layout import CHECK, LINK, Conditions
+from starlace.matching.general.state import CHECK, LINK, Conditions
 from starlace.matching.masks import mask_of, merged, signed
 from starlace.matching.pattern import Property
 

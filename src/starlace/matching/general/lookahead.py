@@ -11,7 +11,7 @@ import numpy as np
 from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import step
 from starlace.matching.general.domains import reasons
-from starlace.matching.general.layout import NEAR, ROW, Shape, Stack
+from starlace.matching.general.state import NEAR, ROW, Shape, Stack
 
 _ASSIGNMENT = 48  # the cost of trying a candidate, in stamps
 

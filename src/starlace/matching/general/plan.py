@@ -10,7 +10,7 @@ from starlace.matching.adjacency import Adjacency
 from starlace.matching.general.candidates import refine
 from starlace.matching.general.filters import Filters
 from starlace.matching.general.joint import joint_conditions
-from starlace.matching.general.layout import NODE, Shape
+from starlace.matching.general.state import NODE, Shape
 from starlace.matching.masks import mask_of, members, merged, signed
 from starlace.matching.query import Query
 from starlace.matching.symmetry import orbits

@@ -6,10 +6,10 @@ import numpy as np
 
 from starlace.matching.conditions.compiler import check_overflow
 from starlace.matching.conditions.machine import REGISTER
-from starlace.matching.general import layout
+from starlace.matching.general import state
 from starlace.matching.general.backtrack import advance
 from starlace.matching.general.plan import Plan
-from starlace.matching.venn import MAX_GROUPS, new_venn
+from starlace.matching.placings import MAX_GROUPS, new_overlaps
 
 _CELLS_A_BATCH = 1 << 18
 
@@ -23,7 +23,7 @@ class Search:
         self.shape = plan.shape._replace(allowed=allowed)
         self.stack = _new_stack(plan)
         self.witness = _new_witness(plan)
-        self.venn = new_venn()
+        self.overlaps = new_overlaps()
         self.head = self.stack.head[0]
         self.head["modulus"], self.head["patience"] = modulus, plan.shape.patience
         self.lists: list[np.ndarray] = []
@@ -39,7 +39,7 @@ class Search:
             stack.marked[:] = stack.stamped[:] = 0
         self.lists = lists
         for u, nodes in zip(plan.starts, lists, strict=True):
-            stack.domains[0, u] = layout.ARENA, top, top + len(nodes), *plan.filters.ranges[u], -1 - u
+            stack.domains[0, u] = state.ARENA, top, top + len(nodes), *plan.filters.ranges[u], -1 - u
             stack.arena[top : top + len(nodes)] = nodes
             top += len(nodes)
         stack.frames[0] = 0
@@ -69,7 +69,7 @@ class Search:
     def advance(self, budget: int, enough: float) -> None:
         self.head["work"], self.head["budget"] = 0, budget
         conditions = self.plan.conditions
-        advance(self.shape, conditions, self.stack, self.witness, self.venn, self.rows, enough)
+        advance(self.shape, conditions, self.stack, self.witness, self.overlaps, self.rows, enough)
         check_overflow(conditions.program, self.witness.registers, self.plan.query.pattern.text)
 
     def take_rows(self) -> np.ndarray:
@@ -92,37 +92,37 @@ class Search:
         return other
 
 
-def _new_stack(plan: Plan) -> layout.Stack:
+def _new_stack(plan: Plan) -> state.Stack:
     size, count = plan.query.size, len(plan.shape.allowed)
-    stack = layout.Stack(
-        head=np.zeros(1, layout.HEAD),
-        frames=np.zeros(size, layout.FRAME),
-        domains=np.empty((size, size), layout.DOMAIN),
+    stack = state.Stack(
+        head=np.zeros(1, state.HEAD),
+        frames=np.zeros(size, state.FRAME),
+        domains=np.empty((size, size), state.DOMAIN),
         arena=np.empty(plan.arena_size, np.int32),
         images=np.empty(size, np.int64),
         owners=np.zeros(count, np.uint8),
         marks=np.zeros(count, np.int64),
-        marked=np.zeros(size, layout.MARKED),
+        marked=np.zeros(size, state.MARKED),
         listed=np.zeros(count, np.int64),
         near=np.zeros(count, np.int64),
-        stamped=np.zeros(2, layout.STAMPED),
-        wishes=np.zeros(size, layout.WISH),
+        stamped=np.zeros(2, state.STAMPED),
+        wishes=np.zeros(size, state.WISH),
         failures=np.zeros(size),
         weights=np.zeros(size),
         barren=np.zeros((size, len(plan.shape.twins)), np.int64),
         inside=np.zeros(count, np.uint8),
         region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
     )
-    stack.domains[0] = [(layout.NOWHERE, 0, 0, *span, 0) for span in plan.filters.ranges]
+    stack.domains[0] = [(state.NOWHERE, 0, 0, *span, 0) for span in plan.filters.ranges]
     return stack
 
 
-def _new_witness(plan: Plan) -> layout.Witness:
+def _new_witness(plan: Plan) -> state.Witness:
     conditions = plan.conditions
-    return layout.Witness(
-        place=np.array([(-1, 0)], layout.PLACE),
+    return state.Witness(
+        place=np.array([(-1, 0)], state.PLACE),
         registers=np.zeros(len(conditions.program.instructions), REGISTER),
         bound=np.zeros(len(plan.query.variables), np.int64),
-        choices=np.zeros(len(conditions.links), layout.CHOICE),
+        choices=np.zeros(len(conditions.links), state.CHOICE),
         dead_ends=np.zeros(len(conditions.edge_index.keys), np.int64),
     )

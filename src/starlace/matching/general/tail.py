@@ -7,17 +7,17 @@ import numpy as np
 from starlace.kernels.bits import lowest, popcount, without_lowest
 from starlace.kernels.jit import step
 from starlace.matching.general.domains import reasons
-from starlace.matching.general.layout import ARENA, Shape, Stack
-from starlace.matching.runs import lower_bound
-from starlace.matching.tally import Tally, times
-from starlace.matching.venn import (
+from starlace.matching.general.state import ARENA, Shape, Stack
+from starlace.matching.placings import (
     MAX_GROUPS,
     MAX_STATES,
     TOO_MANY_GROUPS,
-    Venn,
+    Overlaps,
     count_placings,
     falling_factorial,
 )
+from starlace.matching.runs import lower_bound
+from starlace.matching.tally import Tally, times
 
 
 @step
@@ -31,18 +31,18 @@ def is_tail(shape: Shape, waiting: int) -> bool:
 
 
 @step
-def count_tail(shape: Shape, stack: Stack, venn: Venn, depth: int, waiting: int) -> tuple[Tally, int]:
+def count_tail(shape: Shape, stack: Stack, overlaps: Overlaps, depth: int, waiting: int) -> tuple[Tally, int]:
     """The count, whose estimate may be TOO_MANY_GROUPS; and for a count of 0, the nodes to blame."""
     total, modulus = (1.0, 1), stack.head[0].modulus
     while waiting:
         rivals = shape.nodes[lowest(waiting)].rivals & waiting
         waiting &= ~rivals
-        group_count, blamed = _group(shape.nodes, stack.domains, venn.groups, depth, rivals)
+        group_count, blamed = _group(shape.nodes, stack.domains, overlaps.groups, depth, rivals)
         if not group_count:
             return (TOO_MANY_GROUPS, 0), 0
         size = 0
         for g in range(group_count):
-            w = venn.groups[g].node
+            w = overlaps.groups[g].node
             domain = stack.domains[depth, w]
             if group_count == 1 and domain.place == ARENA:
                 owners = _owners(stack, domain, shape.nodes[w].rivals & ~shape.nodes[w].neighbors & ~rivals)
@@ -51,10 +51,10 @@ def count_tail(shape: Shape, stack: Stack, venn: Venn, depth: int, waiting: int)
                 size, owners = _survey(shape, stack, domain, w, (group_count > 1) << g)
             blamed |= owners
         if group_count == 1:
-            ways = falling_factorial(size, venn.groups[0].size, modulus)
+            ways = falling_factorial(size, overlaps.groups[0].size, modulus)
         else:
-            region_count = _regions(shape, stack, venn, depth, group_count)
-            ways, work = count_placings(venn, group_count, region_count, modulus)
+            region_count = _regions(shape, stack, overlaps, depth, group_count)
+            ways, work = count_placings(overlaps, group_count, region_count, modulus)
             stack.head[0].work += work
         if ways[0] == 0:
             return ways, blamed
@@ -114,10 +114,10 @@ def _survey(shape: Shape, stack: Stack, domain: Any, w: int, flag: int) -> tuple
 
 
 @step
-def _regions(shape: Shape, stack: Stack, venn: Venn, depth: int, group_count: int) -> int:
+def _regions(shape: Shape, stack: Stack, overlaps: Overlaps, depth: int, group_count: int) -> int:
     """Turn the flags into the regions of the diagram, and clear them."""
     for g in range(group_count):
-        domain = stack.domains[depth, venn.groups[g].node]
+        domain = stack.domains[depth, overlaps.groups[g].node]
         values = stack.arena if domain.place == ARENA else shape.neighbors
         for i in range(domain.start, domain.stop):
             y = np.uint32(values[np.uint64(i)])
@@ -125,7 +125,7 @@ def _regions(shape: Shape, stack: Stack, venn: Venn, depth: int, group_count: in
             stack.inside[y] = 0
     count = 0
     for groups in range(1, 1 << group_count):
-        venn.regions[count].groups, venn.regions[count].size = groups, stack.region_sizes[groups]
+        overlaps.regions[count].groups, overlaps.regions[count].size = groups, stack.region_sizes[groups]
         count += stack.region_sizes[groups] > 0
         stack.region_sizes[groups] = 0
     return count

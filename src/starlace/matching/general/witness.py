@@ -11,7 +11,7 @@ import numpy as np
 from starlace.kernels.jit import step
 from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.machine import holds
-from starlace.matching.general.layout import Conditions, Witness
+from starlace.matching.general.state import Conditions, Witness
 from starlace.matching.runs import lower_bound
 
 

@@ -21,7 +21,7 @@ MAX_NODES, MAX_EDGES = 100_000, 1_000_000
 Region = list[np.ndarray]  # for each pattern node, its sorted candidates
 
 
-class Plan(NamedTuple):
+class Prepared(NamedTuple):
     links: np.ndarray
     candidates: list[np.ndarray]
     components: list[Layers]
@@ -48,21 +48,21 @@ class Ssmgnn:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, symbolic=SymbolicGraph(state["links"], state["filter"].labels))
 
-    def plan(self, pattern: Pattern) -> Plan:
+    def plan(self, pattern: Pattern) -> Prepared:
         links = pattern_skeleton(pattern)
         candidates = [nodes.astype(np.int32) for nodes in self.filter.by_network(pattern, links)]
-        return Plan(links, candidates, matching_order(links, list(map(len, candidates))))
+        return Prepared(links, candidates, matching_order(links, list(map(len, candidates))))
 
     def regions(self, pattern: Pattern) -> tuple[list[int], Iterator[Region | None]]:
         """The matching order, and regions that together hold each match once. None is a chance to stop."""
         plan = self.plan(pattern)
         return [node for layers in plan.components for layer in layers for node in layer], self._regions(plan)
 
-    def diagrams(self, plan: Plan) -> Iterator[Diagram | None]:
+    def diagrams(self, plan: Prepared) -> Iterator[Diagram | None]:
         """R(Z, X, Y) for the root's component, which needs an edge. None is a chance to stop."""
         return self.symbolic.regions(plan.links, plan.components[0], plan.candidates)
 
-    def _regions(self, plan: Plan) -> Iterator[Region | None]:
+    def _regions(self, plan: Prepared) -> Iterator[Region | None]:
         """Regions bound the root's component. Other components keep all their candidates."""
         if len(plan.candidates) > self.links.shape[0] or not all(map(len, plan.candidates)):
             return

@@ -9,9 +9,9 @@ from fastapi import Depends, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
 from starlace.tables import Kind, table_bytes
-from starlace.web.cells import Cell, cell
-from starlace.web.layout import MAX_POINTS, Layout, Layouts
+from starlace.web.positions import MAX_POINTS, Layout, Layouts
 from starlace.web.searches import Searches
+from starlace.web.values import Cell, cell
 from starlace.workspace import Workspace
 
 Format = Literal["csv", "xlsx", "parquet", "jsonl"]

@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 from starlace.matching.pattern import PatternError
 from starlace.web.api.common import Download, Format, Here, Served
-from starlace.web.cells import Cell, lines
 from starlace.web.drawing import Drawing
 from starlace.web.examples import Example, examples
 from starlace.web.searches import MAX_SECONDS, Search, State
+from starlace.web.values import Cell, lines
 
 router = APIRouter(tags=["patterns"])
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from starlace.errors import InputError
 from starlace.tables import Kind
 from starlace.web.api.common import Brief, Download, Format, Here, Selection, Served, briefs
-from starlace.web.cells import Cell, cell, lines
 from starlace.web.finding import find
+from starlace.web.values import Cell, cell, lines
 
 router = APIRouter(tags=["rows"])
 

@@ -1,0 +1,1 @@
+"""The published negative selection methods: V-detector, PT-RNSA and PTS-RNSA."""

@@ -1,0 +1,1 @@
+"""Files as tables. No other package guesses about a file."""

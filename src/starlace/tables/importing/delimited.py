@@ -1,0 +1,194 @@
+"""CSV, TSV and the like: find the separator and split the text into a grid of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import polars as pl
+
+from starlace.errors import InputError
+from starlace.tables import limits
+from starlace.tables.importing.headers import filled_rows, find_layout, looks_like_value, table_in
+from starlace.tables.text import FORMULA, Cells, clean, counted
+
+_SEPARATORS = "\t;|,"  # rarest in ordinary text first, which settles ties
+_NO_SEPARATOR = "\x1f"
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_LINE_END = re.compile(rb"\r\n?|\n")
+_HEAD_ROWS = 200
+_HEAD_BYTES = 1 << 22
+_BATCH_CELLS = 1_000_000
+
+
+def read_delimited(
+    origin: str, text: bytes, suffix: str, separator: str | None, header: bool | None
+) -> Cells:
+    """Read UTF-8 text whose cells are divided by one character."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
+    if stated := re.match(rb'"?sep=([ -~\t])"?[,;\t]*(\r\n|\r|\n)', text, re.IGNORECASE):
+        separator, text = separator or stated[1].decode(), text[stated.end() :]
+    start = text[:_HEAD_BYTES].decode(errors="ignore")
+    if "\0" in start[:2] or start[:1000].count("\0") > len(start[:1000]) // 3:
+        raise InputError(f"{origin} is not a text table. If it is UTF-16, name its encoding (--encoding).")
+    separator = _checked(separator) if separator else _find_separator(start, suffix)
+    head = _head(start, separator)
+    limits.check_shape(origin, text.count(b"\n"), max(map(len, head), default=1))
+    grid, lengths = _split(origin, text, separator, head)
+    grid = pl.DataFrame([_unguarded(clean(column)) for column in grid])
+    if separator == " ":  # the words of a comment would pass for column names
+        grid = grid.select(pl.when(~pl.nth(0).str.contains("^[#%]")).then(pl.all()))
+    layout = find_layout(origin, grid, header)
+    if layout.header is not None and layout.header < len(head):
+        _refuse_long_rows(origin, grid, layout.header, len(head[layout.header]))
+    cells = table_in(grid, layout)
+    notes = _short_rows(grid, lengths, layout.start, cells.frame)
+    return cells._replace(separator=separator, notes=cells.notes + notes)
+
+
+def _checked(separator: str) -> str:
+    separator = _SEPARATOR_NAMES.get(separator.lower(), separator)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise InputError(f"The separator must be one ASCII character, or 'tab'; got {separator!r}.")
+    return separator
+
+
+def _head(start: str, separator: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(start, newline=""), delimiter=separator, skipinitialspace=True)
+    return list(islice(reader, _HEAD_ROWS))
+
+
+def _find_separator(start: str, suffix: str) -> str:
+    """The character that divides the most rows into one number of cells."""
+    heads = {separator: _content(_head(start, separator)) for separator in _SEPARATORS}
+    best = max(heads, key=lambda separator: _agreement(heads[separator]))
+    if _agreement(heads[best]) >= 0.5:
+        return best
+    in_first_row = [separator for separator, rows in heads.items() if rows and len(rows[0]) > 1]
+    if in_first_row:
+        return max(in_first_row, key=lambda separator: len(heads[separator][0]))
+    # Spaces divide cells in edge lists and numeric dumps, but not in a list of names.
+    rows = [[cell for cell in row if cell] for row in _content(_head(start, " "))]
+    numeric = all(looks_like_value(cell) == "number" for row in rows[1:] for cell in row)
+    if _agreement(rows) > 0.9 and (numeric or suffix not in (".csv", ".tsv")):
+        return " "
+    return _NO_SEPARATOR if heads[","] else ","
+
+
+def _content(rows: list[list[str]]) -> list[list[str]]:
+    filled = [row for row in rows if "".join(row).strip(_SEPARATORS + " ")]
+    return [row for row in filled if not row[0].startswith(("#", "%", "```"))] or filled
+
+
+def _agreement(rows: list[list[str]]) -> float:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths.values()) / len(rows) if widths else 0.0
+
+
+def _split(origin: str, text: bytes, separator: str, head: list[list[str]]) -> tuple[pl.DataFrame, pl.Series]:
+    """The grid, and the number of cells in each of the top rows that the tolerant parser has read."""
+    widest = max([1, *map(len, head)])
+    width = Counter(len(row) for row in head if row).most_common(1)[0][0] if any(head) else 1
+    # Titles and comments make a few rows irregular. The rest need not wait on their account.
+    irregular = max((place + 1 for place, row in enumerate(head) if len(row) != width), default=0)
+    breaks = sum(len(_LINE_END.findall(cell.encode())) for row in head[:irregular] for cell in row)
+    ends = [0, *(end.end() for end in islice(_LINE_END.finditer(text), irregular + breaks))]
+    rest = _split_regular(text[ends[-1] :], separator, width) if len(ends) > irregular + breaks else None
+    top, lengths = _split_irregular(origin, text if rest is None else text[: ends[-1]], separator, widest)
+    return top if rest is None else pl.concat([top, rest], how="diagonal"), lengths
+
+
+def _split_regular(text: bytes, separator: str, width: int) -> pl.DataFrame | None:
+    """Split with Polars. None if the text needs the slower, more tolerant parser."""
+    mark, quotes = separator.encode(), b'"' in text
+    padding = [b"  ", b"\n "] if separator == " " else [mark + b' "', b'\n "'] if quotes else []
+    if text.startswith(b" ") or any(form in text for form in padding) or re.search(rb"\r(?!\n)", text):
+        return None
+    try:
+        schema = {str(place): pl.String for place in range(width)}
+        grid = pl.read_csv(text, has_header=False, separator=separator, schema=schema)
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    # Polars pads short rows silently. They show in the count of separators, which only blank lines may lack.
+    blank = grid.select((pl.nth(0).str.strip_chars().fill_null("") == "") & pl.nth(-1).is_null()).to_series()
+    found = text.count(mark)
+    if quotes:
+        found -= sum(grid.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0))
+    return grid if found >= (len(grid) - blank.sum()) * (width - 1) else None
+
+
+def _split_irregular(origin: str, text: bytes, separator: str, width: int) -> tuple[pl.DataFrame, pl.Series]:
+    schema = {str(place): pl.String for place in range(width)}
+    records, batches = _records(origin, text, separator), [pl.DataFrame(schema=schema)]
+    lengths: list[int] = []
+    while rows := list(islice(records, _BATCH_CELLS // width)):
+        for row in rows:
+            lengths.append(len(row))
+            if len(row) > width and "".join(row[width:]).strip():
+                raise _long_row(origin, len(lengths), len(row), width)
+            row[width:] = [""] * (width - len(row))
+        batches.append(pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True)), schema=schema))
+    return pl.concat(batches), pl.Series(lengths, dtype=pl.UInt32)
+
+
+def _records(origin: str, text: bytes, separator: str) -> Iterator[list[str]]:
+    latest = ""
+
+    def lines() -> Iterator[str]:
+        nonlocal latest
+        for latest in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""):  # noqa: UP028
+            yield latest
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line = reader.line_num + 1
+        try:
+            yield next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise limits.cell_too_large(f"{origin}, line {line:,},") from None
+            if reader.line_num > line or latest.count('"') % 2:
+                raise InputError(
+                    f"{origin}, line {line:,}, opens a quote that is not closed. "
+                    'Close it, and write a quote inside a quoted cell twice ("").'
+                ) from None
+            # Text after a closing quote, as in: "Jaws" (1975). No other line is drawn in, so nothing is lost.
+            yield next(csv.reader([latest], delimiter=separator, skipinitialspace=True))
+
+
+def _unguarded(cells: pl.Series) -> pl.Series:
+    """Undo the two ways of making a spreadsheet keep text: ="007", and an apostrophe before a formula."""
+    if not cells.str.contains("^['=]").any():
+        return cells
+    return cells.str.replace(f"""^="([^"]+)"$|^'({FORMULA})""", "${1}${2}")
+
+
+def _refuse_long_rows(origin: str, grid: pl.DataFrame, header: int, width: int) -> None:
+    for place in range(grid.width - 1, width - 1, -1):
+        rows = grid.to_series(place).slice(header).is_not_null().arg_true()
+        if len(rows):
+            raise _long_row(origin, header + rows[0] + 1, place + 1, width)
+
+
+def _long_row(origin: str, row: int, cells: int, width: int) -> InputError:
+    return InputError(
+        f"{origin}, row {row:,}, has {cells:,} cells where {width:,} are expected. Put quotes around cells "
+        "that hold the separator, add the missing column name, or name the separator (--separator)."
+    )
+
+
+def _short_rows(grid: pl.DataFrame, lengths: pl.Series, start: int, table: pl.DataFrame) -> tuple[str, ...]:
+    rows = (
+        filled_rows(grid.head(len(lengths)).slice(start)).arg_true().head(len(table)) + start
+    )  # leaves out the footer
+    short = rows.filter(lengths.gather(rows) < table.width)
+    if short.is_empty():
+        return ()
+    return (
+        f"Found {counted(len(short), 'row')} with too few cells, such as row {short[0] + 1:,}. "
+        "The last columns are taken as missing there.",
+    )

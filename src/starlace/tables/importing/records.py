@@ -1,0 +1,104 @@
+"""JSON Lines, and a JSON array of objects."""
+
+import io
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+import polars as pl
+
+from starlace.errors import InputError
+from starlace.tables import limits
+from starlace.tables.frames import as_text, from_objects
+from starlace.tables.text import Cells, clean_frame, distinct_names, quoted
+
+_BATCH = 20_000
+
+
+def read_records(origin: str, text: bytes) -> Cells:
+    """Read one object a row. Nested objects become columns such as `address.city`."""
+    records = _array(origin, text) if text[:1000].lstrip().startswith(b"[") else _lines(origin, text)
+    batches: list[pl.DataFrame] = []
+    names: dict[str, None] = {}
+    rows = 0
+    while batch := list(islice(records, _BATCH)):
+        names |= dict.fromkeys(chain.from_iterable(batch))
+        rows += len(batch)
+        limits.check_shape(origin, rows, len(names))
+        columns = zip(distinct_names(names), names, strict=True)
+        batches.append(
+            pl.DataFrame([_column(name, [row.get(key) for row in batch]) for name, key in columns])
+        )
+    if not names:
+        raise InputError(f"{origin} is empty.")
+    return Cells(_joined(batches))
+
+
+def _lines(origin: str, text: bytes) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text), "utf-8"), 1):
+        if (line := line.strip()) and not line.startswith(("```", "//")):
+            yield _flat(_parsed(origin, line.removesuffix(","), number), origin, number)
+
+
+def _array(origin: str, text: bytes) -> Iterator[dict[str, Any]]:
+    for number, record in enumerate(_parsed(origin, text.decode(), 1), 1):
+        yield _flat(record, origin, number)
+
+
+def _parsed(origin: str, text: str, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line += getattr(error, "lineno", 1) - 1
+        raise InputError(
+            f"{origin}, line {line:,}, is not valid JSON ({getattr(error, 'msg', 'too long or too deep')}). "
+            "Write one object a line, or one array of objects."
+        ) from None
+
+
+def _flat(record: Any, origin: str, number: int) -> dict[str, Any]:
+    if not isinstance(record, dict):
+        raise InputError(f'{origin}, record {number:,}, is not an object such as {{"id": 1, "amount": 2.5}}.')
+    while dict in map(type, record.values()):
+        nested, record = record, {}
+        for name, value in nested.items():
+            inner = (
+                {f"{name}.{key}": item for key, item in value.items()}
+                if type(value) is dict
+                else {name: value}
+            )
+            if not record.keys().isdisjoint(inner):
+                raise InputError(
+                    f"{origin}, record {number:,}, has {quoted(name)} both nested and not. Rename one."
+                )
+            record |= inner
+    return record
+
+
+def _column(name: str, values: list[Any]) -> pl.Series:
+    """Polars' own JSON reader would round long integers and force mixed columns into one type."""
+    types = set(map(type, values)) - {type(None)}
+    if types <= {int, float} and int in types:
+        exact = 2**63 if types == {int} else 2**53
+        if all(abs(value) < exact for value in values if type(value) is int):
+            return pl.Series(name, values, pl.Int64 if types == {int} else pl.Float64)
+    return from_objects(name, values)
+
+
+def _joined(batches: list[pl.DataFrame]) -> pl.DataFrame:
+    """Stack the batches. A column that is numbers in one and words in another becomes text."""
+    columns = []
+    for name in batches[-1].columns:
+        parts = [batch[name] if name in batch else pl.Series(name, [None] * len(batch)) for batch in batches]
+        dtypes = {part.dtype for part in parts if part.count()} or {pl.String()}
+        if len(dtypes) == 1 or dtypes == {pl.Int64(), pl.Float64()}:
+            dtype = dtypes.pop() if len(dtypes) == 1 else pl.Float64()
+            parts = [
+                part.cast(dtype) if part.count() else pl.Series(name, [None] * len(part), dtype)
+                for part in parts
+            ]
+        else:
+            parts = [as_text(part) for part in parts]
+        columns.append(pl.concat(parts))
+    return clean_frame(pl.DataFrame(columns))

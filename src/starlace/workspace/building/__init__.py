@@ -1,0 +1,1 @@
+"""From the user's table and links to a generation."""

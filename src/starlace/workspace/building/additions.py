@@ -1,0 +1,154 @@
+"""New rows and edges, taken through the models that a workspace already has."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from starlace import progress
+from starlace.errors import InputError
+from starlace.neighbors import Index
+from starlace.storage.atomic import replacing
+from starlace.tables import Kind
+from starlace.workspace.building import scores
+from starlace.workspace.building.links import features_of, named_ids, place_edges
+from starlace.workspace.building.roles import id_fault, tidy_labels
+from starlace.workspace.building.sources import load_edges, load_table
+from starlace.workspace.store.generation import DETECTOR, ENCODER, INDEX, Generation, write_tables
+from starlace.workspace.store.keys import as_text
+from starlace.workspace.store.recipe import SOURCE, TARGET
+
+_UNLINKED = "The new rows come without edges, so their link features are those of unlinked rows."
+
+
+def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
+    """New rows with their link features, or else the rows that the edges name. Ids may be absent or known."""
+    recipe, id = generation.recipe, generation.recipe.names.id
+    given = _read_rows(generation, table, edges)
+    if given[id].null_count() == given.height and not recipe.numbered:
+        given = given.with_columns(
+            pl.Series(id, [f"new row {n + 1}" for n in range(given.height)], pl.String)
+        )
+    if edges is None:
+        return given.hstack(_features_without_edges(generation, given))
+    _check_ids(given[id])
+    rows, links = _extended(generation, given.filter(generation.find(given[id]).is_null()), edges)
+    if table is None:
+        assert links is not None
+        added = links[generation.link_count :]
+        return rows[pl.concat([added[SOURCE], added[TARGET]]).unique().sort()]
+    places = given[id].replace_strict(rows[id], pl.int_range(rows.height, eager=True), return_dtype=pl.Int64)
+    return given.hstack([rows[name][places] for name in recipe.link_features])
+
+
+def write_appended(path: Path, generation: Generation, table: Any, edges: Any, threads: int | None) -> None:
+    """Write a generation with more rows. Rows whose link features change are encoded and scored again."""
+    recipe = generation.recipe
+    given = _read_rows(generation, table, edges)
+    _check_new(generation, given[recipe.names.id])
+    if recipe.links and edges is None and given.height:
+        progress.warn(_UNLINKED)
+    rows, links = _extended(generation, given, edges)
+    stale = np.arange(rows.height) >= generation.size
+    for before in generation.columns(recipe.link_features):
+        stale[: generation.size] |= before.ne_missing(rows[before.name].head(generation.size)).to_numpy()
+    changed = np.flatnonzero(stale)
+    features = pl.DataFrame([rows[name][changed] for name in recipe.features])
+    all_scores = np.resize(generation.column(recipe.names.anomaly_score).to_numpy(), rows.height)
+    index = Index.load(generation.path / INDEX)
+    if len(changed):
+        all_scores[changed] = scores.score(generation, features, threads)
+        index.remove(changed[changed < generation.size])
+        index.add(generation.encoder.transform(features), changed, threads=threads)
+    index.save(path / INDEX)
+    for name in (ENCODER, DETECTOR):
+        with (generation.path / name).open("rb") as old, replacing(path / name) as new:
+            shutil.copyfileobj(old, new)
+    results = scores.score_columns(recipe, all_scores, generation.detector.threshold)
+    write_tables(path, recipe, rows.hstack(results), links)
+
+
+def _read_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
+    """New rows, with the columns and kinds of the first."""
+    recipe, id = generation.recipe, generation.recipe.names.id
+    if table is None and edges is None:
+        raise InputError("There is nothing to add. Give new rows, new edges, or both.")
+    if edges is not None and recipe.links is None:
+        raise InputError("This workspace was built without edges. Build it again with --edges.")
+    empty = pl.DataFrame(schema={name: generation.row_columns[name] for name in recipe.kinds})
+    if table is None:
+        return empty
+    if recipe.schema is None:
+        raise InputError("This workspace was built from edges alone, so new rows come as edges: use --edges.")
+    if list(recipe.own_features.values()) == [Kind.VECTOR]:
+        table = _named_vectors(table, next(iter(recipe.own_features)), id)
+    frame = load_table(table, like=recipe.schema, spare=recipe.spare).frame
+    if recipe.numbered:
+        frame = frame.with_columns(pl.int_range(frame.height, eager=True).alias(id) + generation.size)
+    elif id in frame:
+        frame = frame.with_columns(as_text(frame[id]))
+    return _stacked(empty, frame)
+
+
+def _extended(
+    generation: Generation, new: pl.DataFrame, edges: Any
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """The rows and the links with new ones after them, and link features measured anew."""
+    recipe, old, links = generation.source()
+    rows, id = _stacked(old, new), recipe.names.id
+    if recipe.label:
+        rows = rows.with_columns(tidy_labels(as_text(rows[recipe.label])))
+    if edges is not None and recipe.links and links is not None:
+        ends = recipe.links.source, recipe.links.target
+        read = load_edges(edges, *ends, rows[id].to_numpy(), like=recipe.links.schema)
+        if recipe.schema is None:
+            named = named_ids(read).alias(id)
+            rows = _stacked(rows, named.filter(~named.is_in(rows[id].implode())).to_frame())
+        links = _stacked(links, place_edges(read, rows[id]))
+    return rows.hstack(features_of(rows, links, recipe)), links
+
+
+def _features_without_edges(generation: Generation, given: pl.DataFrame) -> list[pl.Series]:
+    """A row whose id is known keeps that row's link features. No link is read."""
+    recipe = generation.recipe
+    if recipe.links is None:
+        return []
+    known = generation.find(given[recipe.names.id])
+    if known.has_nulls():
+        progress.warn(_UNLINKED)
+    unlinked = features_of(given, pl.DataFrame(schema=generation.link_columns), recipe)
+    stored = generation.columns(recipe.link_features)
+    return [
+        old.gather(known).zip_with(known.is_not_null(), new)
+        for old, new in zip(stored, unlinked, strict=True)
+    ]
+
+
+def _check_ids(ids: pl.Series) -> None:
+    if fault := id_fault(ids):
+        raise InputError(f"The new rows need ids, in a column {ids.name!r}, but {fault}.")
+
+
+def _check_new(generation: Generation, ids: pl.Series) -> None:
+    _check_ids(ids)
+    if len(known := ids.filter(generation.find(ids).is_not_null())):
+        raise InputError(
+            f"{len(known):,} of the new rows have ids that the workspace has, such as {known[0]!r}."
+            " Leave them out, or build again to change rows."
+        )
+
+
+def _named_vectors(table: Any, name: str, id: str) -> pl.DataFrame:
+    """Where rows are only vectors, the new ones may come bare or under another name."""
+    table = np.atleast_2d(table) if isinstance(table, np.ndarray) else table
+    frame = load_table(table, ids=lambda columns: {id} & set(columns)).frame
+    vectors = [column.name for column in frame if column.dtype == pl.Array]
+    return frame.rename({vectors[0]: name}) if len(vectors) == 1 and name not in frame else frame
+
+
+def _stacked(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
+    """`second` under `first`, in its columns. Whole numbers become floats where the other side has them."""
+    shared = pl.DataFrame([column for column in second if column.name in first.schema])
+    return pl.concat([first, shared], how="diagonal_relaxed", rechunk=True)

@@ -1,0 +1,71 @@
+"""Fits the encoder, the detector and the index to a source, and writes them as a generation."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from starlace import progress
+from starlace.anomalies import Detector
+from starlace.neighbors import Index
+from starlace.tables import Encoder, Kind
+from starlace.workspace.building.links import features_of
+from starlace.workspace.building.scores import detector_input, score_columns
+from starlace.workspace.labels.predictions import load_labeler
+from starlace.workspace.snapshot import Snapshot
+from starlace.workspace.store import generation
+from starlace.workspace.store.recipe import Recipe, Source
+
+
+def write_generation(path: Path, read: Callable[[], Source], threads: int | None) -> None:
+    """The source comes from a call, so that its memory is free again before the index needs some."""
+    recipe, vectors = _write_rows(path, read(), threads)
+    Index.build(vectors, recipe.metric, threads=threads, seed=recipe.seed).save(path / generation.INDEX)
+
+
+def _write_rows(path: Path, source: Source, threads: int | None) -> tuple[Recipe, np.ndarray]:
+    """Write everything but the index, and return what that is built from."""
+    recipe, rows, links = source
+    linked = features_of(rows, links, replace(recipe, link_features=[]))
+    recipe = replace(recipe, link_features=[column.name for column in linked])
+    rows = rows.hstack(linked)
+    features = pl.DataFrame([rows[name] for name in recipe.features])
+    with progress.task("Learning the columns"):
+        encoder = Encoder.fit(features, recipe.features, seed=recipe.seed)
+    vectors = encoder.transform(features)
+    generation.write_encoder(path, encoder)
+    detector, scores = _fit_detector(recipe, features, vectors, threads)
+    detector.save(path / generation.DETECTOR)
+    generation.write_tables(
+        path, recipe, rows.hstack(score_columns(recipe, scores, -detector.offset_)), links
+    )
+    return recipe, vectors
+
+
+def prepare(snapshot: Snapshot) -> None:
+    """Do now what the first question about labels would wait for, and report the labels without a row."""
+    snapshot.nearest()
+    load_labeler(snapshot.generation, snapshot.threads)
+    if (orphans := snapshot.answers.current().orphans).height:
+        progress.warn(
+            f"Labels whose rows have gone: {orphans.height:,}, such as {orphans['label'][0]!r} for"
+            f" {orphans['key'][0]!r}. They are kept, and apply again if the rows return."
+        )
+
+
+def _fit_detector(
+    recipe: Recipe, features: pl.DataFrame, vectors: np.ndarray, threads: int | None
+) -> tuple[Detector, np.ndarray]:
+    """The detector, and each row's score, where higher is worse."""
+    table = detector_input(recipe, features, lambda: vectors)
+    kinds = {name: recipe.features.get(name, Kind.VECTOR) for name in table.columns}
+    detector = Detector(recipe.false_alarm_rate, random_state=recipe.seed, threads=threads)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        detector.fit(table, kinds=kinds)
+    for warning in caught:
+        progress.warn(str(warning.message))
+    return detector, 0.0 - detector.score_samples(table)

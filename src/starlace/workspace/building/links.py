@@ -1,0 +1,60 @@
+"""A workspace's links: a frame of row numbers and the edges' own columns."""
+
+import polars as pl
+
+from starlace import progress
+from starlace.errors import InputError
+from starlace.graphs import Graph, link_features
+from starlace.graphs.tabular import EdgeTable
+from starlace.workspace.store.recipe import SOURCE, TARGET, Recipe, free_name
+
+
+def named_ids(edges: EdgeTable) -> pl.Series:
+    """The ids that the edges name, sources first."""
+    frame = edges.table.frame
+    return pl.concat([frame[edges.source], frame[edges.target]]).drop_nulls().unique(maintain_order=True)
+
+
+def place_edges(edges: EdgeTable, ids: pl.Series) -> pl.DataFrame:
+    """Turn the edges' ids into row numbers. Edges that name unknown ids are counted and left out."""
+    frame = edges.table.frame
+    ends = [frame[edges.source], frame[edges.target]]
+    known = pl.Enum(ids.cast(pl.String))
+    source, target = (end.cast(known, strict=False).to_physical().cast(pl.Int32) for end in ends)
+    columns = {SOURCE: source, TARGET: target}
+    for column in frame:
+        if column.name not in (edges.source, edges.target) and not column.dtype.is_nested():
+            columns[f"{column.name}_value" if column.name in columns else column.name] = column
+    lost = source.is_null() | target.is_null()
+    if lost.any():
+        edge = lost.arg_true()[0]
+        unknown = ends[source[edge] is not None][edge]
+        example = f"edge {edge + 1:,} " + ("lacks an end" if unknown is None else f"names {unknown!r}")
+        if lost.all():
+            raise InputError(
+                f"No edge joins two rows: {example}, and the rows' ids look like {ids[0]!r}."
+                " Name the id column with --id, and the ends with --source and --target."
+            )
+        progress.warn(f"Left out {lost.sum():,} of {len(lost):,} edges that name unknown ids: {example}.")
+    return pl.DataFrame(columns).filter(~lost)
+
+
+def features_of(rows: pl.DataFrame, links: pl.DataFrame | None, recipe: Recipe) -> list[pl.Series]:
+    """The link features of all rows, under the plan's names if it has them yet."""
+    if links is None or recipe.links is None:
+        return []
+    numbers = {column.name: column for column in links[:, 2:] if column.dtype.is_numeric()}
+    graph = Graph(
+        rows.height,
+        links[SOURCE].to_numpy(),
+        links[TARGET].to_numpy(),
+        directed=recipe.links.directed,
+        edge_attributes=numbers,
+    )
+    with progress.task("Measuring links"):
+        features = link_features(graph, {name: rows[name] for name in recipe.links.averaged})
+    names = recipe.link_features or [free_name(name, recipe.kinds) for name in features]
+    return [
+        pl.Series(name, values, nan_to_null=True)
+        for name, values in zip(names, features.values(), strict=True)
+    ]

@@ -1,0 +1,52 @@
+"""Anomaly scores, flags and rules for a workspace's rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from starlace.tables import Kind
+from starlace.workspace.store.generation import Generation
+from starlace.workspace.store.recipe import Recipe, free_name
+
+if TYPE_CHECKING:
+    from starlace.anomalies import Rule
+
+
+def detector_input(recipe: Recipe, features: pl.DataFrame, encode: Callable[[], np.ndarray]) -> pl.DataFrame:
+    """The columns that the detector reads. It skips free text, so a table of only that comes encoded."""
+    if scored := [features[name] for name, kind in recipe.features.items() if kind != Kind.TEXT]:
+        return pl.DataFrame(scored)
+    return pl.Series(free_name("encoded_text", recipe.features), encode()).to_frame()
+
+
+def score_columns(recipe: Recipe, scores: np.ndarray, threshold: float) -> list[pl.Series]:
+    return [
+        pl.Series(recipe.names.anomaly_score, scores),
+        pl.Series(recipe.names.anomaly_flag, scores > threshold),
+    ]
+
+
+def score(generation: Generation, features: pl.DataFrame, threads: int | None) -> np.ndarray:
+    """The stored detector's scores for any rows. Higher is worse."""
+    detector = generation.detector
+    return detector.scorer.scores_of(detector.rows(_input(generation, features)), threads)
+
+
+def explain(generation: Generation, features: pl.DataFrame) -> "list[Rule]":
+    if not features.height:
+        return []
+    rules = generation.detector.explain(_input(generation, features))
+    kinds = generation.recipe.features
+    if set(kinds.values()) != {Kind.TEXT}:
+        return rules
+    # Conditions on the positions of an encoding would mean nothing to a reader.
+    blank: dict[str, Any] = {"conditions": (), "_readings": (), "short": False, "columns": tuple(kinds)}
+    normal = int((generation.detector.kept_scores <= generation.detector.threshold).sum())
+    return [replace(rule, **blank, matches=rule.out_of, normal_matches=normal) for rule in rules]
+
+
+def _input(generation: Generation, features: pl.DataFrame) -> pl.DataFrame:
+    return detector_input(generation.recipe, features, lambda: generation.encoder.transform(features))

@@ -1,0 +1,1 @@
+"""Answers about rows, and the predictions that follow from them."""

@@ -1,0 +1,98 @@
+"""The journal's answers, laid over one generation's rows and the labels that its table has."""
+
+import threading
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from starlace.workspace.store.generation import Generation
+from starlace.workspace.store.journal import Action, Entry, Journal, Keying
+from starlace.workspace.store.keys import as_text
+
+_SCHEMA = dict(zip(Entry._fields, [pl.Int64, *[pl.String] * 5], strict=True))
+
+
+class State(IntEnum):
+    OPEN = 0
+    TAUGHT = 1
+    AUDITED = 2
+    SKIPPED = 3
+
+
+class Given(NamedTuple):
+    """What is known of every row as of one step of the journal."""
+
+    revision: int
+    labels: pl.Series
+    states: np.ndarray
+    log: pl.DataFrame  # every entry, once for each `row` with its key (null if none), and whether `undone`
+
+    @property
+    def standing(self) -> pl.DataFrame:
+        """The entries that give or take away a label, and were not undone."""
+        return self.log.filter(~pl.col("undone"), pl.col("action") != Action.SKIP.value)
+
+    @property
+    def orphans(self) -> pl.DataFrame:
+        """The labels whose rows have gone."""
+        gone = self.standing.filter(pl.col("row").is_null())
+        return gone.unique(["keying", "key"], keep="last", maintain_order=True).drop_nulls("label")
+
+
+class Answers:
+    def __init__(self, generation: Generation, journal: Journal) -> None:
+        self._generation, self._journal = generation, journal
+        self._lock = threading.Lock()
+        self._keys: dict[str, pl.Series | None] = {}
+        self._given: Given | None = None
+
+    @cached_property
+    def table_labels(self) -> pl.Series:
+        generation = self._generation
+        if generation.recipe.label is None:
+            return pl.Series("label", dtype=pl.String).extend_constant(None, generation.size)
+        return as_text(generation.column(generation.recipe.label)).alias("label")
+
+    def current(self) -> Given:
+        """Catch up with the journal, whoever wrote to it."""
+        with self._lock:
+            known = self._given
+            news = self._journal.since(known.revision if known else 0)
+            if known is None or news.revision != known.revision:
+                log = self._placed(pl.DataFrame(news.entries, _SCHEMA, orient="row"))
+                log = pl.concat([known.log, log], rechunk=True) if known else log
+                log = log.with_columns(pl.col("undone") | pl.col("step").is_in(news.undone))
+                known = self._given = self._replayed(news.revision, log)
+            return known
+
+    def _placed(self, entries: pl.DataFrame) -> pl.DataFrame:
+        places = [pl.DataFrame(schema={"keying": pl.String, "key": pl.String, "row": pl.Int64})]
+        for (keying,), group in entries.group_by("keying"):
+            if keying not in self._keys:
+                self._keys[keying] = self._generation.keys(Keying.loads(keying))
+            if (keys := self._keys[keying]) is not None:
+                rows = keys.is_in(group["key"].implode()).arg_true().cast(pl.Int64)
+                places.append(
+                    pl.DataFrame(
+                        {"keying": pl.repeat(keying, len(rows), eager=True), "key": keys[rows], "row": rows}
+                    )
+                )
+        placed = entries.join(pl.concat(places), ["keying", "key"], "left", maintain_order="left_right")
+        return placed.with_columns(undone=False)
+
+    def _replayed(self, revision: int, log: pl.DataFrame) -> Given:
+        live = log.filter(~pl.col("undone")).drop_nulls("row")
+        is_skip = pl.col("action") == Action.SKIP.value
+        last = live.filter(~is_skip).unique("row", keep="last", maintain_order=True)
+        labels = self.table_labels.clone().scatter(last["row"], last["label"])
+        states = np.where(labels.is_null().to_numpy(), State.OPEN, State.TAUGHT).astype(np.int8)
+        # Copies of a row share its answer. An audit counts that answer once, and the model sees it for none.
+        audited = last.filter(pl.col("action") == Action.AUDIT.value)
+        states[audited["row"].to_numpy()] = State.SKIPPED
+        states[audited.unique(["keying", "key"], keep="first")["row"].to_numpy()] = State.AUDITED
+        skipped = live.unique("row", keep="last").filter(is_skip)["row"].to_numpy()
+        states[skipped[states[skipped] == State.OPEN]] = State.SKIPPED
+        return Given(revision, labels, states, log)

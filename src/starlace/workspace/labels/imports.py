@@ -1,0 +1,75 @@
+"""Labels that come as a table."""
+
+from typing import Any
+
+import polars as pl
+
+from starlace import progress
+from starlace.errors import InputError
+from starlace.workspace.building.sources import load_table
+from starlace.workspace.labels.recording import classes, commit, label_text
+from starlace.workspace.snapshot import Snapshot
+from starlace.workspace.store.generation import Generation
+from starlace.workspace.store.journal import Action, Journal
+from starlace.workspace.store.recipe import Recipe
+
+_CONTENT_KEY = "^[0-9a-f]{32}$"
+
+
+def import_labels(snapshot: Snapshot, journal: Journal, source: Any) -> tuple[int | None, int]:
+    """Commit a table of ids and labels as one step. Return the step, and how many labels it changed."""
+    generation = snapshot.generation
+    table = _read(source, snapshot.recipe).drop_nulls("label")
+    table = table.with_columns(_as_spelt(table["label"], classes(snapshot)), row=_rows(generation, table))
+    table = table.drop_nulls("row")
+    table = table.with_columns(key=generation.own_keys[table["row"]])
+    table = table.unique(["key", "label"], keep="first", maintain_order=True)
+    if (clashing := table.filter(pl.col("key").is_duplicated())).height:
+        id = generation.ids[clashing["row"][0]]
+        raise InputError(f"The row with id {id!r} is given two labels. Keep one.")
+    table = table.filter(table["label"].ne_missing(snapshot.answers.current().labels[table["row"]]))
+    actions = [Action.AUDIT if origin == Action.AUDIT else Action.TEACH for origin in table["origin"]]
+    texts: list[str | None] = [label_text(label) for label in table["label"]]
+    return commit(snapshot, journal, table["row"].to_numpy(), actions, texts), table.height
+
+
+def _read(source: Any, recipe: Recipe) -> pl.DataFrame:
+    """The columns `id`, `label`, `origin` and `key`, as text. The last two may be empty."""
+    frame = load_table(source, ids=lambda columns: columns).frame
+    spelt = {name.casefold(): name for name in frame.columns}
+
+    def first(*names: str | None) -> str | None:
+        return next((spelt[name.casefold()] for name in names if name and name.casefold() in spelt), None)
+
+    id = first(recipe.names.id, "id")
+    others = [name for name in frame.columns if name != id]
+    label = first(recipe.names.label, "label", recipe.label) or (others[0] if len(others) == 1 else None)
+    if id is None or label is None:
+        found = ", ".join(frame.columns)
+        raise InputError(f"Labels need the columns {recipe.names.id!r} and 'label', but there are: {found}.")
+    empty = pl.Series(dtype=pl.String).extend_constant(None, frame.height)
+    names = {"id": id, "label": label, "origin": first("origin"), "key": first("key")}
+    return pl.DataFrame({role: empty if name is None else frame[name] for role, name in names.items()})
+
+
+def _rows(generation: Generation, table: pl.DataFrame) -> pl.Series:
+    """Each label's row, or null. Row numbers move between builds, so a content key counts for more."""
+    rows = generation.find(table["id"])
+    if generation.recipe.numbered:
+        distinct = generation.own_keys.is_first_distinct().arg_true().cast(pl.Int64)
+        by_key = table["key"].replace_strict(generation.own_keys[distinct], distinct, default=None)
+        rows = by_key.cast(pl.Int64).zip_with(table["key"].str.contains(_CONTENT_KEY).fill_null(False), rows)
+    if rows.has_nulls():
+        example = table.filter(rows.is_null()).select(pl.coalesce("id", "key")).item(0, 0)
+        lost = f"{rows.null_count():,} of {len(rows):,} labels name no row here, such as {example!r}"
+        if rows.null_count() == len(rows):
+            raise InputError(f"{lost}. Ids look like {generation.ids[0]!r}.")
+        progress.warn(f"Left out: {lost}.")
+    return rows
+
+
+def _as_spelt(labels: pl.Series, known: list[str]) -> pl.Series:
+    """Spreadsheets and pandas save true as TRUE and 1 as 1.0, which must not become new classes."""
+    spellings = {name.casefold(): name for name in known}
+    new = set(labels.unique()) - set(known)
+    return labels.replace({name: spellings.get(name.casefold().removesuffix(".0"), name) for name in new})

@@ -1,0 +1,121 @@
+"""A `Labeler` kept in step with a workspace's answers."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+import xxhash
+
+from starlace.errors import InputError
+from starlace.workspace.labels.answers import Answers, Given, State
+from starlace.workspace.store.generation import Arrays, Generation
+from starlace.workspace.store.neighbors import as_matrix, euclidean, nearest_rows
+from starlace.workspace.store.recipe import SOURCE, TARGET
+
+if TYPE_CHECKING:
+    from starlace.labeling import Labeler
+
+_CACHE = "labeler"
+
+
+class Predictions:
+    def __init__(self, generation: Generation, answers: Answers, threads: int | None) -> None:
+        self._generation, self._answers, self._threads = generation, answers, threads
+        self._lock = threading.RLock()
+        self._labeler: Labeler | None = None
+        self._told: Given | None = None
+        self._all: tuple[int, list[pl.Series]] | None = None
+
+    @contextmanager
+    def labeler(self, given: Given | None = None) -> Iterator["Labeler"]:
+        """The labeler, knowing every answer so far, for this thread alone."""
+        with self._lock:
+            if self._labeler is None:
+                self._labeler = load_labeler(self._generation, self._threads)
+            given = given or self._answers.current()
+            _tell(self._labeler, given, self._told)
+            self._told = given
+            yield self._labeler
+
+    def of(self, rows: np.ndarray) -> list[pl.Series]:
+        """The predicted label and the confidence of a few rows."""
+        given = self._answers.current()
+        if not (given.states == State.TAUGHT).any():
+            return self._unknown(len(rows))
+        with self.labeler(given) as labeler:
+            return self._columns(labeler, rows)
+
+    def of_all(self, given: Given) -> list[pl.Series]:
+        """The same for every row. They are kept on disk, so that the next command need not infer them."""
+        if not (given.states == State.TAUGHT).any():
+            return self._unknown(self._generation.size)
+        if (known := self._all) and known[0] == given.revision:
+            return known[1]
+        classes = given.labels.drop_nulls().unique().sort()
+
+        def compute() -> Arrays:
+            with self.labeler(given) as labeler:
+                labels, confidence = self._columns(labeler, None)
+            return {"classes": _codes(labels, classes), "confidence": confidence.to_numpy()}
+
+        stamp = xxhash.xxh3_128(given.states.tobytes() + _codes(given.labels, classes).tobytes())
+        found = self._generation.cached("predictions", compute, stamp.hexdigest())
+        columns = self._named(classes[found["classes"]], found["confidence"])
+        self._all = given.revision, columns
+        return columns
+
+    def _columns(self, labeler: "Labeler", rows: np.ndarray | None) -> list[pl.Series]:
+        return self._named(labeler.predict(rows).tolist(), labeler.confidence(rows))
+
+    def _unknown(self, size: int) -> list[pl.Series]:
+        return [column.extend_constant(None, size) for column in self._named([], [])]
+
+    def _named(self, labels: Iterable[str], confidence: Iterable[float]) -> list[pl.Series]:
+        names = self._generation.recipe.names
+        return [
+            pl.Series(names.predicted_label, labels, pl.String),
+            pl.Series(names.confidence, confidence, pl.Float64),
+        ]
+
+
+def load_labeler(generation: Generation, threads: int | None) -> "Labeler":
+    """A labeler that has been taught nothing. Its set-up is kept on disk."""
+    from starlace.labeling import Labeler
+
+    path = generation.cache_path(_CACHE)
+    with suppress(OSError, InputError):
+        return Labeler.load(path, generation.vectors, threads=threads)
+    links = generation.links([SOURCE, TARGET])
+    edges = None if links is None else links.to_numpy()
+    neighbors = as_matrix(euclidean(generation, nearest_rows(generation, threads)))
+    labeler = Labeler(
+        generation.vectors, edges, seed=generation.recipe.seed, neighbors=neighbors, threads=threads
+    )
+    with suppress(OSError):
+        labeler.save(path)
+    return labeler
+
+
+def _tell(labeler: "Labeler", given: Given, told: Given | None) -> None:
+    """Pass on what has changed since `told`."""
+    if told is None:
+        changed = np.flatnonzero(given.states)
+    else:
+        changed = np.flatnonzero(
+            (given.states != told.states) | given.labels.ne_missing(told.labels).to_numpy()
+        )
+    for state in map(State, np.unique(given.states[changed])):
+        rows = changed[given.states[changed] == state]
+        if state == State.OPEN:
+            labeler.forget(rows)
+        elif state == State.SKIPPED:
+            labeler.skip(rows)
+        else:
+            labeler.teach(rows, given.labels[rows].to_list(), audit=state == State.AUDITED)
+
+
+def _codes(labels: pl.Series, classes: pl.Series) -> np.ndarray:
+    return labels.cast(pl.Enum(classes)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()

@@ -1,0 +1,125 @@
+"""What a build decided about its input. It is stored with each generation, as JSON."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from starlace.errors import InputError
+from starlace.tables import Kind
+from starlace.workspace.store.journal import Keying
+
+MOST_CLASSES = 1_000  # the labeler's limit, checked here before anything is stored
+SOURCE, TARGET = "source", "target"  # the columns of the links that hold row numbers
+
+
+class Names(NamedTuple):
+    """What the id and the result columns are called. They differ from these where the table has the name."""
+
+    id: str = "id"
+    anomaly_score: str = "anomaly_score"
+    anomaly_flag: str = "anomaly_flag"
+    label: str = "label"
+    predicted_label: str = "predicted_label"
+    confidence: str = "confidence"
+
+
+@dataclass(frozen=True)
+class LinkRecipe:
+    directed: bool
+    source: str | None  # as the user named them, if at all
+    target: str | None
+    schema: dict[str, Any]  # how to read more edges
+    averaged: list[str]  # the columns that get a mean over each row's linked rows
+
+
+@dataclass(frozen=True)
+class Recipe:
+    names: Names
+    kinds: dict[str, Kind]  # the table's columns, the id among them
+    reasons: dict[str, str]  # why they have those kinds
+    schema: dict[str, Any] | None  # how to read more rows; None where the edges gave the rows
+    numbered: bool  # whether the ids are row numbers
+    keying: Keying
+    label: str | None  # the table's column of known labels
+    ignored: list[str]
+    links: LinkRecipe | None
+    metric: str
+    false_alarm_rate: float
+    seed: int
+    link_features: list[str] = field(default_factory=list)
+
+    @property
+    def directed(self) -> bool:
+        return self.links is None or self.links.directed
+
+    @property
+    def own_features(self) -> dict[str, Kind]:
+        return {name: kind for name, kind in self.kinds.items() if kind != Kind.ID and name not in self.spare}
+
+    @property
+    def spare(self) -> list[str]:
+        """The columns that are kept and never encoded, whatever their kind."""
+        return [*self.ignored, *([self.label] if self.label else [])]
+
+    @property
+    def features(self) -> dict[str, Kind]:
+        return self.own_features | dict.fromkeys(self.link_features, Kind.NUMBER)
+
+    @property
+    def columns(self) -> dict[str, Kind]:
+        """Every column that a user sees, in order."""
+        names = self.names
+        return {
+            **{name: kind for name, kind in self.kinds.items() if name != names.label},
+            **dict.fromkeys(self.link_features, Kind.NUMBER),
+            names.anomaly_score: Kind.NUMBER,
+            names.anomaly_flag: Kind.CATEGORY,
+            names.label: Kind.CATEGORY,
+            names.predicted_label: Kind.CATEGORY,
+            names.confidence: Kind.NUMBER,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "names": self.names._asdict(), "keying": self.keying._asdict()}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Recipe":
+        typed = {
+            "names": Names(**fields["names"]),
+            "kinds": {name: Kind(kind) for name, kind in fields["kinds"].items()},
+            "keying": Keying(fields["keying"]["by"], tuple(fields["keying"]["columns"])),
+            "links": fields["links"] and LinkRecipe(**fields["links"]),
+        }
+        return cls(**{**fields, **typed})
+
+
+class Source(NamedTuple):
+    """A table and its links, ready to be built from."""
+
+    recipe: Recipe
+    rows: pl.DataFrame  # the columns of `plan.kinds`
+    links: pl.DataFrame | None  # SOURCE, TARGET and the edges' own columns
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """A name for one of our columns. Letter case does not count, since spreadsheets and SQL ignore it."""
+    folded = {other.casefold() for other in taken}
+    while name.casefold() in folded:
+        name = f"starlace_{name}"
+    return name
+
+
+def check_classes(labels: pl.Series) -> None:
+    if (count := labels.drop_nulls().n_unique()) > MOST_CLASSES:
+        raise InputError(f"That makes {count:,} different labels; the limit is {MOST_CLASSES:,}. Merge some.")
+
+
+def no_such_column(name: str, columns: Collection[str]) -> str:
+    folded = {column.casefold(): column for column in columns}
+    if close := get_close_matches(name.casefold(), folded, 1):
+        return f"There is no column {name!r}. Did you mean {folded[close[0]]!r}?"
+    listed = ", ".join(list(columns)[:40]) + (", …" if len(columns) > 40 else "")
+    return f"There is no column {name!r}. The columns are: {listed or 'none'}."
