@@ -13,9 +13,10 @@ from starlace.neighbors import Index
 from starlace.storage.atomic import replacing
 from starlace.tables import Kind
 from starlace.workspace.building import scores
+from starlace.workspace.building.edges import load_edges
 from starlace.workspace.building.links import features_of, named_ids, place_edges
 from starlace.workspace.building.roles import id_fault, tidy_labels
-from starlace.workspace.building.sources import load_edges, load_table
+from starlace.workspace.building.sources import load_table
 from starlace.workspace.store.generation import DETECTOR, ENCODER, INDEX, Generation, write_tables
 from starlace.workspace.store.keys import as_text
 from starlace.workspace.store.recipe import SOURCE, TARGET

@@ -1,6 +1,6 @@
 """Reads a table and its edges for a build, and makes its plan."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +9,11 @@ import polars as pl
 
 from starlace import progress
 from starlace.errors import InputError
-from starlace.graphs.tabular import EdgeTable, read_edges
+from starlace.graphs.tabular import EdgeTable
 from starlace.tables import Kind, Table, read_table
 from starlace.workspace.building import roles
-from starlace.workspace.building.links import named_ids, place_edges
+from starlace.workspace.building.edges import load_edges, rows_of_edges
+from starlace.workspace.building.links import place_edges
 from starlace.workspace.store.journal import Keying
 from starlace.workspace.store.keys import as_text
 from starlace.workspace.store.recipe import LinkRecipe, Names, Recipe, Source, free_name
@@ -88,20 +89,9 @@ def load_table(table: Any, **reading: Any) -> Table:
         table = pl.Series("vector", table.astype(np.float32, copy=False)).to_frame()
     with progress.task("Reading rows"):
         read = read_table(table, **reading)
-    _pass_on(read.notes)
-    return read
-
-
-def load_edges(edges: Any, source: str | None, target: str | None, ids: Any, **reading: Any) -> EdgeTable:
-    with progress.task("Reading edges"):
-        read = read_edges(edges, source, target, ids, "type", **reading)
-    _pass_on(read.table.notes)
-    return read
-
-
-def _pass_on(notes: Iterable[str]) -> None:
-    for note in notes:
+    for note in read.notes:
         progress.notice(note)
+    return read
 
 
 def _read_rows(table: Any, request: Request) -> Table:
@@ -133,11 +123,8 @@ def _label_name(columns: list[str], request: Request) -> str | None:
 def _from_edges_alone(edges: EdgeTable, request: Request) -> Source:
     if request.id or request.label or request.ignore or request.kinds:
         raise InputError("--id, --label, --ignore and --kind name columns of a table, and there is no table.")
-    ids = named_ids(edges).alias("id")
-    if ids.is_empty():
-        raise InputError("The edge file has no edges.")
-    read = Table(ids.to_frame(), {"id": Kind.ID}, [], {}, {"id": "named by the edges"})
-    return Source(_recipe(read, "id", None, edges, request), read.frame, place_edges(edges, ids))
+    read = rows_of_edges(edges)
+    return Source(_recipe(read, "id", None, edges, request), read.frame, place_edges(edges, read.frame["id"]))
 
 
 def _recipe(
