@@ -1,8 +1,7 @@
 """One generation with the answers and predictions that go with it."""
 
-from collections.abc import Iterable
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,8 +14,8 @@ from starlace.workspace.store.journal import Journal
 from starlace.workspace.store.neighbors import nearest_rows
 from starlace.workspace.store.recipe import SOURCE, TARGET, no_such_column
 
-if TYPE_CHECKING:
-    from starlace.workspace.questions.patterns import Patterns
+Kept = TypeVar("Kept")
+Where = str | pl.Expr | None
 
 
 class Snapshot:
@@ -24,6 +23,7 @@ class Snapshot:
         self.generation, self.recipe, self.threads = generation, generation.recipe, threads
         self.answers = Answers(generation, journal)
         self.predictions = Predictions(generation, self.answers, threads)
+        self._kept: dict[object, Any] = {}
 
     def frame(self, columns: Iterable[str] | None = None, rows: np.ndarray | None = None) -> pl.DataFrame:
         """Any of the table's columns, link features and results, for all rows or for a few."""
@@ -68,8 +68,8 @@ class Snapshot:
     def nearest(self) -> Arrays:
         return nearest_rows(self.generation, self.threads)
 
-    @cached_property
-    def patterns(self) -> "Patterns":
-        from starlace.workspace.questions.patterns import Patterns
-
-        return Patterns(self)
+    def kept(self, make: "Callable[[Snapshot], Kept]") -> Kept:
+        """`make(self)`, made once. A question keeps here what it has prepared for these rows."""
+        if make not in self._kept:
+            self._kept.setdefault(make, make(self))
+        return self._kept[make]

@@ -14,8 +14,6 @@ from starlace.neighbors import Index
 from starlace.tables import Encoder, Kind
 from starlace.workspace.building.links import features_of
 from starlace.workspace.building.scores import detector_input, score_columns
-from starlace.workspace.labels.predictions import load_labeler
-from starlace.workspace.snapshot import Snapshot
 from starlace.workspace.store import generation
 from starlace.workspace.store.recipe import Recipe, Source
 
@@ -43,17 +41,6 @@ def _write_rows(path: Path, source: Source, threads: int | None) -> tuple[Recipe
         path, recipe, rows.hstack(score_columns(recipe, scores, -detector.offset_)), links
     )
     return recipe, vectors
-
-
-def prepare(snapshot: Snapshot) -> None:
-    """Do now what the first question about labels would wait for, and report the labels without a row."""
-    snapshot.nearest()
-    load_labeler(snapshot.generation, snapshot.threads)
-    if (orphans := snapshot.answers.current().orphans).height:
-        progress.warn(
-            f"Labels whose rows have gone: {orphans.height:,}, such as {orphans['label'][0]!r} for"
-            f" {orphans['key'][0]!r}. They are kept, and apply again if the rows return."
-        )
 
 
 def _fit_detector(

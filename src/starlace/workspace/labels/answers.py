@@ -44,14 +44,14 @@ class Given(NamedTuple):
 
 class Answers:
     def __init__(self, generation: Generation, journal: Journal) -> None:
-        self._generation, self._journal = generation, journal
+        self.generation, self.journal = generation, journal
         self._lock = threading.Lock()
         self._keys: dict[str, pl.Series | None] = {}
         self._given: Given | None = None
 
     @cached_property
     def table_labels(self) -> pl.Series:
-        generation = self._generation
+        generation = self.generation
         if generation.recipe.label is None:
             return pl.Series("label", dtype=pl.String).extend_constant(None, generation.size)
         return as_text(generation.column(generation.recipe.label)).alias("label")
@@ -60,7 +60,7 @@ class Answers:
         """Catch up with the journal, whoever wrote to it."""
         with self._lock:
             known = self._given
-            news = self._journal.since(known.revision if known else 0)
+            news = self.journal.since(known.revision if known else 0)
             if known is None or news.revision != known.revision:
                 log = self._placed(pl.DataFrame(news.entries, _SCHEMA, orient="row"))
                 log = pl.concat([known.log, log], rechunk=True) if known else log
@@ -72,7 +72,7 @@ class Answers:
         places = [pl.DataFrame(schema={"keying": pl.String, "key": pl.String, "row": pl.Int64})]
         for (keying,), group in entries.group_by("keying"):
             if keying not in self._keys:
-                self._keys[keying] = self._generation.keys(Keying.loads(keying))
+                self._keys[keying] = self.generation.keys(Keying.loads(keying))
             if (keys := self._keys[keying]) is not None:
                 rows = keys.is_in(group["key"].implode()).arg_true().cast(pl.Int64)
                 places.append(

@@ -7,30 +7,30 @@ import polars as pl
 from starlace import progress
 from starlace.errors import InputError
 from starlace.workspace.building.sources import load_table
+from starlace.workspace.labels.answers import Answers
 from starlace.workspace.labels.recording import classes, commit, label_text
-from starlace.workspace.snapshot import Snapshot
 from starlace.workspace.store.generation import Generation
-from starlace.workspace.store.journal import Action, Journal
+from starlace.workspace.store.journal import Action
 from starlace.workspace.store.recipe import Recipe
 
 _CONTENT_KEY = "^[0-9a-f]{32}$"
 
 
-def import_labels(snapshot: Snapshot, journal: Journal, source: Any) -> tuple[int | None, int]:
+def import_labels(answers: Answers, source: Any) -> tuple[int | None, int]:
     """Commit a table of ids and labels as one step. Return the step, and how many labels it changed."""
-    generation = snapshot.generation
-    table = _read(source, snapshot.recipe).drop_nulls("label")
-    table = table.with_columns(_as_spelt(table["label"], classes(snapshot)), row=_rows(generation, table))
+    generation = answers.generation
+    table = _read(source, answers.generation.recipe).drop_nulls("label")
+    table = table.with_columns(_as_spelt(table["label"], classes(answers)), row=_rows(generation, table))
     table = table.drop_nulls("row")
     table = table.with_columns(key=generation.own_keys[table["row"]])
     table = table.unique(["key", "label"], keep="first", maintain_order=True)
     if (clashing := table.filter(pl.col("key").is_duplicated())).height:
         id = generation.ids[clashing["row"][0]]
         raise InputError(f"The row with id {id!r} is given two labels. Keep one.")
-    table = table.filter(table["label"].ne_missing(snapshot.answers.current().labels[table["row"]]))
+    table = table.filter(table["label"].ne_missing(answers.current().labels[table["row"]]))
     actions = [Action.AUDIT if origin == Action.AUDIT else Action.TEACH for origin in table["origin"]]
     texts: list[str | None] = [label_text(label) for label in table["label"]]
-    return commit(snapshot, journal, table["row"].to_numpy(), actions, texts), table.height
+    return commit(answers, table["row"].to_numpy(), actions, texts), table.height
 
 
 def _read(source: Any, recipe: Recipe) -> pl.DataFrame:

@@ -9,8 +9,8 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.graphs.column import name_of
-from starlace.workspace.snapshot import Snapshot
-from starlace.workspace.store.journal import Action, Journal
+from starlace.workspace.labels.answers import Answers
+from starlace.workspace.store.journal import Action
 from starlace.workspace.store.recipe import check_classes
 
 MOST_CHARACTERS = 1_000
@@ -21,9 +21,9 @@ def as_list(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def record(snapshot: Snapshot, journal: Journal, ids: Any, action: Action, labels: Any = None) -> int | None:
+def record(answers: Answers, ids: Any, action: Action, labels: Any = None) -> int | None:
     """Check and commit one step, and return its number. One label may serve all the ids."""
-    rows = snapshot.generation.rows_of(as_list(ids))
+    rows = answers.generation.rows_of(as_list(ids))
     texts: list[str | None] = [None]
     if action in (Action.TEACH, Action.AUDIT):
         texts = [label_text(label) for label in as_list(labels)]
@@ -31,31 +31,29 @@ def record(snapshot: Snapshot, journal: Journal, ids: Any, action: Action, label
         texts *= len(rows)
     if len(texts) != len(rows):
         raise InputError(f"There are {len(rows):,} ids but {len(texts):,} labels.")
-    return commit(snapshot, journal, rows, [action] * len(rows), texts)
+    return commit(answers, rows, [action] * len(rows), texts)
 
 
-def commit(
-    snapshot: Snapshot, journal: Journal, rows: np.ndarray, actions: list[Action], texts: list[str | None]
-) -> int | None:
+def commit(answers: Answers, rows: np.ndarray, actions: list[Action], texts: list[str | None]) -> int | None:
     if not len(rows):
         return None
     if any(texts):
-        labels = snapshot.answers.current().labels.clone()
+        labels = answers.current().labels.clone()
         check_classes(labels.scatter(rows, pl.Series(texts, dtype=pl.String)))
-    keys = snapshot.generation.own_keys[rows].to_list()
-    return journal.record(snapshot.recipe.keying, zip(keys, actions, texts, strict=True))
+    keys = answers.generation.own_keys[rows].to_list()
+    return answers.journal.record(answers.generation.recipe.keying, zip(keys, actions, texts, strict=True))
 
 
-def classes(snapshot: Snapshot) -> list[str]:
+def classes(answers: Answers) -> list[str]:
     """The labels in use: the table's in order of name, and then the others in order of first use."""
-    given = snapshot.answers.current()
+    given = answers.current()
     used = set(given.labels.drop_nulls().unique())
-    ordered = pl.concat([snapshot.answers.table_labels.unique().sort(), given.standing["label"]])
+    ordered = pl.concat([answers.table_labels.unique().sort(), given.standing["label"]])
     return [label for label in ordered.unique(maintain_order=True) if label in used]
 
 
-def labels_table(snapshot: Snapshot) -> pl.DataFrame:
-    generation, given = snapshot.generation, snapshot.answers.current()
+def labels_table(answers: Answers) -> pl.DataFrame:
+    generation, given = answers.generation, answers.current()
     last = given.standing.drop_nulls("row").unique("row", keep="last").select("row", "time", origin="action")
     present = (
         pl.DataFrame({"id": generation.ids, "label": given.labels, "key": generation.own_keys})
@@ -66,17 +64,17 @@ def labels_table(snapshot: Snapshot) -> pl.DataFrame:
         .select("id", "label", pl.col("origin").fill_null("table"), "time", "key")
     )
     # Beside row numbers, an id of an earlier build would pass for one.
-    by_id = (pl.col("keying").str.json_path_match("$.by") == "id") & (not snapshot.recipe.numbered)
+    by_id = (pl.col("keying").str.json_path_match("$.by") == "id") & (not answers.generation.recipe.numbered)
     gone = given.orphans.select(
         pl.when(by_id).then("key").alias("id"), "label", pl.lit("gone").alias("origin"), "time", "key"
     )
     table = pl.concat([present, gone], how="vertical_relaxed") if gone.height else present
-    return table if snapshot.recipe.numbered or table["id"].has_nulls() else table.drop("key")
+    return table if answers.generation.recipe.numbered or table["id"].has_nulls() else table.drop("key")
 
 
-def history(snapshot: Snapshot) -> pl.DataFrame:
-    log = snapshot.answers.current().log
-    return log.with_columns(id=snapshot.generation.ids.gather(log["row"])).select(
+def history(answers: Answers) -> pl.DataFrame:
+    log = answers.current().log
+    return log.with_columns(id=answers.generation.ids.gather(log["row"])).select(
         "step", "time", "id", "action", "label", "undone", "key"
     )
 

@@ -1,0 +1,199 @@
+"""The part of `Workspace` that builds the folder, finds its current snapshot and reads its rows."""
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from starlace import progress
+from starlace.errors import InputError
+from starlace.storage.atomic import StrPath
+from starlace.tables import Kind
+from starlace.workspace.labels import recording
+from starlace.workspace.labels.predictions import load_labeler
+from starlace.workspace.snapshot import Snapshot
+from starlace.workspace.store.folder import Folder
+from starlace.workspace.store.generation import Generation
+from starlace.workspace.store.journal import Journal
+from starlace.workspace.store.recipe import SOURCE, TARGET, Names, Recipe, Source
+
+
+class Core:
+    """Opens, builds and reads a workspace. The class of each question extends it."""
+
+    def __init__(self, path: StrPath, threads: int | None = None) -> None:
+        self._folder, self._threads = Folder(path), threads
+        self._journal = Journal(self._folder.labels)
+        self._lock = threading.Lock()
+        self._snapshot: Snapshot | None = None
+        self._steps: list[int] = []  # those recorded through this object
+
+    @classmethod
+    def open(cls, path: StrPath, *, threads: int | None = None) -> Self:
+        workspace = cls(path, threads)
+        workspace._now()
+        return workspace
+
+    @classmethod
+    def create(
+        cls,
+        path: StrPath,
+        table: Any = None,
+        edges: Any = None,
+        id: str | None = None,
+        *,
+        label: str | None = None,
+        ignore: Iterable[str] = (),
+        kinds: Mapping[str, Kind | str] | None = None,
+        directed: bool = True,
+        source: str | None = None,
+        target: str | None = None,
+        metric: str = "l2",
+        false_alarm_rate: float = 0.01,
+        threads: int | None = None,
+        seed: int = 0,
+        **reading: Any,
+    ) -> Self:
+        """Build from files or frames, in a new folder or over an earlier build, whose labels are kept.
+
+        `label` names a column of known labels. It and the columns in `ignore` are kept but never encoded.
+        `source` and `target` name the ends of the edges. `reading` goes to `starlace.tables.read_table`.
+        """
+        from starlace.workspace.building.sources import Request, read_source
+
+        workspace = cls(path, threads)
+        workspace._folder.check_target()
+        ignored = recording.as_list(ignore)
+        request = Request(
+            id, label, ignored, kinds or {}, directed, source, target, metric, false_alarm_rate, seed, reading
+        )
+        workspace._build([read_source(table, edges, request)].pop)  # read first: bad input leaves no folder
+        return workspace
+
+    def refit(self) -> None:
+        """Build again from the workspace's own rows and links, the appended ones included."""
+        self._build(lambda: self._now().generation.source())
+
+    def append(self, table: Any = None, edges: Any = None) -> None:
+        """Add rows, edges or both. The models that exist encode, index and score them."""
+        from starlace.workspace.building.additions import write_appended
+
+        with self._folder.writing() as path:
+            write_appended(path, self._now().generation, table, edges, self._threads)
+            self._snapshot = None
+
+    # What it holds
+
+    def __len__(self) -> int:
+        return self._now().generation.size
+
+    def __repr__(self) -> str:
+        return f"<Workspace at {self._folder.shown}>"
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    @property
+    def version(self) -> tuple[int, int]:
+        """Two numbers. The first grows with each build or append, and the second with each answer or undo."""
+        now = self._now()
+        return now.generation.number, now.answers.current().revision
+
+    @property
+    def recipe(self) -> Recipe:
+        """What the build decided. Its fields are not part of the documented API."""
+        return self._now().recipe
+
+    @property
+    def names(self) -> Names:
+        return self.recipe.names
+
+    @property
+    def columns(self) -> dict[str, Kind]:
+        """The table's columns, the link features and the results, each with its kind."""
+        return self.recipe.columns
+
+    def frame(self, columns: Iterable[str] | None = None, ids: Any = None) -> pl.DataFrame:
+        """The named columns, or all, of the rows with these ids, or of all."""
+        now = self._now()
+        rows = None if ids is None else now.generation.rows_of(recording.as_list(ids))
+        return now.frame(None if columns is None else recording.as_list(columns), rows)
+
+    def row(self, id: Any) -> dict[str, Any]:
+        return self.frame(ids=[id]).row(0, named=True)
+
+    @property
+    def link_count(self) -> int:
+        return self._now().generation.link_count
+
+    @property
+    def link_columns(self) -> dict[str, pl.DataType]:
+        """The edges' own columns."""
+        return dict(list(self._now().generation.link_columns.items())[2:])
+
+    @property
+    def directed(self) -> bool:
+        return self.recipe.directed
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """The encoded rows, in the order of `frame()`."""
+        vectors = self._now().generation.vectors.view()
+        vectors.flags.writeable = False
+        return vectors
+
+    def links(self, id: Any = None) -> pl.DataFrame:
+        """All links, or those that touch one row: `source`, `target` and the edges' own columns."""
+        now = self._now()
+        links = now.generation.links()
+        links = pl.DataFrame(schema={SOURCE: pl.Int32, TARGET: pl.Int32}) if links is None else links
+        if id is not None:
+            (row,) = now.generation.rows_of([id])
+            links = links.filter((links[SOURCE] == row) | (links[TARGET] == row))
+        return now.with_ids(links)
+
+    def export(self, path: StrPath, ids: Any = None) -> None:
+        """Write `frame()` to a file, in the format that its name ends with."""
+        from starlace.tables import write_table
+
+        self._folder.check_outside(path)
+        write_table(self.frame(ids=ids), path)
+
+    def cached(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """Keep an array that follows from the rows, such as a layout, until the next build or append."""
+        if not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
+            raise InputError(f"A cache name is made of a to z, digits, - and _; got {name!r}.")
+        return self._now().generation.cached(f"user-{name}", lambda: {"array": compute()})["array"]
+
+    def _build(self, read: Callable[[], Source]) -> None:
+        from starlace.workspace.building.fitting import write_generation
+
+        with self._folder.writing() as path:
+            self._journal.create()
+            write_generation(path, read, self._threads)
+            self._snapshot = None
+        _prepare(self._now())
+
+    def _now(self) -> Snapshot:
+        with self._lock:
+            snapshot = self._snapshot
+            if snapshot is None or snapshot.generation.number != self._folder.current():
+                generation = Generation(self._folder.pin())
+                snapshot = self._snapshot = Snapshot(generation, self._journal, self._threads)
+            return snapshot
+
+
+def _prepare(snapshot: Snapshot) -> None:
+    """Do now what the first question about labels would wait for, and report the labels without a row."""
+    snapshot.nearest()
+    load_labeler(snapshot.generation, snapshot.threads)
+    if (orphans := snapshot.answers.current().orphans).height:
+        progress.warn(
+            f"Labels whose rows have gone: {orphans.height:,}, such as {orphans['label'][0]!r} for"
+            f" {orphans['key'][0]!r}. They are kept, and apply again if the rows return."
+        )

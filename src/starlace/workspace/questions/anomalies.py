@@ -1,0 +1,91 @@
+"""Which rows are anomalous, and why?"""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from starlace.workspace.building import scores
+from starlace.workspace.core import Core
+from starlace.workspace.labels import recording
+from starlace.workspace.questions.similar import nearest_to, whole
+from starlace.workspace.snapshot import Snapshot, Where
+from starlace.workspace.store.neighbors import NEIGHBORS
+
+if TYPE_CHECKING:
+    from starlace.anomalies import Rule
+
+
+class Anomalies(Core):
+    """The methods of `Workspace` that score rows and explain the scores."""
+
+    def anomalies(self, top: int | None = 20, where: Where = None) -> pl.DataFrame:
+        """The `id`, `score`, `rule` and `flagged` of the worst rows; with `top=None`, of the flagged."""
+        snapshot = self._now()
+        generation, names = snapshot.generation, snapshot.recipe.names
+        score, flag = generation.columns([names.anomaly_score, names.anomaly_flag])
+        rows = np.arange(generation.size) if where is None else snapshot.rows_where(where)
+        count = int(flag[rows].sum()) if top is None else whole("top", top, 0)
+        rows = rows[np.argsort(-score.to_numpy()[rows], kind="stable")[:count]]
+        rules = scores.explain(generation, snapshot.frame(snapshot.recipe.features, rows))
+        return pl.DataFrame(
+            {
+                "id": generation.ids[rows],
+                "score": score[rows],
+                "rule": pl.Series([str(rule) for rule in rules], dtype=pl.String),
+                "flagged": flag[rows],
+            }
+        )
+
+    def explain(self, ids: Any) -> "list[Rule]":
+        now = self._now()
+        rows = now.generation.rows_of(recording.as_list(ids))
+        return scores.explain(now.generation, now.frame(now.recipe.features, rows))
+
+    def score(self, table: Any = None, edges: Any = None) -> pl.DataFrame:
+        """Each new row's score, rule if flagged, nearest row and predicted label. Nothing is stored."""
+        from starlace.workspace.building.additions import trial_rows
+
+        snapshot = self._now()
+        generation, recipe = snapshot.generation, snapshot.recipe
+        given = trial_rows(generation, table, edges)
+        values = scores.score(generation, given, snapshot.threads)
+        flagged = values > generation.detector.threshold
+        rules = [str(rule) for rule in scores.explain(generation, given.filter(flagged))]
+        vectors = generation.encoder.transform(given)
+        nearest, distances = nearest_to(snapshot, vectors, NEIGHBORS, None)
+        return pl.DataFrame(
+            {
+                "id": pl.int_range(given.height, eager=True)
+                if recipe.numbered and table is not None
+                else given[recipe.names.id],
+                "score": values,
+                "flagged": flagged,
+                "rule": pl.repeat(None, given.height, dtype=pl.String, eager=True).scatter(
+                    np.flatnonzero(flagged), rules
+                ),
+                "nearest": generation.ids[nearest[:, 0]],
+                "distance": distances[:, 0],
+                **_vote(snapshot, nearest).to_dict(),
+            }
+        )
+
+
+def _vote(snapshot: Snapshot, nearest: np.ndarray) -> pl.DataFrame:
+    """A label for each new row, from its nearest rows' predictions, weighted by confidence over rank."""
+    size, width = nearest.shape
+    voters, places = np.unique(nearest, return_inverse=True)
+    labels, confidence = (column[places.ravel()] for column in snapshot.predictions.of(voters))
+    weights = 1 / np.arange(1, width + 1)
+    votes = {
+        "row": np.arange(size).repeat(width),
+        "label": labels,
+        "share": confidence * pl.Series(np.tile(weights, size)),
+    }
+    totals = pl.DataFrame(votes).group_by("row", "label").agg(pl.col("share").sum() / weights.sum())
+    best = totals.sort("row", "share", "label", descending=[False, True, False]).unique(
+        "row", keep="first", maintain_order=True
+    )
+    return best.select(
+        predicted_label="label", confidence=pl.when(pl.col("label").is_not_null()).then("share")
+    )

@@ -1,0 +1,71 @@
+"""Which rows are like this one?"""
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from starlace.errors import InputError
+from starlace.workspace.core import Core
+from starlace.workspace.snapshot import Snapshot, Where
+from starlace.workspace.store.neighbors import as_matrix, duplicate_groups
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+
+_RECALL = 0.99  # a person reads these lists, and one query is quick at any recall
+
+
+class SimilarRows(Core):
+    """The methods of `Workspace` that find similar rows and copies."""
+
+    def similar(self, id: Any, k: int = 10, where: Where = None) -> pl.DataFrame:
+        """The `id` and `distance` of the k nearest other rows that meet a SQL or Polars condition."""
+        snapshot = self._now()
+        generation = snapshot.generation
+        own = generation.rows_of([id])
+        rows, distances = nearest_to(snapshot, generation.index.vectors_of(own), whole("k", k, 1) + 1, where)
+        others = np.flatnonzero(rows[0] != own[0])[:k]
+        return pl.DataFrame({"id": generation.ids[rows[0, others]], "distance": distances[0, others]})
+
+    def search(self, table: Any, k: int = 10, where: Where = None) -> pl.DataFrame:
+        """The `query`, `id` and `distance` of the k nearest rows to each of some new rows or vectors."""
+        from starlace.workspace.building.additions import trial_rows
+
+        snapshot = self._now()
+        generation, recipe = snapshot.generation, snapshot.recipe
+        given = trial_rows(generation, table, None)
+        rows, distances = nearest_to(snapshot, generation.encoder.transform(given), whole("k", k, 1), where)
+        names = pl.int_range(given.height, eager=True) if recipe.numbered else given[recipe.names.id]
+        return pl.DataFrame(
+            {
+                "query": names[np.arange(given.height).repeat(rows.shape[1])],
+                "id": generation.ids[rows.ravel()],
+                "distance": distances.ravel(),
+            }
+        )
+
+    def neighbor_graph(self) -> "csr_matrix":
+        """The distances from each row to its 12 nearest, with rows in the order of `frame()`."""
+        return as_matrix(self._now().nearest())
+
+    def duplicates(self, within: float | None = None) -> pl.DataFrame:
+        """The `group`, `size` and `id` of each row that has a copy or a near copy."""
+        if within is not None and not within >= 0:
+            raise InputError(f"within must be a distance from 0 up; got {within!r}.")
+        return duplicate_groups(self._now().generation, within, self._threads)
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number from {least} up; got {value!r}.")
+    return int(value)
+
+
+def nearest_to(
+    snapshot: Snapshot, vectors: np.ndarray, k: int, where: Where
+) -> tuple[np.ndarray, np.ndarray]:
+    only = None if where is None else snapshot.rows_where(where)
+    return snapshot.generation.index.search(vectors, k, _RECALL, only=only, threads=snapshot.threads)
