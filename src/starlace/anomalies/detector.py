@@ -18,7 +18,7 @@ from starlace.anomalies.training import train
 from starlace.anomalies.variables import array_layout, array_rows
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
-from starlace.tables import Kind, is_frame
+from starlace.tables.kinds import Kind, is_frame
 
 
 class Detector(OutlierMixin, BaseEstimator):

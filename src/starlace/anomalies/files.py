@@ -12,7 +12,7 @@ from starlace.anomalies.variables import Layout, Variable
 from starlace.errors import DamagedFileError
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import StrPath
-from starlace.tables import Kind
+from starlace.tables.kinds import Kind
 
 _KIND = "detector"
 _VERSION = 1

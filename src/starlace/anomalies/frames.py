@@ -8,13 +8,15 @@ import polars as pl
 
 from starlace.anomalies.variables import UNSEEN, Layout, Rows, Variable, array_rows, canonical
 from starlace.errors import InputError
-from starlace.tables import Kind, as_frame, read_table
+from starlace.tables.frames import as_frame
+from starlace.tables.kinds import Kind
+from starlace.tables.table import type_frame
 
 
 def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[Layout, Rows]:
     """Choose the variables of a training frame. Ids and free text are left out."""
     frame = as_frame(source)
-    table = read_table(frame, kinds=kinds)
+    table = type_frame(frame, kinds=kinds)
     # Nested records are flattened, and then the columns no longer correspond.
     sources = (
         table.frame
@@ -37,7 +39,7 @@ def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[La
 def frame_rows(source: Any, layout: Layout) -> Rows:
     """The rows of a later frame. Columns go by name, or by position if the training table was an array."""
     if layout.schema is not None:
-        return _rows(read_table(source, like=layout.schema).frame, layout.variables)
+        return _rows(type_frame(source, like=layout.schema).frame, layout.variables)
     frame = as_frame(source)
     for name, dtype in frame.schema.items():
         if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):

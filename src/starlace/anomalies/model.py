@@ -15,7 +15,7 @@ from starlace.anomalies.reasons import Explainer
 from starlace.anomalies.rules import Rule
 from starlace.anomalies.variables import Layout, Rows, array_rows
 from starlace.kernels.pool import run_chunks
-from starlace.tables import is_frame
+from starlace.tables.kinds import is_frame
 
 _CHUNK_CELLS = 1 << 17
 

@@ -14,7 +14,7 @@ import numpy as np
 from starlace.anomalies.rounding import microseconds, round_date, round_number
 from starlace.anomalies.rules import Condition, Operator, Reading, Rule
 from starlace.anomalies.variables import Layout, Variable
-from starlace.tables import Kind
+from starlace.tables.kinds import Kind
 
 _MOST_CONDITIONS = 3
 _MOST_VARIABLES = 48

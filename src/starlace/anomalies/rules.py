@@ -105,10 +105,10 @@ def _expression(condition: Condition, reading: Reading) -> "pl.Expr":
 
 
 def _parse(cells: "pl.Series", like: dict[str, Any]) -> "pl.Series":
-    from starlace.tables import read_table
+    from starlace.tables.table import type_frame
 
     (name,) = like["columns"]
-    return read_table(cells.to_frame(name), like=like).frame[name].to_physical().cast(float)
+    return type_frame(cells.to_frame(name), like=like).frame[name].to_physical().cast(float)
 
 
 def _sql(condition: Condition, reading: Reading) -> str:

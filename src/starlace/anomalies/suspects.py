@@ -6,7 +6,7 @@ from starlace.anomalies.features.categories import COMMON_SHARE
 from starlace.anomalies.features.numbers import is_flag
 from starlace.anomalies.variables import Variable
 from starlace.kernels.pool import run_chunks, single_blas
-from starlace.tables import Kind
+from starlace.tables.kinds import Kind
 
 _SET_ASIDE = 0.2
 _POPULATION = 0.08  # a clump with more than this share of the rows vouches for itself

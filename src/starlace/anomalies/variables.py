@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starlace.errors import InputError
-from starlace.tables import Kind
+from starlace.tables.kinds import Kind
 
 UNSEEN = -1.0  # the value of a category that is not in its variable's list
 

@@ -10,7 +10,7 @@ from starlace.errors import InputError
 from starlace.kernels.pool import single_blas
 from starlace.labeling.inputs import as_links, as_vectors
 from starlace.storage.arrays import Stored
-from starlace.tables import Kind, is_frame
+from starlace.tables.kinds import Kind, is_frame
 
 _ENCODER = "encoder."
 
@@ -28,10 +28,11 @@ class Data(NamedTuple):
             vectors = as_vectors(X)
             return cls(vectors, as_links(edges, len(vectors)), None, None)
 
-        from starlace.tables import Encoder, read_table
+        from starlace.tables.encoding.encoder import Encoder
+        from starlace.tables.table import type_frame
 
         schema = stored.settings["schema"] if stored else None
-        table = read_table(X, like=schema)
+        table = type_frame(X, like=schema)
         if stored and schema:
             arrays = {k.removeprefix(_ENCODER): v for k, v in stored.arrays.items() if k.startswith(_ENCODER)}
             encoder = Encoder.from_state(arrays, stored.settings["encoder"])

@@ -55,7 +55,7 @@ def unpack(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Intake, Content
     origin = _array(arrays, "origin", np.float64, dimensions) if "origin" in arrays else None
     encoder = None
     if "encoder" in settings:
-        from starlace.tables import Encoder
+        from starlace.tables.encoding.encoder import Encoder
 
         weights = {name.removeprefix(_ENCODER): arrays[name] for name in arrays if name.startswith(_ENCODER)}
         encoder = Encoder.from_state(weights, settings["encoder"])

@@ -8,10 +8,10 @@ from starlace.errors import InputError
 from starlace.kernels.jit import kernel
 from starlace.kernels.pool import run_chunks
 from starlace.storage.arrays import aligned_empty
-from starlace.tables import is_frame
+from starlace.tables.kinds import is_frame
 
 if TYPE_CHECKING:
-    from starlace.tables import Encoder
+    from starlace.tables.encoding.encoder import Encoder
 
 METRICS = ("l2", "cosine", "ip")
 MAX_DIMENSIONS = 1 << 16  # sums over codes fit an int32
@@ -83,7 +83,7 @@ def first_vectors(given: Any, metric: str, seed: int, threads: int | None) -> tu
         raise InputError(f"metric must be 'l2', 'cosine' or 'ip'; got {metric!r}.")
     encoder = None
     if is_frame(given):
-        from starlace.tables import Encoder
+        from starlace.tables.encoding.encoder import Encoder
 
         encoder = Encoder.fit(given, seed=seed)
         given = encoder.transform(given)

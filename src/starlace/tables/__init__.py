@@ -3,12 +3,14 @@
 from typing import TYPE_CHECKING
 
 from starlace import lazy
-from starlace.tables.kinds import Kind
+from starlace.tables import forks as forks  # watches for forks from now on
+from starlace.tables.kinds import Kind, is_frame
 
 if TYPE_CHECKING:
     from starlace.tables.encoding.encoder import Encoder
     from starlace.tables.frames import as_frame
-    from starlace.tables.importing.reader import Table, infer_kinds, read_table, read_vectors
+    from starlace.tables.importing.reader import infer_kinds, read_table, read_vectors
+    from starlace.tables.table import Table
     from starlace.tables.writer import table_bytes, write_table
 
 __all__ = [
@@ -28,7 +30,7 @@ __all__ = [
 __getattr__ = lazy.exports(
     __name__,
     Encoder="encoding.encoder",
-    Table="importing.reader",
+    Table="table",
     as_frame="frames",
     infer_kinds="importing.reader",
     read_table="importing.reader",
@@ -36,11 +38,3 @@ __getattr__ = lazy.exports(
     table_bytes="writer",
     write_table="writer",
 )
-
-
-def is_frame(value: object) -> bool:
-    """Whether this is a pandas or Polars frame. Imports neither."""
-    return any(
-        cls.__name__ in ("DataFrame", "LazyFrame") and cls.__module__.split(".")[0] in ("pandas", "polars")
-        for cls in type(value).__mro__
-    )

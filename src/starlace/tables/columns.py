@@ -1,60 +1,92 @@
-"""Finding the columns that a caller or an earlier table names."""
+"""The one rule for finding a column by name. Case, spaces, underscores, hyphens and dots do not count."""
 
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
-
-import polars as pl
+from collections.abc import Callable, Collection, Iterable
+from typing import TYPE_CHECKING
 
 from starlace.errors import InputError
-from starlace.tables.kinds import Kind
-from starlace.tables.text import Cells, quoted
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Names = Iterable[str] | Callable[[list[str]], Iterable[str]]  # or a function that picks them from the header
 
 _MOST_SHOWN = 20
 
 
+def find_column(name: str, columns: Collection[str]) -> str:
+    """The column that `name` means. An exact match comes first; none, or several loose ones, is refused."""
+    if (found := usual_column([name], columns)) is None:
+        raise InputError(no_such_column(name, columns))
+    return found
+
+
+def usual_column(names: Iterable[str], columns: Collection[str]) -> str | None:
+    """The column that the first of these names means, or None if none of them means one."""
+    for name in names:
+        if name in columns:
+            return name
+        wanted = folded(name)
+        if alike := [column for column in columns if folded(column) == wanted]:
+            return _only(name, alike)
+    return None
+
+
+def respelled(frame: "pl.DataFrame", needed: Collection[str], optional: Iterable[str] = ()) -> "pl.DataFrame":
+    """Give the columns that these names mean the spelling used here."""
+    present, asked = set(frame.columns), dict.fromkeys([*needed, *optional])
+    if present.issuperset(asked):
+        return frame
+    free: dict[str, list[str]] = {}
+    for name in frame.columns:
+        if name not in asked:
+            free.setdefault(folded(name), []).append(name)
+    renames = {}
+    for name in asked:
+        if name not in present and folded(name) in free:
+            renames[_only(name, free.pop(folded(name)))] = name
+        elif name not in present and name in needed:
+            raise InputError(no_such_column(name, frame.columns, taken=asked))
+    return frame.rename(renames)
+
+
+def no_such_column(name: str, columns: Collection[str], taken: Collection[str] = ()) -> str:
+    """The message for a name that means no column. It suggests a close one that is not `taken`."""
+    spellings = {folded(column): column for column in list(columns)[:1000] if column not in taken}
+    if close := difflib.get_close_matches(folded(name), spellings, 1):
+        return f"There is no column {quoted(name)}. Did you mean {quoted(spellings[close[0]])}?"
+    return f"There is no column {quoted(name)}. The columns are: {listing(list(columns)) or 'none'}."
+
+
+def folded(name: str) -> str:
+    """What two spellings of one name have in common."""
+    text = unicodedata.normalize("NFKC", str(name)).casefold()
+    return re.sub(r"[\s_.-]", "", text) or text
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name, in lower case: `shopID`, `Shop ID` and `shop_id2` all give shop and id."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return re.findall(r"[^\W\d_]+", spaced.lower())
+
+
 def chosen(names: Names, header: list[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names(header) if callable(names) else names)
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message: short, and with control codes spelled out."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def listing(names: list[str]) -> str:
     return ", ".join(map(quoted, names[:_MOST_SHOWN])) + (", ..." if len(names) > _MOST_SHOWN else "")
 
 
-def respelled(frame: pl.DataFrame, needed: Collection[str], optional: Iterable[str] = ()) -> pl.DataFrame:
-    """Rename the columns that differ from one of these names only in letter case, spaces or underscores."""
-    present, asked = set(frame.columns), dict.fromkeys([*needed, *optional])
-    if present.issuperset(asked):
-        return frame
-    free = {_folded(name): name for name in reversed(frame.columns) if name not in asked}
-    renames = {}
-    for name in asked:
-        if name not in present and _folded(name) in free:
-            renames[free.pop(_folded(name))] = name
-        elif name not in present and name in needed:
-            close = difflib.get_close_matches(str(name), list(free.values())[:1000], 1)
-            hint = (
-                f"Did you mean {quoted(close[0])}?" if close else f"The columns are {listing(frame.columns)}."
-            )
-            raise InputError(f"There is no column {quoted(name)}. {hint}")
-    return frame.rename(renames)
-
-
-def named_like(cells: Cells, like: Mapping[str, Any]) -> pl.DataFrame:
-    """The cells under the first table's column names, and in its order. New columns come last."""
-    frame, header = cells.frame, like["header"]
-    if not cells.named and frame.width == len(header):
-        return frame.rename(dict(zip(frame.columns, header, strict=True)))
-    needed = [
-        name for name, entry in like["columns"].items() if entry["kind"] != Kind.ID and "spare" not in entry
-    ]
-    columns = respelled(frame, needed, header).to_dict()
-    return pl.DataFrame({name: columns[name] for name in header if name in columns} | columns)
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", str(name)).casefold())
+def _only(name: str, alike: list[str]) -> str:
+    if len(alike) > 1:
+        raise InputError(f"{quoted(name)} could be any of the columns {listing(alike)}. Spell it exactly.")
+    return alike[0]

@@ -7,13 +7,16 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.tables import is_frame
-from starlace.tables.text import distinct_names
+from starlace.tables import limits
+from starlace.tables.forks import check_not_forked
+from starlace.tables.kinds import Kind, is_frame
+from starlace.tables.text import clean_frame, distinct_names, quoted
 from starlace.tables.values.dates import DATETIME
 
 
 def as_frame(frame: Any) -> pl.DataFrame:
     """A Polars frame with the same rows. pandas needs no pyarrow; its index is left out."""
+    check_not_forked()
     if isinstance(frame, pl.LazyFrame):
         return frame.collect()
     if isinstance(frame, pl.DataFrame):
@@ -26,6 +29,31 @@ def as_frame(frame: Any) -> pl.DataFrame:
     return pl.DataFrame(
         [_from_pandas(name, column) for name, (_, column) in zip(names, frame.items(), strict=True)]
     )
+
+
+def with_index(frame: Any) -> tuple[Any, tuple[str, ...]]:
+    """A pandas frame with the named levels of its index as its first columns, and their names."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame) or not is_frame(frame):
+        return frame, ()
+    levels = [place for place, name in enumerate(frame.index.names) if name is not None and name not in frame]
+    named = tuple(str(name) for name in frame.index.names if name is not None)
+    return frame.reset_index(levels, allow_duplicates=True) if levels else frame, named
+
+
+def plain_columns(origin: str, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Kind]]:
+    """Every row, in flat columns of the simple types, and the kinds that the stored types declare."""
+    frame = flattened(pl.DataFrame(dict(zip(distinct_names(frame.columns), frame, strict=True))))
+    limits.check_shape(origin, 0, frame.width)
+    declared = {
+        name: Kind.CATEGORY for name, dtype in frame.schema.items() if dtype in (pl.Categorical, pl.Enum)
+    }
+    return clean_frame(pl.DataFrame({column.name: simplified(column) for column in frame})), declared
+
+
+def check_cells(origin: str, frame: pl.DataFrame) -> None:
+    for column in frame:
+        if column.dtype == pl.String and len(rows := (column.str.len_bytes() > limits.CELL_BYTES).arg_true()):
+            raise limits.cell_too_large(f"{origin}, column {quoted(column.name)}, row {rows[0] + 1:,},")
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""What a column can be taken as."""
+"""What a column can be taken as, and what counts as a frame. Loads no Polars."""
 
 from enum import StrEnum
 
@@ -10,3 +10,11 @@ class Kind(StrEnum):
     TEXT = "text"  # String
     VECTOR = "vector"  # Array(Float32, width)
     ID = "id"  # String, as typed; never a feature
+
+
+def is_frame(value: object) -> bool:
+    """Whether this is a pandas or Polars frame. Imports neither."""
+    return any(
+        cls.__name__ in ("DataFrame", "LazyFrame") and cls.__module__.split(".")[0] in ("pandas", "polars")
+        for cls in type(value).__mro__
+    )

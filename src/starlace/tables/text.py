@@ -1,12 +1,11 @@
-"""What every file format is read into, before its columns are given kinds."""
+"""Text cells: cleaning them, and what stands for a missing value."""
 
-from collections.abc import Iterable, Mapping
-from types import MappingProxyType
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
 
-from starlace.tables.kinds import Kind
+from starlace.tables.columns import quoted as quoted
 
 # What stands for "no value" among numbers, dates and booleans. Among categories and ids these are kept.
 MISSING = frozenset(
@@ -41,14 +40,6 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"  # scripts without spaces 
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\ufeff"
 _IS_MISSING = pl.first().str.to_lowercase().is_in(pl.Series(sorted(MISSING)).implode()).fill_null(True)
 _SAMPLE = 1000
-
-
-class Cells(NamedTuple):
-    frame: pl.DataFrame  # named columns: cleaned text, or the types that the format stores
-    notes: tuple[str, ...] = ()
-    declared: Mapping[str, Kind] = MappingProxyType({})  # kinds that the file itself states
-    separator: str | None = None
-    named: bool = True  # False where the file has no header
 
 
 class Parsed(NamedTuple):
@@ -109,12 +100,6 @@ def distinct_names(names: Iterable[str | None]) -> list[str]:
             taken.add(name)
         result.append(name)
     return result
-
-
-def quoted(value: object) -> str:
-    """A user's value for a message: short, and with control codes spelled out."""
-    text = str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,7 +10,7 @@ from starlace.anomalies.features.invariants import Invariants, learn_invariants
 from starlace.anomalies.features.numbers import Numbers, learn_numbers, number_features
 from starlace.anomalies.features.pairs import Pairs, learn_pairs, pair_features
 from starlace.anomalies.variables import Variable
-from starlace.tables import Kind
+from starlace.tables.kinds import Kind
 
 VIEWS = 2
 _LANES = 8  # features are padded with zeros to a multiple of this

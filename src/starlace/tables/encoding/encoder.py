@@ -12,8 +12,8 @@ from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import StrPath
 from starlace.tables.encoding.blocks import Block, fill, fit_categories, fit_numbers, fit_vectors, fit_words
 from starlace.tables.frames import as_frame
-from starlace.tables.importing.reader import Table, read_table
 from starlace.tables.kinds import Kind
+from starlace.tables.table import Table, type_frame
 
 _VERSION = 1
 _TEXT_WIDTH = 32
@@ -35,7 +35,7 @@ class Encoder:
         if kinds is not None:
             kinds = {name: kind for name, kind in kinds.items() if kind != Kind.ID}
             frame = _only(frame, list(kinds))
-        table = _noted(read_table(frame, kinds=kinds))
+        table = _noted(type_frame(frame, kinds=kinds))
         features = {name: kind for name, kind in table.kinds.items() if kind != Kind.ID}
         if not features:
             raise InputError(
@@ -62,7 +62,7 @@ class Encoder:
         """One float32 vector a row. A row's vector does not depend on the rows beside it."""
         frame = as_frame(frame)
         vectors = np.zeros((len(frame), self.width), np.float32)
-        columns = _noted(read_table(_only(frame, self.columns), like=self._schema)).frame.to_dict()
+        columns = _noted(type_frame(_only(frame, self.columns), like=self._schema)).frame.to_dict()
         with progress.task("Encoding rows" if len(frame) > _CHUNK_ROWS else None, len(frame)) as advance:
             for start in range(0, len(frame), _CHUNK_ROWS):
                 rows, left = vectors[start : start + _CHUNK_ROWS], 0

@@ -7,8 +7,9 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
+from starlace.tables.importing.cells import Cells
 from starlace.tables.kinds import Kind
-from starlace.tables.text import Cells, clean_frame, distinct_names, quoted
+from starlace.tables.text import clean_frame, distinct_names, quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)

@@ -11,8 +11,9 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
+from starlace.tables.importing.cells import Cells
 from starlace.tables.importing.headers import filled_rows, find_layout, looks_like_value, table_in
-from starlace.tables.text import FORMULA, Cells, clean, counted
+from starlace.tables.text import FORMULA, clean, counted
 
 _SEPARATORS = "\t;|,"  # rarest in ordinary text first, which settles ties
 _NO_SEPARATOR = "\x1f"

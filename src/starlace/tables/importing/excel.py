@@ -10,9 +10,10 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
+from starlace.tables.importing.cells import Cells
 from starlace.tables.importing.headers import find_layout, table_in
 from starlace.tables.importing.unpack import DAMAGE, blocks
-from starlace.tables.text import Cells, clean_frame, quoted
+from starlace.tables.text import clean_frame, quoted
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]*(?<!/)>""")
 

@@ -11,7 +11,8 @@ import polars as pl
 from starlace.errors import InputError
 from starlace.tables import limits
 from starlace.tables.frames import as_text, from_objects
-from starlace.tables.text import Cells, clean_frame, distinct_names, quoted
+from starlace.tables.importing.cells import Cells
+from starlace.tables.text import clean_frame, distinct_names, quoted
 
 _BATCH = 20_000
 

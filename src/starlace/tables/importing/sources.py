@@ -10,11 +10,10 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.tables import is_frame, limits
-from starlace.tables.frames import as_frame, flattened, simplified
+from starlace.tables import is_frame
+from starlace.tables.frames import as_frame, check_cells, plain_columns
+from starlace.tables.importing.cells import Cells
 from starlace.tables.importing.parquet import MAGIC, read_parquet
-from starlace.tables.kinds import Kind
-from starlace.tables.text import Cells, clean_frame, distinct_names, quoted
 from starlace.tables.values.vectors import VECTOR_SUFFIXES, read_vector_file
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -36,9 +35,7 @@ def read_cells(source: Any, options: FileOptions) -> Cells:
         origin, cells = os.fspath(source), _read_file(Path(source), options)
     else:
         raise InputError(f"Expected a path, or a pandas or Polars frame; got {type(source).__name__}.")
-    for column in cells.frame:
-        if column.dtype == pl.String and len(rows := (column.str.len_bytes() > limits.CELL_BYTES).arg_true()):
-            raise limits.cell_too_large(f"{origin}, column {quoted(column.name)}, row {rows[0] + 1:,},")
+    check_cells(origin, cells.frame)
     return cells
 
 
@@ -90,11 +87,5 @@ def _read_content(path: Path, file: BinaryIO, options: FileOptions) -> Cells:
 
 def _stored(origin: str, frame: pl.DataFrame) -> Cells:
     """Columns that come with types. Every row is kept."""
-    frame = flattened(pl.DataFrame(dict(zip(distinct_names(frame.columns), frame, strict=True))))
-    limits.check_shape(origin, 0, frame.width)
-    declared = {
-        name: Kind.CATEGORY for name, dtype in frame.schema.items() if dtype in (pl.Categorical, pl.Enum)
-    }
-    return Cells(
-        clean_frame(pl.DataFrame({column.name: simplified(column) for column in frame})), declared=declared
-    )
+    frame, declared = plain_columns(origin, frame)
+    return Cells(frame, declared=declared)
