@@ -28,7 +28,7 @@ with progress.reporting(Loud()):
 """
 
 
-def test_kernels_compile_once_notice_edited_callees_and_need_no_cache(tmp_path):
+def test_kernels_compile_once_notice_damage_and_edited_callees_and_need_no_cache(tmp_path):
     package = shutil.copytree(Path(starlace.__file__).parent, tmp_path / "starlace")
     (package / "caller.py").write_text(CALLER)
 
@@ -37,6 +37,12 @@ def test_kernels_compile_once_notice_edited_callees_and_need_no_cache(tmp_path):
         environment = {**os.environ, "PYTHONPATH": str(tmp_path), "STARLACE_CACHE_DIR": str(cache)}
         return subprocess.check_output([sys.executable, "-Bc", PROGRAM], env=environment, text=True).split()
 
+    assert run(1, tmp_path / "cache") == ["compiling", "2"]
+    assert run(1, tmp_path / "cache") == ["2"]
+    (stored,) = (tmp_path / "cache").iterdir()
+    damaged = bytearray(stored.read_bytes())
+    damaged[600:900] = bytes(300)  # in the machine code, so that the file still unpickles
+    stored.write_bytes(damaged)
     assert run(1, tmp_path / "cache") == ["compiling", "2"]
     assert run(1, tmp_path / "cache") == ["2"]
     assert run(5, tmp_path / "cache") == ["compiling", "6"]

@@ -11,9 +11,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import gamma
 
+from starlace.kernels.copies import merge_copies
 from starlace.labeling import blend, diffusion, experts, links, representatives
 from starlace.labeling.answers import Taught
-from starlace.labeling.copies import merge_copies
 from starlace.labeling.neighborhood import from_graph
 from starlace.labeling.pagerank import pagerank
 from starlace.labeling.selection import Coverage

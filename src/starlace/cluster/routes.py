@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from starlace.cluster.regions import Cells, placed
+from starlace.kernels.copies import merge_copies
 from starlace.kernels.pool import run_chunks, single_blas
 from starlace.neighbors import exact_search
 
@@ -104,8 +105,7 @@ def _quantile(found: np.ndarray, recall: float) -> float:
 
 def split_sample(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The probes, which are distinct, and the rest of a shuffled sample."""
-    some = np.ascontiguousarray(sample[: len(sample) // 2][: 10 * PROBES])
-    firsts = np.sort(np.unique(some.view(f"V{sample[0].nbytes}"), return_index=True)[1])[:PROBES]
+    firsts = merge_copies(sample[: len(sample) // 2][: 10 * PROBES], 1)[1][:PROBES]
     return sample[firsts], np.delete(sample, firsts, axis=0)
 
 

@@ -2,7 +2,7 @@
 
 Numba's own cache misses edits to a callee in another file, ignores the bounds-check switch, and shares one
 index file among processes that may race on it. Here each compiled signature is one file, named by a hash of
-everything that went into it.
+everything that went into it. It starts with a checksum, since damaged machine code would crash every run.
 """
 
 import ast
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import xxhash
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
@@ -26,6 +27,7 @@ from platformdirs import user_cache_path
 from starlace import progress
 
 _SOURCE_ROOT = Path(__file__).parents[2]
+_CHECKSUM_BYTES = 16
 
 
 def cache_folder() -> Path:
@@ -41,12 +43,14 @@ class KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # all that loading needs; Numba's full refresh takes 0.4 s
-        try:
-            stored = pickle.loads(self._path(signature, context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            progress.compiling(self._name)
-            return None
-        return CompileResult._rebuild(context, *stored)
+        path = self._path(signature, context.codegen())
+        with suppress(OSError):
+            stored = path.read_bytes()
+            checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            if checksum == _checksum(path, code):
+                return CompileResult._rebuild(context, *pickle.loads(code))
+        progress.compiling(self._name)
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # it holds addresses that are valid in this process only
@@ -55,13 +59,22 @@ class KernelCache(NullCache):
         partial = path.with_suffix(f".{uuid.uuid4().hex}")
         with suppress(OSError):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            partial.write_bytes(dumps(result._reduce()))
-            partial.replace(path)
+            code = dumps(result._reduce())
+            try:
+                partial.write_bytes(_checksum(path, code) + code)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         toolchain = (sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple())
         key = repr((self._sources, [str(argument) for argument in signature], toolchain))
         return cache_folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.kernel"
+
+
+def _checksum(path: Path, code: bytes) -> bytes:
+    """The name counts too, so that one kernel's file cannot pass for another's."""
+    return xxhash.xxh3_128_digest(path.name.encode() + code)
 
 
 @cache

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from starlace.kernels.copies import first_of_each
 from starlace.labeling.answers import Taught
 from starlace.labeling.blend import Blend
-from starlace.labeling.copies import first_of_each
 from starlace.labeling.experts import PROBES, class_counts, gaussian
 from starlace.labeling.selection import Coverage, choose
 from starlace.labeling.setup import Setup

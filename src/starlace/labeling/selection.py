@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starlace.labeling.copies import first_of_each
+from starlace.kernels.copies import first_of_each
 
 _GREEDY = 500  # picks made one by one; the rest of a larger batch is dealt out over the cells
 _BLOCK = 128  # targets at a time, which stay in the cache

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from starlace.labeling.copies import merge_copies
+from starlace.kernels.copies import merge_copies
 from starlace.labeling.diffusion import diffuse
 from starlace.labeling.links import LINK_VIEWS, link_views
 from starlace.labeling.neighborhood import Neighborhood, completed, from_graph, unknown

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from starlace.kernels.copies import merge_copies
 from starlace.kernels.pool import run_chunks
 from starlace.neighbors.scan import scan, split_keys
 
@@ -70,7 +71,7 @@ def number_nodes(
     generators = random.spawn(len(groups))
 
     def order(cell: int, _: int) -> np.ndarray:
-        rows = _merge_copies(vectors, groups[cell], distances[groups[cell]], copies)
+        rows = _chain_copies(vectors, groups[cell], distances[groups[cell]], copies)
         members = vectors[rows]
         leaders = members[generators[cell].choice(len(rows), min(len(rows) // _LEAF + 1, 64), replace=False)]
         return rows[np.sort(nearest(leaders, members)[0] << 32 | np.arange(len(rows))) & 0xFFFFFFFF]
@@ -83,15 +84,16 @@ def number_nodes(
     return Numbering(rows, copies, medoids.astype(np.uint32), outliers.astype(np.uint32))
 
 
-def _merge_copies(
+def _chain_copies(
     vectors: np.ndarray, rows: np.ndarray, distances: np.ndarray, copies: np.ndarray
 ) -> np.ndarray:
     """Chain equal vectors among `rows` in `copies`, and return the first of each. Copies share a distance."""
     _, group, sizes = np.unique(distances, return_inverse=True, return_counts=True)
     tied = rows[sizes[group] > 1]
-    contents = vectors[tied].view(f"V{vectors[0].nbytes}")[:, 0]
-    order = np.argsort(contents, kind="stable")
-    tied, contents = tied[order], contents[order]
-    repeats = np.flatnonzero(contents[1:] == contents[:-1])
+    if not len(tied):
+        return rows
+    nodes = merge_copies(vectors[tied], 1)[0]
+    order = np.argsort(nodes, kind="stable")
+    tied, repeats = tied[order], np.flatnonzero(np.diff(nodes[order]) == 0)
     copies[tied[repeats]] = tied[repeats + 1]
     return np.delete(rows, np.searchsorted(rows, tied[repeats + 1]))

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from starlace.errors import InputError
+from starlace.kernels.copies import first_of_each, merge_copies
 from starlace.labeling.answers import Taught
-from starlace.labeling.copies import first_of_each, merge_copies
 from starlace.labeling.pal.options import PAL
 from starlace.labeling.pal.rounds import play
 from starlace.labeling.pal.tree import Tree, chunk_for, grow_tree, ranking, similarity

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.labeling.copies import first_of_each
+from starlace.kernels.copies import first_of_each
 from starlace.labeling.pal.tree import Tree
 
 _FIRST_CUT = 0.1  # the share of the edges that the first round cuts

@@ -87,6 +87,7 @@ def _unusually_near(distances: np.ndarray) -> np.ndarray | float:
 
 def _distinct_neighbors(generation: Generation, threads: int | None) -> Arrays:
     """The neighbours among distinct rows, by their own columns: two records of one thing differ in links."""
+    from starlace.kernels.copies import merge_copies
     from starlace.tables import Encoder
 
     recipe = generation.recipe
@@ -97,18 +98,12 @@ def _distinct_neighbors(generation: Generation, threads: int | None) -> Arrays:
     else:
         frame = pl.DataFrame(generation.columns(own))
         vectors = Encoder.fit(frame, own, seed=recipe.seed).transform(frame)
-    lines = np.ascontiguousarray(vectors + np.float32(0)).view(f"V{4 * vectors.shape[1]}").ravel()
-    _, firsts, copy_of = np.unique(lines, return_index=True, return_inverse=True)
+    copy_of, firsts = merge_copies(vectors, threads)
     if reusable and len(firsts) == len(vectors):
-        return {
-            **euclidean(generation, nearest_rows(generation, threads)),
-            "copy_of": np.arange(len(vectors)),
-        }
-    order = np.argsort(firsts)
-    return {
-        **_euclidean_neighbors(vectors[firsts[order]], recipe.seed, threads),
-        "copy_of": np.argsort(order)[copy_of],
-    }
+        nearest = euclidean(generation, nearest_rows(generation, threads))
+    else:
+        nearest = _euclidean_neighbors(vectors[firsts], recipe.seed, threads)
+    return {**nearest, "copy_of": copy_of}
 
 
 def _euclidean_neighbors(vectors: np.ndarray, seed: int, threads: int | None) -> Arrays:

@@ -1,4 +1,4 @@
-"""Merging equal rows into nodes."""
+"""Merging equal rows of float32 vectors into nodes. Rows count as equal when their 64-bit hashes are."""
 
 import numpy as np
 
@@ -10,13 +10,13 @@ _CHUNK = 2**22  # values
 
 def merge_copies(vectors: np.ndarray, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Each row's node, and each node's first row. Nodes are in row order, so appending renumbers none."""
+    keys = np.empty(len(vectors), np.uint64)
 
-    def hashes(start: int, stop: int) -> np.ndarray:
-        out = np.empty(stop - start, np.uint64)
-        _hash_rows((vectors[start:stop] + np.float32(0)).view(np.uint32), out)  # the sum turns -0 into 0
-        return out
+    def hashes(start: int, stop: int) -> None:
+        rows = np.add(vectors[start:stop], np.float32(0), order="C")  # the sum turns -0 into 0
+        _hash_rows(rows.view(np.uint32), keys[start:stop])
 
-    keys = np.concatenate(run_chunks(hashes, len(vectors), max(1, _CHUNK // vectors.shape[1]), threads))
+    run_chunks(hashes, len(vectors), max(1, _CHUNK // vectors.shape[1]), threads)
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     is_first = np.zeros(len(vectors), bool)
     is_first[firsts] = True
