@@ -31,7 +31,7 @@ N = range(40)
         ("DueDate", [45300.5 + n for n in N], "date"),
         ("order_date", [20240101 + n % 28 for n in N], "date"),
         ("x", [f"Ann Lee{n}" for n in N], "id"),
-        ("airport name", [f"The great old airport {n}" for n in N], "id"),
+        ("airport name", [f"The great old airport {n}" for n in N], "text"),
         ("x", [f"the parcel came {n} days late" for n in N], "text"),
         ("title", [f"red shoe{n}" for n in N], "text"),
         ("x", [f"包裹晚到了很多天而且坏了{n}" for n in N], "text"),
@@ -70,7 +70,7 @@ def test_columns_can_be_chosen_from_the_header(read):
     ("options", "cause"),
     [
         ({"ids": ["amont"]}, "Did you mean 'amount'"),
-        ({"ignore": ["zzz"]}, "The columns are 'city', 'amount'"),
+        ({"ignore": ["zzz"]}, "The columns are: 'city', 'amount'"),
         ({"kinds": {"city": "colour"}}, "not a kind"),
         ({"kinds": {"city": "number"}}, "'Rome' in row 1 is not a number"),
         ({"kinds": {"city": "date"}}, "not a date"),
@@ -134,7 +134,7 @@ def test_new_rows_that_do_not_fit(read, schema, text, cause):
 
 def test_a_newer_schema_is_refused(read, schema):
     with pytest.raises(NewerFormatError):
-        read(FIRST, like={**schema, "version": 2})
+        read(FIRST, like={**schema, "version": 3})
 
 
 def test_reading_a_typed_frame_again_changes_nothing(read):

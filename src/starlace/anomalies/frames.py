@@ -10,11 +10,11 @@ from starlace.anomalies.variables import UNSEEN, Layout, Rows, Variable, array_r
 from starlace.errors import InputError
 from starlace.tables.frames import as_frame
 from starlace.tables.kinds import Kind
-from starlace.tables.table import type_frame
+from starlace.tables.table import type_frame, warn_left_out
 
 
 def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[Layout, Rows]:
-    """Choose the variables of a training frame. Ids and free text are left out."""
+    """Choose the variables of a training frame. Ids and free text are left out, with a warning."""
     frame = as_frame(source)
     table = type_frame(frame, kinds=kinds)
     # Nested records are flattened, and then the columns no longer correspond.
@@ -33,6 +33,7 @@ def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[La
             f"None of the columns ({', '.join(table.frame.columns)}) holds numbers, categories or dates. "
             "Name a column's kind with kinds={column: 'category'}, or pass text as vectors."
         )
+    warn_left_out(table, {variable.column for variable in variables})
     return Layout(variables, table.schema), _rows(table.frame, variables)
 
 

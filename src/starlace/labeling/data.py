@@ -1,7 +1,7 @@
 """The caller's table and links as arrays, with what a file needs to recognise them again."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import xxhash
@@ -11,6 +11,9 @@ from starlace.kernels.pool import single_blas
 from starlace.labeling.inputs import as_links, as_vectors
 from starlace.storage.arrays import Stored
 from starlace.tables.kinds import Kind, is_frame
+
+if TYPE_CHECKING:
+    from starlace.tables.table import Table
 
 _ENCODER = "encoder."
 
@@ -29,23 +32,23 @@ class Data(NamedTuple):
             return cls(vectors, as_links(edges, len(vectors)), None, None)
 
         from starlace.tables.encoding.encoder import Encoder
-        from starlace.tables.table import type_frame
+        from starlace.tables.table import type_frame, warn_left_out
 
         schema = stored.settings["schema"] if stored else None
         table = type_frame(X, like=schema)
         if stored and schema:
-            arrays = {k.removeprefix(_ENCODER): v for k, v in stored.arrays.items() if k.startswith(_ENCODER)}
-            encoder = Encoder.from_state(arrays, stored.settings["encoder"])
+            encoder = Encoder.from_state(stored.arrays, stored.settings["encoder"], _ENCODER)
         else:
             encoder = Encoder.fit(table.frame, table.kinds, seed=seed)
+            warn_left_out(table, encoder.columns)
         vectors = as_vectors(encoder.transform(table.frame))
-        ids = (table.frame[name].to_numpy() for name, kind in table.kinds.items() if kind == Kind.ID)
+        ids = _id_columns(X, table)
         return cls(vectors, as_links(edges, len(vectors), ids), encoder, table.schema)
 
     def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        arrays, settings = ({}, None) if self.encoder is None else self.encoder.state()
+        arrays, settings = ({}, None) if self.encoder is None else self.encoder.state(_ENCODER)
         return (
-            {"marks": self._marks(), **{_ENCODER + name: array for name, array in arrays.items()}},
+            {"marks": self._marks(), **arrays},
             {"columns": self.vectors.shape[1], "schema": self.schema, "encoder": settings},
         )
 
@@ -70,3 +73,15 @@ class Data(NamedTuple):
         blocks = np.array_split(self.vectors, 1 + self.vectors.size // 2**18)
         with single_blas():
             return np.concatenate([np.column_stack([x @ weights, np.abs(x) @ weights]) for x in blocks])
+
+
+def _id_columns(X: Any, table: "Table") -> Iterator[np.ndarray]:
+    """The columns, as text, that a graph's nodes may be named after. A named pandas index comes first."""
+    from starlace.tables.frames import as_frame, as_text, simplified, with_index
+    from starlace.tables.values.inference import may_name_rows
+
+    indexed, levels = with_index(X)
+    columns = [simplified(column) for name in levels for column in as_frame(indexed.filter([name]))]
+    columns += [table.frame[name] for name, kind in table.kinds.items() if kind == Kind.ID]
+    columns += [column for column in table.frame if column.dtype.is_integer() and may_name_rows(column.name)]
+    yield from (as_text(column).to_numpy() for column in columns)

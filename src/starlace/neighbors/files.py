@@ -32,8 +32,8 @@ def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dic
     if intake.origin is not None:
         arrays["origin"] = intake.origin
     if intake.encoder is not None:
-        weights, settings["encoder"] = intake.encoder.state()
-        arrays |= {_ENCODER + name: array for name, array in weights.items()}
+        weights, settings["encoder"] = intake.encoder.state(_ENCODER)
+        arrays |= weights
     if graph is not None:
         arrays |= {"rows": graph.space.rows, "copies": graph.copies, "codes": graph.space.codes}
         arrays |= {"center": graph.codec.center, "axes": graph.codec.axes, "recalls": graph.recalls}
@@ -57,8 +57,7 @@ def unpack(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Intake, Content
     if "encoder" in settings:
         from starlace.tables.encoding.encoder import Encoder
 
-        weights = {name.removeprefix(_ENCODER): arrays[name] for name in arrays if name.startswith(_ENCODER)}
-        encoder = Encoder.from_state(weights, settings["encoder"])
+        encoder = Encoder.from_state(arrays, settings["encoder"], _ENCODER)
     alive = _array(arrays, "alive", np.bool_, count if arrays["alive"].size else 0)
     rows = Rows.of(vectors, _unpack_ids(arrays, count), int(settings["next_id"]), alive)
     inner = settings["metric"] == "ip"

@@ -8,6 +8,7 @@ from starlace.errors import InputError
 from starlace.kernels.jit import kernel
 from starlace.kernels.pool import run_chunks
 from starlace.storage.arrays import aligned_empty
+from starlace.tables.forks import check_not_forked
 from starlace.tables.kinds import is_frame
 
 if TYPE_CHECKING:
@@ -128,6 +129,7 @@ def _encoded(encoder: "Encoder", given: Any) -> np.ndarray:
         return encoder.transform(given)
     import polars as pl
 
+    check_not_forked()
     if hasattr(given, "to_frame") and hasattr(given, "index"):
         return encoder.transform(given.to_frame().T.infer_objects())[0]
     values = np.asarray(given, dtype=object)

@@ -1,10 +1,11 @@
 """Refusing to use Polars in a forked process, where it would wait for ever on threads that are gone."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
-_THREADS = ("polars", "async-executor", "tokio")  # how Polars names those that it starts
+_THREADS = re.compile(r"polars-\d|async-executor")  # how Polars names its workers
 _running = _lost = False
 
 
@@ -24,9 +25,7 @@ def _before_fork() -> None:
 
 def _has_threads() -> bool:
     try:
-        return any(
-            (task / "comm").read_text().startswith(_THREADS) for task in Path("/proc/self/task").iterdir()
-        )
+        return any(_THREADS.match((task / "comm").read_text()) for task in Path("/proc/self/task").iterdir())
     except (OSError, ValueError):
         return True  # the system does not list them, or one has just ended
 

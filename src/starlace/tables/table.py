@@ -1,10 +1,11 @@
 """Giving each column a kind and the type of that kind. No row is added, dropped or moved."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from starlace import progress
 from starlace.errors import InputError, NewerFormatError
 from starlace.tables.columns import Names, chosen, listing, quoted, respelled, usual_column
 from starlace.tables.frames import as_frame, as_text, check_cells, plain_columns
@@ -12,7 +13,8 @@ from starlace.tables.kinds import Kind
 from starlace.tables.values.conversion import Conventions, Converted, Entry, convert, parse
 from starlace.tables.values.inference import NAMES, Verdict, infer
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+_ASKED = "as asked"
 
 
 class Table(NamedTuple):
@@ -47,6 +49,7 @@ class Clues(NamedTuple):
     decimal: str | None = None
     order: str | None = None  # "day" or "month"
     guess: bool = False  # whether whole numbers may turn out to be codes or dates, as in a file
+    lenient: bool = False  # whether a column may have no cell that fits its kind
 
 
 def type_frame(
@@ -56,6 +59,22 @@ def type_frame(
     columns, declared = plain_columns("The table", as_frame(frame))
     check_cells("The table", columns)
     return type_columns(columns, Clues(declared), kinds, like=like)
+
+
+def warn_left_out(table: Table, used: Collection[str]) -> None:
+    """Name the columns that an engine does not use, apart from those that the caller said were ids."""
+    causes: dict[str, list[str]] = {}
+    for name, kind in table.kinds.items():
+        if name in used or (kind, table.reasons[name]) == (Kind.ID, _ASKED):
+            continue
+        cause = table.reasons[name] if kind == Kind.ID else "free text" if kind == Kind.TEXT else "one value"
+        causes.setdefault(cause, []).append(name)
+    if causes:
+        columns = "; ".join(f"{listing(names)} ({cause})" for cause, names in causes.items())
+        progress.warn(
+            f"Columns left out: {columns}. Drop them from the frame, or make one count by giving it another "
+            "kind or a categorical type."
+        )
 
 
 def type_columns(
@@ -111,7 +130,7 @@ def _typed(
     stated = {name: (kind, "declared in the source") for name, kind in clues.declared.items()}
     stated |= dict.fromkeys(clues.index, (Kind.ID, "the frame's index"))
     stated |= {name: (Kind(entry["kind"]), "as in the first table") for name, entry in first.items()}
-    stated |= {name: (kind, "as asked") for name, kind in given.items()}
+    stated |= {name: (kind, _ASKED) for name, kind in given.items()}
     # All columns are judged before any is converted, since one may settle what another leaves open.
     verdicts = _verdicts(frame, stated, spare, clues.guess)
     shown = frozenset(parsed.shown for _, _, parsed in verdicts.values() if parsed and parsed.shown)
@@ -120,7 +139,9 @@ def _typed(
         kind, _, parsed = verdicts[name]
         earlier = first.get(name, {})
         earlier = earlier if earlier.get("kind") == kind else {}
-        conventions = Conventions(clues.order if kind == Kind.DATE else clues.decimal, shown, clues.separator)
+        conventions = Conventions(
+            clues.order if kind == Kind.DATE else clues.decimal, shown, clues.separator, clues.lenient
+        )
         try:
             converted = convert(column, kind, parsed, earlier, conventions, exact=name in clues.declared)
         except InputError:
@@ -153,7 +174,7 @@ def _verdicts(
             kind, reason = stated[column.name]
             verdicts[column.name] = Verdict(kind, reason, parse(column, kind))
         else:
-            verdicts[column.name] = infer(column, first=guess and place == 0 and frame.width > 1)
+            verdicts[column.name] = infer(column, first=place == 0 and frame.width > 1, guess=guess)
     used = {name: verdict for name, verdict in verdicts.items() if name not in spare}
     if all(verdict.kind == Kind.ID for verdict in used.values()):
         names = [name for name, verdict in used.items() if verdict.reason == NAMES]

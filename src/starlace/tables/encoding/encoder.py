@@ -10,15 +10,25 @@ from starlace import progress
 from starlace.errors import DamagedFileError, InputError, NewerFormatError
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import StrPath
-from starlace.tables.encoding.blocks import Block, fill, fit_categories, fit_numbers, fit_vectors, fit_words
+from starlace.tables.encoding.block import Block, Setting
+from starlace.tables.encoding.categories import CategoryBlock
+from starlace.tables.encoding.numbers import NumberBlock
+from starlace.tables.encoding.vectors import VectorBlock
+from starlace.tables.encoding.words import TextBlock
 from starlace.tables.frames import as_frame
 from starlace.tables.kinds import Kind
-from starlace.tables.table import Table, type_frame
+from starlace.tables.table import Table, type_frame, warn_left_out
 
 _VERSION = 1
-_TEXT_WIDTH = 32
-_LONE_TEXT_WIDTH = 128  # where text is all there is
 _CHUNK_ROWS = 32_768
+# In the order in which they are fitted, and lie in a vector.
+_BLOCKS: dict[type[Block], tuple[Kind, ...]] = {
+    NumberBlock: (Kind.NUMBER, Kind.DATE),
+    CategoryBlock: (Kind.CATEGORY,),
+    TextBlock: (Kind.TEXT,),
+    VectorBlock: (Kind.VECTOR,),
+}
+_METHODS = {block.method: block for block in _BLOCKS}
 
 
 class Encoder:
@@ -30,7 +40,17 @@ class Encoder:
 
     @classmethod
     def fit(cls, frame: Any, kinds: Mapping[str, Kind | str] | None = None, *, seed: int = 0) -> Self:
-        """Fit to a pandas or Polars frame. With `kinds`, only those columns are used; ids never are."""
+        """Learn how to encode each column.
+
+        Args:
+            frame: A pandas or Polars frame.
+            kinds: The columns to use, and the kind of each; ids are never used. Without it, kinds go by
+                the columns' types and values, and a warning names each column that is left out.
+            seed: Seeds the model of a text column.
+
+        Returns:
+            The fitted encoder.
+        """
         frame = as_frame(frame)
         if kinds is not None:
             kinds = {name: kind for name, kind in kinds.items() if kind != Kind.ID}
@@ -44,7 +64,9 @@ class Encoder:
         if table.frame.is_empty():
             raise InputError("The table has no rows.")
         blocks = _fit_blocks(table.frame, features, seed)
-        used = [block.settings["column"] for block in blocks]
+        used = [block.column for block in blocks]
+        if kinds is None:
+            warn_left_out(table, used)
         columns = {name: table.schema["columns"][name] for name in used}
         return cls({**table.schema, "columns": columns, "header": used}, blocks)
 
@@ -56,7 +78,7 @@ class Encoder:
     @property
     def width(self) -> int:
         """The length of each vector. Where all rows were equal it is 1, and every vector is zero."""
-        return sum(block.settings["width"] for block in self._blocks) or 1
+        return sum(block.width for block in self._blocks) or 1
 
     def transform(self, frame: Any) -> np.ndarray:
         """One float32 vector a row. A row's vector does not depend on the rows beside it."""
@@ -67,26 +89,47 @@ class Encoder:
             for start in range(0, len(frame), _CHUNK_ROWS):
                 rows, left = vectors[start : start + _CHUNK_ROWS], 0
                 for block in self._blocks:
-                    cells, width = columns[block.settings["column"]], block.settings["width"]
-                    fill(block, cells.slice(start, _CHUNK_ROWS), rows[:, left : left + width], start)
-                    left += width
+                    cells = columns[block.column].slice(start, _CHUNK_ROWS)
+                    block.fill(cells, rows[:, left : left + block.width], start)
+                    left += block.width
                 advance(len(rows))
         return vectors
 
-    def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        """Arrays and JSON-able settings, to store inside another file."""
-        arrays = {
-            f"block_{n}": block.weights for n, block in enumerate(self._blocks) if block.weights is not None
-        }
-        blocks = [block.settings for block in self._blocks]
+    def state(self, prefix: str = "") -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """The encoder in two parts, to store inside another file.
+
+        Args:
+            prefix: Put before the name of each array.
+
+        Returns:
+            Named arrays, and JSON-able settings.
+        """
+        weights = {f"{prefix}block_{n}": block.weights for n, block in enumerate(self._blocks)}
+        arrays = {name: array for name, array in weights.items() if array is not None}
+        blocks = [block.settings() for block in self._blocks]
         return arrays, {"version": _VERSION, "schema": self._schema, "blocks": blocks}
 
     @classmethod
-    def from_state(cls, arrays: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> Self:
+    def from_state(
+        cls, arrays: Mapping[str, np.ndarray], settings: Mapping[str, Any], prefix: str = ""
+    ) -> Self:
+        """The encoder that `state` described.
+
+        Args:
+            arrays: Its arrays, which may be among others.
+            settings: Its settings.
+            prefix: The one that `state` was given.
+
+        Returns:
+            An encoder that gives the same vectors.
+        """
         try:
             if settings["version"] > _VERSION:
                 raise NewerFormatError("This encoder was stored by a later release. Upgrade Starlace.")
-            blocks = [Block(block, arrays.get(f"block_{n}")) for n, block in enumerate(settings["blocks"])]
+            blocks = [
+                _METHODS[fields.pop("method")](**fields, weights=arrays.get(f"{prefix}block_{n}"))
+                for n, fields in enumerate(map(dict, settings["blocks"]))
+            ]
             return cls(settings["schema"], blocks)
         except (KeyError, TypeError):
             raise DamagedFileError("The stored encoder is incomplete. Fit it again.") from None
@@ -113,15 +156,11 @@ def _noted(table: Table) -> Table:
 
 
 def _fit_blocks(frame: pl.DataFrame, kinds: Mapping[str, Kind], seed: int) -> list[Block]:
-    def named(*wanted: Kind) -> list[pl.Series]:
-        return [frame[name] for name, kind in kinds.items() if kind in wanted]
-
-    blocks = list(filter(None, map(fit_numbers, named(Kind.NUMBER, Kind.DATE))))
-    blocks += filter(None, map(fit_categories, named(Kind.CATEGORY)))
-    texts, vectors = named(Kind.TEXT), named(Kind.VECTOR)
-    width = _TEXT_WIDTH if blocks or vectors or len(texts) > 2 else _LONE_TEXT_WIDTH
-    blocks += filter(None, (fit_words(column, width, seed) for column in texts))
-    # An embedding sums up many features, so embeddings weigh as much as all other columns together.
-    # One on its own is left as it is, so that distances are the user's own.
-    variance = max(len(blocks) / len(vectors), 1) if vectors and len(blocks) + len(vectors) > 1 else None
-    return blocks + [fit_vectors(column, variance) for column in vectors]
+    blocks: list[Block] = []
+    later = len(kinds)
+    for block, its_kinds in _BLOCKS.items():
+        names = [name for name, kind in kinds.items() if kind in its_kinds]
+        later -= len(names)
+        setting = Setting(seed, len(blocks), len(names), later)
+        blocks += filter(None, (block.fit(frame[name], setting) for name in names))
+    return blocks

@@ -26,6 +26,7 @@ def read_table(
     ignore: Names = (),
     spare: Names = (),
     like: Mapping[str, Any] | None = None,
+    lenient: bool = False,
     decimal: str | None = None,
     day_first: bool | None = None,
     encoding: str | None = None,
@@ -35,12 +36,26 @@ def read_table(
 ) -> Table:
     """Read a file, or a pandas or Polars frame, and give each column a kind.
 
-    `kinds` overrides what is inferred, `ids` are kept as typed, and `ignore` are left out. `spare` columns
-    are carried along without being features: they stay as typed if they cannot be read, and later rows may
-    lack them. A column may be named in any letter case, and takes the spelling used here.
+    A column may be named in any letter case, and takes the spelling used here.
 
-    `like` is the `schema` of an earlier table, whose columns, kinds and spellings then hold. The other
-    options settle what a file leaves in doubt.
+    Args:
+        source: A path, or a frame. A named pandas index becomes a column of ids.
+        kinds: Kinds that override what is inferred.
+        ids: Columns to keep as typed.
+        ignore: Columns to leave out.
+        spare: Columns that are carried along without being features. They stay as typed if they cannot be
+            read, and later rows may lack them.
+        like: The `schema` of an earlier table, whose columns, kinds and spellings then hold.
+        lenient: Take a column of numbers or dates as missing, instead of refusing it, if no cell is one.
+        decimal: The decimal mark, "." or ",", where the cells leave it in doubt.
+        day_first: Whether the day comes before the month, where the cells leave it in doubt.
+        encoding: The name of a text file's encoding.
+        separator: The character between a text file's cells.
+        sheet: A workbook's sheet, by name or by number from 1.
+        header: Whether the first row holds the columns' names.
+
+    Returns:
+        The table.
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be '.' or ','; got {decimal!r}.")
@@ -51,7 +66,7 @@ def read_table(
     if like and not cells.named and frame.width == len(like["header"]):
         frame = frame.rename(dict(zip(frame.columns, like["header"], strict=True)))
     order = None if day_first is None else "day" if day_first else "month"
-    clues = Clues(cells.declared, index, cells.separator, decimal, order, guess=True)
+    clues = Clues(cells.declared, index, cells.separator, decimal, order, guess=True, lenient=lenient)
     table = type_columns(frame, clues, kinds, ids, ignore, spare, like)
     return table._replace(notes=[*cells.notes, *table.notes])
 

@@ -1,6 +1,7 @@
 """Categories: one value for all the spellings of a word, and booleans in their many spellings."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 
 import polars as pl
 
@@ -13,6 +14,15 @@ _FALSE = {"false", "f", "no", "n", "falsch", "nein", "nee", "faux", "non", "fals
 _TRUTH = dict.fromkeys([*_TRUE, "1", "1.0"], True) | dict.fromkeys([*_FALSE, "0", "0.0"], False)
 _MOST_SPELLINGS = 40
 _FEW_LETTERS = 4
+_ODD_CASE = r"\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}"  # a word in neither lower, upper nor title case
+
+
+class Case(StrEnum):
+    """What letter case says in a column."""
+
+    IGNORED = "ignored"
+    WORDS = "words"  # nothing, except between two odd spellings, such as ShAdR and ShAdr
+    CODES = "codes"  # it tells values apart
 
 
 def are_booleans(cells: pl.Series) -> bool:
@@ -31,8 +41,15 @@ def parse_booleans(cells: pl.Series) -> pl.Series:
     return cells.replace_strict(spellings, truth, default=None, return_dtype=pl.Boolean)
 
 
+def case_of(cells: pl.Series) -> Case:
+    """A word is written in lower, upper or title case, or its own way (PayPal). Two odd ways mean codes."""
+    values = cells.drop_nulls().unique()
+    odd = _tidied(values.filter(values.str.contains(_ODD_CASE))).unique()
+    return Case.WORDS if odd.str.to_lowercase().is_unique().all() else Case.CODES
+
+
 def merge_spellings(
-    cells: pl.Series, known: Sequence[str], exact: bool
+    cells: pl.Series, known: Sequence[str], exact: bool, case: Case = Case.IGNORED
 ) -> tuple[pl.Series, list[str], list[str]]:
     """Give values that differ only in letter case, spacing or a final period their commonest spelling.
 
@@ -49,7 +66,7 @@ def merge_spellings(
         return cells, counts["cell"].to_list(), []
     earlier = pl.Series("cell", known, pl.String)
     spellings = pl.concat([earlier, counts["cell"]]).unique(maintain_order=True)
-    keys = _folded(spellings)
+    keys = _tidied(spellings) if case == Case.CODES else _folded(spellings)
     # In a large alphabet of one-letter codes, "a" and "A" are meant to differ.
     if keys.is_unique().all() or (keys.n_unique() > _FEW_LETTERS and (keys.str.len_chars() == 1).all()):
         return cells, counts["cell"].to_list(), []
@@ -58,6 +75,9 @@ def merge_spellings(
     )
     pairs = pl.DataFrame({"cell": spellings, "key": keys}).select("cell", usual=usual)
     changed = pairs.filter(pl.col("cell") != pl.col("usual"))
+    if case == Case.WORDS:
+        odd = changed["cell"].str.contains(_ODD_CASE) & changed["usual"].str.contains(_ODD_CASE)
+        changed = changed.filter(~odd | (_tidied(changed["cell"]) == _tidied(changed["usual"])))
     notes = [
         f"Column {quoted(cells.name)}: merged {counted(len(changed), 'spelling')}, "
         f"such as {quoted(rare)} into {quoted(common)}."
@@ -68,5 +88,8 @@ def merge_spellings(
 
 
 def _folded(cells: pl.Series) -> pl.Series:
-    text = cells.str.normalize("NFKC").str.to_lowercase()
-    return text.str.replace_all(r"\s+", " ").str.replace(r"(\pL\pL)\.$", "$1")
+    return _tidied(cells).str.to_lowercase()
+
+
+def _tidied(cells: pl.Series) -> pl.Series:
+    return cells.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.replace(r"(\pL\pL)\.$", "$1")

@@ -10,7 +10,7 @@ from starlace.errors import InputError
 from starlace.tables.frames import as_text
 from starlace.tables.kinds import Kind
 from starlace.tables.text import Parsed, counted, is_missing, quoted
-from starlace.tables.values.categories import are_booleans, merge_spellings, parse_booleans
+from starlace.tables.values.categories import Case, are_booleans, case_of, merge_spellings, parse_booleans
 from starlace.tables.values.dates import dates_from_numbers, parse_dates
 from starlace.tables.values.numbers import parse_numbers
 from starlace.tables.values.vectors import as_vectors
@@ -24,6 +24,7 @@ class Conventions(NamedTuple):
     given: str | None  # by the user
     shown: frozenset[str]  # by the columns that can be read only one way
     separator: str | None = None
+    lenient: bool = False  # whether a column without one readable cell is missing, instead of refused
 
 
 class Converted(NamedTuple):
@@ -84,7 +85,9 @@ def _to_values(
     if kind == Kind.NUMBER:
         entry["whole"] = values.dtype != pl.Float64 and earlier.get("whole", True)
         values = values.cast(pl.Int64 if entry["whole"] else pl.Float64)
-    return Converted(values, entry, notes + (_unread(column, values, kind) if parsed else []))
+    return Converted(
+        values, entry, notes + (_unread(column, values, kind, conventions.lenient) if parsed else [])
+    )
 
 
 def _settle(name: str, parsed: Parsed, earlier: str | None, conventions: Conventions) -> str | None:
@@ -116,7 +119,7 @@ def _settle(name: str, parsed: Parsed, earlier: str | None, conventions: Convent
     )
 
 
-def _unread(cells: pl.Series, values: pl.Series, what: str) -> list[str]:
+def _unread(cells: pl.Series, values: pl.Series, what: str, lenient: bool) -> list[str]:
     """Tell of the filled cells that became missing, and refuse numbers or dates if none could be read."""
     if values.null_count() == cells.null_count():
         return []
@@ -124,7 +127,7 @@ def _unread(cells: pl.Series, values: pl.Series, what: str) -> list[str]:
     strays = rows.filter(~is_missing(cells.gather(rows)))
     row = (strays if len(strays) else rows)[0]
     example = f"{quoted(cells[row])} in row {row + 1:,}"
-    if len(strays) and not values.count() and values.dtype != pl.Boolean:
+    if len(strays) and not values.count() and not lenient:
         raise InputError(
             f"Column {quoted(cells.name)}: {example} is not a {what}. Correct it, or change the kind."
         )
@@ -138,7 +141,9 @@ def _to_categories(column: pl.Series, earlier: Entry, exact: bool) -> Converted:
     cells = as_text(column)
     if earlier.get("boolean") or (not earlier and not exact and are_booleans(cells)):
         values = parse_booleans(cells)
-        return Converted(values, {"boolean": True}, _unread(cells, values, "yes or no"))
+        return Converted(values, {"boolean": True}, _unread(cells, values, "yes or no", lenient=True))
     exact = earlier.get("exact", exact)
-    values, spellings, notes = merge_spellings(cells, earlier.get("values", ()), exact)
-    return Converted(values, {"values": spellings, "exact": exact}, notes)
+    # A schema of version 1 has no `case`, and its later rows are merged as its first ones were.
+    case = earlier.get("case", Case.IGNORED) if earlier else case_of(cells)
+    values, spellings, notes = merge_spellings(cells, earlier.get("values", ()), exact, Case(case))
+    return Converted(values, {"values": spellings, "exact": exact, "case": str(case)}, notes)

@@ -3,9 +3,11 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from starlace.tables import limits
+from starlace.tables.columns import words_of
 from starlace.tables.frames import as_text
 from starlace.tables.kinds import Kind
 from starlace.tables.text import UNSPACED, Parsed, counted, is_missing, sample
@@ -14,23 +16,13 @@ from starlace.tables.values.dates import dates_from_numbers, parse_dates
 from starlace.tables.values.numbers import are_codes, parse_numbers
 from starlace.tables.values.vectors import are_vectors
 
-# By the last word of a column's name.
-_ID_WORDS = {
-    "id",
-    "uuid",
-    "guid",
-    "key",
-    "pk",
-    "sku",
-    "isbn",
-    "ssn",
-    "iban",
-    "zip",
-    "zipcode",
-    "postcode",
-    "phone",
-}
-_ID_WORDS_IF_UNIQUE = {"no", "nr", "number", "code", "idx", "account", "node", "row"}
+# A whole word of a name that says id is enough. Any other word needs the values to bear it out.
+_ID_WORDS = {"id", "uuid", "guid"}
+_RUN_TOGETHER = re.compile(
+    r"(user|customer|client|member|account|order|item|product|movie|node|row|record|session|patient)id"
+)
+_CODE_WORDS = {"key", "pk", "sku", "isbn", "ssn", "iban", "zip", "zipcode", "postcode", "phone"}
+_SERIAL_WORDS = {"no", "nr", "number", "code", "idx", "index", "unnamed", "account", "node", "row"}
 _NAME_WORDS = {"name", "surname", "email", "address", "url"}
 _TEXT_WORDS = {"text", "title", "description", "comment", "comments", "note", "notes", "message", "review"}
 _TEXT_WORDS |= {"summary", "subject", "body", "memo", "query", "tags"}
@@ -47,8 +39,12 @@ class Verdict(NamedTuple):
     parsed: Parsed | None = None  # kept, so that text is parsed once
 
 
-def infer(column: pl.Series, first: bool) -> Verdict:
-    """Judge a simplified column. `first` says that it is the first of several, where row numbers are put."""
+def infer(column: pl.Series, first: bool, guess: bool) -> Verdict:
+    """Judge a simplified column.
+
+    `first` says that it is the first of several, where row numbers are put. Without `guess`, whole numbers
+    are numbers unless their name says id, or they count the rows under a name that says so.
+    """
     if column.dtype.is_nested():
         return Verdict(Kind.VECTOR, "lists of numbers") if are_vectors(column) else _of_words(as_text(column))
     if column.dtype == pl.Boolean:
@@ -56,13 +52,13 @@ def infer(column: pl.Series, first: bool) -> Verdict:
     if column.dtype == pl.Datetime:
         return Verdict(Kind.DATE, "dates")
     if column.dtype != pl.String:
-        return _of_numbers(column, None, first)
+        return _of_numbers(column, None, first, guess)
     if not column.count():
         return Verdict(Kind.CATEGORY, "empty")
     if are_codes(column):
         return _of_codes(column, "digits kept as typed")
     if (numbers := parse_numbers(column)) and _fits(column, numbers.values):
-        return _of_numbers(numbers.values, numbers, first)
+        return _of_numbers(numbers.values, numbers, first, guess)
     if (dates := parse_dates(column)) and _fits(column, dates.values):
         return Verdict(Kind.DATE, "dates", dates)
     if are_booleans(column):
@@ -86,38 +82,54 @@ def _fits(cells: pl.Series, values: pl.Series) -> bool:
     return not is_level and (len(strays) <= read / 9 or (len(strays) == 1 and read >= 4))
 
 
-def _words_of(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
+def may_name_rows(name: str) -> bool:
+    """Whether a column of whole numbers under this name could be what links call the rows by."""
+    return not (_CODE_WORDS | _SERIAL_WORDS).isdisjoint(words_of(name)[-1:])
 
 
-def _of_numbers(values: pl.Series, parsed: Parsed | None, first: bool) -> Verdict:
+def _says_id(words: list[str]) -> bool:
+    return any(word in _ID_WORDS or _RUN_TOGETHER.fullmatch(word) for word in words[:1] + words[-1:])
+
+
+def _of_numbers(values: pl.Series, parsed: Parsed | None, first: bool, guess: bool) -> Verdict:
     number = Verdict(
         Kind.NUMBER, f"numbers in {parsed.unit}" if parsed and parsed.unit else "numbers", parsed
     )
-    words = _words_of(values.name)
-    hinted = words[-1] in _ID_WORDS_IF_UNIQUE or words[-1].endswith("id") or words in (["index"], ["unnamed"])
-    if not (first or hinted or words[-1] in _ID_WORDS or "date" in words):
+    words = words_of(values.name) or [""]
+    first, dated = guess and first, guess and "date" in words
+    coded, serial = guess and words[-1] in _CODE_WORDS, words[-1] in _SERIAL_WORDS
+    if not (first or dated or coded or serial or _says_id(words)):
         return number
     whole = values.drop_nulls().drop_nans()
     if whole.is_empty():
         return number
-    if "date" in words and whole.is_between(*_SHEET_DAYS).all():
+    if dated and whole.is_between(*_SHEET_DAYS).all():
         return Verdict(Kind.DATE, "a spreadsheet's day numbers", parsed)
     if whole.dtype.is_float() and not (whole == whole.floor()).all():
         return number
-    if words[-1] in _ID_WORDS:
+    if _says_id(words):
         return _of_codes(whole, "named as an id")
-    if (
-        "date" in words
-        and whole.is_between(19000101, 21001231).all()
-        and dates_from_numbers(whole).is_not_null().all()
-    ):
+    if dated and whole.is_between(19000101, 21001231).all() and dates_from_numbers(whole).is_not_null().all():
         return Verdict(Kind.DATE, "dates such as 20240131", parsed)
-    if hinted and len(whole) >= 5 and whole.is_unique().all():
-        return Verdict(Kind.ID, "named as an id, and all different")
-    if first and len(whole) >= _FEW and whole[0] in (0, 1) and (whole.diff() == 1).all():
+    steps = whole[0] in (0, 1) and (whole.diff() == 1).all()
+    if steps and len(whole) >= (5 if serial else _FEW) and (first or serial):
         return Verdict(Kind.ID, "row numbers")
+    if coded and (_of_one_length(whole) or _dealt_out(whole)):
+        return _of_codes(whole, "codes")
+    if guess and serial and len(whole) >= 5 and whole.is_unique().all():
+        return Verdict(Kind.ID, "serial numbers") if _of_one_length(whole) or _dealt_out(whole) else number
     return number
+
+
+def _of_one_length(whole: pl.Series) -> bool:
+    """Whether all have the same number of digits, as codes do and amounts seldom do."""
+    ends = whole.min(), whole.max()
+    return bool((whole > 0).all()) and len({len(str(end)) for end in ends}) == 1
+
+
+def _dealt_out(whole: pl.Series) -> bool:
+    """Whether all differ, in a range so narrow that by chance some would be equal."""
+    return bool(np.ptp(whole.to_numpy().astype(float)) < len(whole) ** 2 / 6 and whole.is_unique().all())
 
 
 def _of_codes(codes: pl.Series, reason: str) -> Verdict:
@@ -130,13 +142,14 @@ def _of_codes(codes: pl.Series, reason: str) -> Verdict:
 
 def _of_words(cells: pl.Series) -> Verdict:
     filled, distinct = cells.count(), cells.drop_nulls().n_unique()
-    last = _words_of(cells.name)[-1]
-    if last in _ID_WORDS:
+    named = words_of(cells.name) or [""]
+    last = named[-1]
+    if _says_id(named):
         return _of_codes(cells, "named as an id")
     some = sample(cells).str.head(1000)
     words = some.str.count_matches(rf"[{UNSPACED}]{{2}}|[^\s{UNSPACED}]+").sum() / max(len(some), 1)
-    prose = (words >= _WORDS_OF_TEXT and last not in _NAME_WORDS) or (words >= 1.5 and last in _TEXT_WORDS)
-    all_different = distinct == filled and (filled >= 8 or prose or last in _NAME_WORDS)
+    prose = words >= _WORDS_OF_TEXT or (words >= 1.5 and last in _TEXT_WORDS)
+    all_different = distinct == filled and (filled >= 8 or prose or last in _NAME_WORDS | _CODE_WORDS)
     varied = all_different or (2 * distinct > filled and distinct > _FEW) or distinct > limits.CATEGORIES
     if prose and (varied or distinct > 10 * _FEW):
         return Verdict(Kind.TEXT, f"about {words:.0f} words a cell")
