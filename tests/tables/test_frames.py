@@ -155,7 +155,8 @@ def test_a_forked_process_refuses_frames_and_still_takes_arrays():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a list of threads")
 def test_a_fork_before_any_table_was_used_may_use_them():
     code = (
-        "import os, signal, sys, polars as pl; from starlace.tables import Encoder, read_table\n"
+        "import os, signal, sys, polars as pl; from starlace import Workspace\n"
+        "from starlace.tables import Encoder, read_table\n"
         "if os.fork(): sys.exit(bool(os.wait()[1]))\n"
         "signal.alarm(60); Encoder.fit(read_table(pl.DataFrame({'x': ['a', 'b'] * 99})).frame)"
     )

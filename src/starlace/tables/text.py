@@ -38,7 +38,7 @@ FORMULA = r"['\s]*[=+\-@＝＋－＠]"
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"  # scripts without spaces between words
 
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\ufeff"
-_IS_MISSING = pl.first().str.to_lowercase().is_in(pl.Series(sorted(MISSING)).implode()).fill_null(True)
+_IS_MISSING = pl.first().str.to_lowercase().is_in(sorted(MISSING)).fill_null(True)
 _SAMPLE = 1000
 
 
