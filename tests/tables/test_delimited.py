@@ -34,6 +34,13 @@ SAME = {
     "padded": CLEAN.replace(",", " , "),
     "padded quotes": CLEAN.replace(",Köln,", ', "Köln" ,'),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "single quotes": "".join("'" + line.replace(",", "','") + "'\n" for line in CLEAN.splitlines()),
+    "single quotes below a title": "Ann's payments\n"
+    + SEMICOLONS.replace(";Köln;", ";'Köln';").replace("São Paulo", "'São Paulo'"),
+    "Hive's separator": CLEAN.replace(",", "\x01"),
+    "footnotes": CLEAN + "\nFootnotes:\n1,Leaves out the fees.\n2,Counted twice by the bank.\n\nRounded\n",
+    "footnotes without a heading": CLEAN + "\n(a),Leaves out the fees.\n* provisional\n",
+    "totals and remarks": CLEAN + "Total,,1237.25,\n1) Estimated\n",
     "sep line": "sep=;\r\n" + SEMICOLONS,
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator on rows": HEADER + "\n" + BODY.replace("\n", ",\n") + ",\n",
@@ -57,7 +64,7 @@ SAME = {
     "code fence": f"```csv\n{CLEAN}```\n",
     "decomposed accents": CLEAN.replace("ö", "o\u0308"),
     "no-break space": CLEAN.replace("São ", "São\u00a0"),
-    **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-32", "cp1252"]},
+    **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-32"]},
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
 }
 
@@ -74,7 +81,7 @@ def test_same_as_the_clean_file(read, form):
     assert_frame_equal(read(SAME[form]).frame, read(CLEAN).frame)
 
 
-@pytest.mark.parametrize("form", ["title", "units", "totals", "remarks", "repeated header", "cp1252"])
+@pytest.mark.parametrize("form", ["title", "units", "totals", "remarks", "repeated header"])
 def test_what_is_skipped_or_guessed_is_noted(read, form):
     assert read(SAME[form]).notes
 
@@ -105,6 +112,15 @@ def test_named_encoding(read, encoding, word):
         (CLEAN.encode("utf-16-le"), {}, "--encoding"),
         (b"id\n\x81\x8d\n", {}, "--encoding"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not text in utf-8"),
+        (CLEAN.encode("cp1252"), {}, "line 2, is not text in utf-8.*--encoding cp1252"),
+        (CLEAN.encode() * 500 + b"K\xf6ln", {}, "line 2,001, is not text"),
+        (CLEAN, {"encoding": "hex"}, "not an encoding"),
+        ("a,b,c\n1,2,3\n\n4,5\n7,8,9\n", {}, "row 4, has 2 cells where 3"),
+        (CLEAN + "010,Bo", {}, "row 5, has 2 cells where 4"),
+        ("1,2\n3,4\n5,6,7\n8,9\n", {}, "row 3, has 3 cells where 2"),
+        (f"{HEADER}\n{ROWS[0]}\nconnection lost\n{ROWS[1]}\n", {}, "row 3, has 1 cell where 4"),
+        ("name      city\nAda King  Bonn\nAl        New York City\n", {}, "aligned by spaces"),
+        ("1::10::5\n2::11::3\n", {}, "--separator"),
         (CLEAN, {"encoding": "klingon"}, "klingon"),
         (CLEAN, {"separator": "::"}, "one ASCII character"),
         ("<!DOCTYPE html><table>", {}, "web page"),
@@ -174,10 +190,51 @@ def test_one_column_keeps_its_commas(read):
     assert read("\n".join(["note", *cells]), ids=["note"]).frame["note"].to_list() == cells
 
 
-def test_short_rows_are_padded_and_noted(read):
-    table = read("a,b,c\n1,2,3\n\n4,5\n7,8,9\n")
-    assert table.frame.rows() == [(1, 2, 3), (4, 5, None), (7, 8, 9)]
-    assert "row 4" in table.notes[0]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fee,tax,duty\npending,waived,exempt\n1,2,3\n4,5,6\n7,8,9\n",
+        "fee,fee,duty\npending,waived,exempt\n1,2,3\n4,5,6\n7,8,9\n",
+        "fee,tax,duty\n1,2,3\nfee,tax,duty\n4,5,6\n7,8,9\n",
+        "Fees\nshop,tax,duty\na,2,3\nb,5,6\nc,8,9\nTotal,15,18\n",
+    ],
+)
+def test_a_stated_header_keeps_every_row(read, text):
+    assert read(text, header=True).frame.shape == (4, 3)
+
+
+@pytest.mark.parametrize("clean_rows", [0, 300])
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"marked \"fragile\" on top"', 'marked "fragile" on top'),
+        (r'"a \"b\", in C:\temp\\"', 'a "b", in C:\\temp\\'),
+        (r'"5\""', '5"'),
+        (r"one\, two", "one, two"),
+        (r"\N", None),
+        ('"C:\\temp\\"', "C:\\temp\\"),
+        ("C:\\temp\\", "C:\\temp\\"),
+        (r'"{""a"": ""x\""y""}"', r'{"a": "x\"y"}'),
+        ("'t Hart", "'t Hart"),
+        ("'so called'", "'so called'"),
+    ],
+)
+def test_escapes(read, written, meant, clean_rows):
+    text = "id,note,n\n" + "k,plain,1\n" * (2 + clean_rows) + f"k,{written},2\nk,last,3\n"
+    assert read(text, ids=["note"]).frame.rows()[-2:] == [("k", meant, 2), ("k", "last", 3)]
+
+
+def test_single_quotes_may_hold_separators_and_escapes(read):
+    frame = read("'id','n'\n'a, b',1\n'it\\'s',2\n'5\" disk',\\N\n").frame
+    assert frame.rows() == [("a, b", 1), ("it's", 2), ('5" disk', None)]
+
+
+def test_a_row_of_nulls_is_a_row(read):
+    assert read("zone,n\n\\N,\\N\nnorth,1\nsouth,2\n").frame.rows() == [
+        (None, None),
+        ("north", 1),
+        ("south", 2),
+    ]
 
 
 def test_quotes_inside_cells(read):
@@ -207,7 +264,8 @@ def test_large_files_with_late_surprises(read):
     rows = CLEAN + f"{BODY}\n" * 100
     for end in ["", "  \n\n", "Source: the bank\n", "\r"]:
         assert read("Payments\n" + rows + end).frame.shape == (303, 4)
-    assert "row 305" in read(rows + "010,Bonn\n" + BODY).notes[0]
+    with pytest.raises(InputError, match="row 305, has 2 cells"):
+        read(rows + "010,Bonn\n" + BODY)
 
 
 cell = st.text('ab ,;"\n\t|#é', max_size=6).map(lambda text: f"x{text}y")

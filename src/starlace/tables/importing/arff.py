@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 
 import polars as pl
 
@@ -17,6 +18,19 @@ _VALUE = re.compile(rf"\s*+({_QUOTED}|[^,%]*+)\s*+(,|%.*|$)")
 _WORD = re.compile(rf"{_QUOTED}|%.*|,|[^\s%,]+")
 _PAIR = re.compile(rf"(?<!\d)(\d{{1,9}})\s+({_QUOTED}|[^,}}]+)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+# The runs of letters in Java's date patterns, and strptime's for them.
+_PARTS = {
+    "yy": "y",
+    "y+": "Y",
+    "MMM": "b",
+    "MM?": "m",
+    "M+": "B",
+    "d+": "d",
+    "D+": "j",
+    "E{1,3}": "a",
+    "E+": "A",
+}
+_PARTS |= {"H+": "H", "h+": "I", "m+": "M", "s+": "S", "S+": "f", "a+": "p", "[XZ]+": "z", "z+": "Z"}
 
 Lines = Iterator[tuple[int, str]]
 
@@ -41,8 +55,23 @@ def read_arff(origin: str, text: bytes) -> Cells:
             )
         rows.append(row)
     frame = pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
+    for name, (_, form) in zip(names, attributes, strict=True):
+        if (pattern := re.match(rf"(?i:date)\s+({_QUOTED}|[^%]+)", form)) and "y" in pattern[1]:
+            frame = frame.with_columns(_dates(origin, frame[name], _unquoted(pattern[1]) or ""))
     declared = {name: Kind.CATEGORY for name, listed in zip(names, nominal, strict=True) if listed}
     return Cells(clean_frame(frame), declared=declared, separator=",")
+
+
+def _dates(origin: str, cells: pl.Series, pattern: str) -> pl.Series:
+    def part(run: re.Match[str]) -> str:
+        return next((f"%{_PARTS[key]}" for key in _PARTS if re.fullmatch(key, run[0])), run[0].strip("'"))
+
+    layout = re.sub(r"'[^']*'|([a-zA-Z])\1*", part, pattern)
+    try:
+        dates = [datetime.strptime(cell, layout) if cell else None for cell in cells]
+    except (ValueError, re.error) as error:
+        raise InputError(f"{origin}: {quoted(cells.name)} is declared as {pattern!r}, but {error}.") from None
+    return pl.Series(cells.name, dates, pl.Datetime("us")).dt.replace_time_zone(None)
 
 
 def _attributes(origin: str, lines: Lines) -> list[tuple[str | None, str]]:

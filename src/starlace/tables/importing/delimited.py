@@ -5,22 +5,25 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
 from starlace.tables.importing.cells import Cells
-from starlace.tables.importing.headers import filled_rows, find_layout, looks_like_value, table_in
+from starlace.tables.importing.headers import find_layout, looks_like_value, table_in
 from starlace.tables.text import FORMULA, clean, counted
 
-_SEPARATORS = "\t;|,"  # rarest in ordinary text first, which settles ties
+_SEPARATORS = "\x01\t;|,"  # rarest in ordinary text first, which settles ties
 _NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LINE_END = re.compile(rb"\r\n?|\n")
 _HEAD_ROWS = 200
 _HEAD_BYTES = 1 << 22
+_SNIFF_CHARS = 1 << 16
 _BATCH_CELLS = 1_000_000
 
 
@@ -33,20 +36,36 @@ def read_delimited(
         separator, text = separator or stated[1].decode(), text[stated.end() :]
     start = text[:_HEAD_BYTES].decode(errors="ignore")
     if "\0" in start[:2] or start[:1000].count("\0") > len(start[:1000]) // 3:
-        raise InputError(f"{origin} is not a text table. If it is UTF-16, name its encoding (--encoding).")
-    separator = _checked(separator) if separator else _find_separator(start, suffix)
-    head = _head(start, separator)
+        raise InputError(f"{origin} is binary, not a text table. If it is UTF-16, name its --encoding.")
+    separator = _checked(separator) if separator else _find_separator(origin, start, suffix)
+    dialect = {"delimiter": separator, **_quoting(text, start, separator)}
+    if "escapechar" in dialect:  # any other backslash stands for itself, as in \N or C:\temp
+        text = re.sub(rf"""(\\[\\"'\r\n{re.escape(separator)}])|(\\)""".encode(), rb"\1\2\2", text)
+    head = _head(start, **dialect)
     limits.check_shape(origin, text.count(b"\n"), max(map(len, head), default=1))
-    grid, lengths = _split(origin, text, separator, head)
+    grid, lengths = _split(origin, text, dialect, head)
     grid = pl.DataFrame([_unguarded(clean(column)) for column in grid])
     if separator == " ":  # the words of a comment would pass for column names
         grid = grid.select(pl.when(~pl.nth(0).str.contains("^[#%]")).then(pl.all()))
     layout = find_layout(origin, grid, header)
-    if layout.header is not None and layout.header < len(head):
-        _refuse_long_rows(origin, grid, layout.header, len(head[layout.header]))
-    cells = table_in(grid, layout)
-    notes = _short_rows(grid, lengths, layout.start, cells.frame)
-    return cells._replace(separator=separator, notes=cells.notes + notes)
+    cells, places = table_in(grid, layout)
+    # The header, or else most rows, say how many cells a row has. Only empty cells at the end may differ.
+    top = layout.start if layout.header is None else layout.header
+    width = lengths.gather(places).mode().sort()[0] if layout.header is None else lengths[top]
+    last = max(place for place, column in enumerate(grid.slice(top), 1) if column.count())
+    odd = grid.select(pl.any_horizontal(lengths < min(width, last), pl.nth(range(width, last)).is_not_null()))
+    if len(rows := places.filter(odd.to_series().gather(places))):
+        raise uneven_row(origin, rows[0] + 1, lengths[rows[0]], width)
+    frame = cells.frame.select(pl.all().replace("\\N", None)) if b"\\" in text else cells.frame  # SQL's NULL
+    return cells._replace(frame=frame, separator=separator)
+
+
+def uneven_row(origin: str, row: int, cells: int, width: int) -> InputError:
+    remedy = "Put quotes around cells that hold the separator, add the missing column name"
+    return InputError(
+        f"{origin}, row {row:,}, has {counted(cells, 'cell')} where {width:,} are expected. "
+        f"{remedy if cells > width else 'Complete or remove that line'}, or name the separator (--separator)."
+    )
 
 
 def _checked(separator: str) -> str:
@@ -56,12 +75,12 @@ def _checked(separator: str) -> str:
     return separator
 
 
-def _head(start: str, separator: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(start, newline=""), delimiter=separator, skipinitialspace=True)
+def _head(start: str, delimiter: str, **quoting: Any) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(start, newline=""), delimiter=delimiter, skipinitialspace=True, **quoting)
     return list(islice(reader, _HEAD_ROWS))
 
 
-def _find_separator(start: str, suffix: str) -> str:
+def _find_separator(origin: str, start: str, suffix: str) -> str:
     """The character that divides the most rows into one number of cells."""
     heads = {separator: _content(_head(start, separator)) for separator in _SEPARATORS}
     best = max(heads, key=lambda separator: _agreement(heads[separator]))
@@ -75,7 +94,34 @@ def _find_separator(start: str, suffix: str) -> str:
     numeric = all(looks_like_value(cell) == "number" for row in rows[1:] for cell in row)
     if _agreement(rows) > 0.9 and (numeric or suffix not in (".csv", ".tsv")):
         return " "
-    return _NO_SEPARATOR if heads[","] else ","
+    lines = ["".join(row) for row in heads[","]]
+    if suffix == ".log" or (len(lines) > 1 and all(re.search(r"\S(  +|::|[~^])\S", line) for line in lines)):
+        raise InputError(
+            f"{origin} has no usual separator that splits its lines alike, as in a free-form log or columns "
+            "aligned by spaces. Name the separator (--separator), or convert it to CSV."
+        )
+    return _NO_SEPARATOR if lines else ","
+
+
+def _quoting(text: bytes, start: str, separator: str) -> dict[str, str]:
+    """Options for the csv module, if the text has single quotes or backslash escapes."""
+    mark, lines = re.escape(separator), start[:_SNIFF_CHARS].splitlines(keepends=True)[:_HEAD_ROWS]
+    single = sum(bool(re.search(rf"(^|{mark} ?)'[^']*'({mark}|\s*$)", line)) for line in lines)
+    escapes = re.finditer(rf"""\\["'{mark}].*\n?""".encode(), text if b"\\" in text else b"")
+    escaped = b"".join(text[text.rfind(b"\n", 0, at.start()) + 1 : at.end()] for at in islice(escapes, 20))
+    sample = "".join(lines[:-1] or lines) + escaped[:_SNIFF_CHARS].decode(errors="ignore")
+    with suppress(csv.Error):  # a path may end in a backslash, and a cell may be a quotation
+        rows = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, strict=True)
+        if not (single or escaped) or (
+            2 * single < len(lines) and len({len(row) for row in rows if row}) == 1
+        ):
+            return {}
+    import clevercsv  # takes a tenth of a second
+
+    sample = re.sub(r"\b'\b", "", sample)  # it would take an apostrophe in a title for a quote
+    found = clevercsv.Detector().detect(sample, delimiters=[separator], method="consistency")
+    marks = {"quotechar": "'" if single else None, "escapechar": "\\" if escaped else None}
+    return {name: mark for name, mark in marks.items() if found and mark and getattr(found, name) == mark}
 
 
 def _content(rows: list[list[str]]) -> list[list[str]]:
@@ -88,17 +134,19 @@ def _agreement(rows: list[list[str]]) -> float:
     return max(widths.values()) / len(rows) if widths else 0.0
 
 
-def _split(origin: str, text: bytes, separator: str, head: list[list[str]]) -> tuple[pl.DataFrame, pl.Series]:
-    """The grid, and the number of cells in each of the top rows that the tolerant parser has read."""
+def _split(origin: str, text: bytes, dialect: Any, head: list[list[str]]) -> tuple[pl.DataFrame, pl.Series]:
+    """The grid, and the number of cells in each of its rows."""
     widest = max([1, *map(len, head)])
     width = Counter(len(row) for row in head if row).most_common(1)[0][0] if any(head) else 1
     # Titles and comments make a few rows irregular. The rest need not wait on their account.
     irregular = max((place + 1 for place, row in enumerate(head) if len(row) != width), default=0)
     breaks = sum(len(_LINE_END.findall(cell.encode())) for row in head[:irregular] for cell in row)
     ends = [0, *(end.end() for end in islice(_LINE_END.finditer(text), irregular + breaks))]
-    rest = _split_regular(text[ends[-1] :], separator, width) if len(ends) > irregular + breaks else None
-    top, lengths = _split_irregular(origin, text if rest is None else text[: ends[-1]], separator, widest)
-    return top if rest is None else pl.concat([top, rest], how="diagonal"), lengths
+    plain = len(dialect) == 1 and len(ends) > irregular + breaks
+    rest = _split_regular(text[ends[-1] :], dialect["delimiter"], width) if plain else None
+    top, lengths = _split_irregular(origin, text if rest is None else text[: ends[-1]], dialect, widest)
+    grid = top if rest is None else pl.concat([top, rest], how="diagonal")
+    return grid, lengths.extend_constant(width, len(grid) - len(top))
 
 
 def _split_regular(text: bytes, separator: str, width: int) -> pl.DataFrame | None:
@@ -120,21 +168,21 @@ def _split_regular(text: bytes, separator: str, width: int) -> pl.DataFrame | No
     return grid if found >= (len(grid) - blank.sum()) * (width - 1) else None
 
 
-def _split_irregular(origin: str, text: bytes, separator: str, width: int) -> tuple[pl.DataFrame, pl.Series]:
+def _split_irregular(origin: str, text: bytes, dialect: Any, width: int) -> tuple[pl.DataFrame, pl.Series]:
     schema = {str(place): pl.String for place in range(width)}
-    records, batches = _records(origin, text, separator), [pl.DataFrame(schema=schema)]
+    records, batches = _records(origin, text, dialect), [pl.DataFrame(schema=schema)]
     lengths: list[int] = []
     while rows := list(islice(records, _BATCH_CELLS // width)):
         for row in rows:
             lengths.append(len(row))
             if len(row) > width and "".join(row[width:]).strip():
-                raise _long_row(origin, len(lengths), len(row), width)
+                raise uneven_row(origin, len(lengths), len(row), width)
             row[width:] = [""] * (width - len(row))
         batches.append(pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True)), schema=schema))
     return pl.concat(batches), pl.Series(lengths, dtype=pl.UInt32)
 
 
-def _records(origin: str, text: bytes, separator: str) -> Iterator[list[str]]:
+def _records(origin: str, text: bytes, dialect: Any) -> Iterator[list[str]]:
     latest = ""
 
     def lines() -> Iterator[str]:
@@ -142,7 +190,7 @@ def _records(origin: str, text: bytes, separator: str) -> Iterator[list[str]]:
         for latest in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""):  # noqa: UP028
             yield latest
 
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines(), skipinitialspace=True, strict=True, **dialect)
     while True:
         line = reader.line_num + 1
         try:
@@ -152,13 +200,13 @@ def _records(origin: str, text: bytes, separator: str) -> Iterator[list[str]]:
         except csv.Error as error:
             if "field limit" in str(error):
                 raise limits.cell_too_large(f"{origin}, line {line:,},") from None
-            if reader.line_num > line or latest.count('"') % 2:
+            if reader.line_num > line or latest.count(reader.dialect.quotechar or '"') % 2:
                 raise InputError(
                     f"{origin}, line {line:,}, opens a quote that is not closed. "
                     'Close it, and write a quote inside a quoted cell twice ("").'
                 ) from None
             # Text after a closing quote, as in: "Jaws" (1975). No other line is drawn in, so nothing is lost.
-            yield next(csv.reader([latest], delimiter=separator, skipinitialspace=True))
+            yield next(csv.reader([latest], skipinitialspace=True, **dialect))
 
 
 def _unguarded(cells: pl.Series) -> pl.Series:
@@ -166,30 +214,3 @@ def _unguarded(cells: pl.Series) -> pl.Series:
     if not cells.str.contains("^['=]").any():
         return cells
     return cells.str.replace(f"""^="([^"]+)"$|^'({FORMULA})""", "${1}${2}")
-
-
-def _refuse_long_rows(origin: str, grid: pl.DataFrame, header: int, width: int) -> None:
-    for place in range(grid.width - 1, width - 1, -1):
-        rows = grid.to_series(place).slice(header).is_not_null().arg_true()
-        if len(rows):
-            raise _long_row(origin, header + rows[0] + 1, place + 1, width)
-
-
-def _long_row(origin: str, row: int, cells: int, width: int) -> InputError:
-    return InputError(
-        f"{origin}, row {row:,}, has {cells:,} cells where {width:,} are expected. Put quotes around cells "
-        "that hold the separator, add the missing column name, or name the separator (--separator)."
-    )
-
-
-def _short_rows(grid: pl.DataFrame, lengths: pl.Series, start: int, table: pl.DataFrame) -> tuple[str, ...]:
-    rows = (
-        filled_rows(grid.head(len(lengths)).slice(start)).arg_true().head(len(table)) + start
-    )  # leaves out the footer
-    short = rows.filter(lengths.gather(rows) < table.width)
-    if short.is_empty():
-        return ()
-    return (
-        f"Found {counted(len(short), 'row')} with too few cells, such as row {short[0] + 1:,}. "
-        "The last columns are taken as missing there.",
-    )

@@ -30,6 +30,7 @@ class Layout(NamedTuple):
     header: int | None  # the row of column names
     start: int  # the first row of data
     notes: tuple[str, ...]
+    stated: bool = False  # the user says that there is a header, so every row below it is data
 
 
 def looks_like_value(cell: str) -> str | None:
@@ -44,7 +45,7 @@ def find_layout(origin: str, grid: pl.DataFrame, header: bool | None) -> Layout:
         raise InputError(f"{origin} is empty.")
     rows = grid[places].rows()
     values = _value_columns(rows)
-    top = _top_row(rows, places, values)
+    top = _top_row(rows, places, values, bool(header))
     titles = [row for row in rows[:top] if not _is_comment(row)]
     notes = (
         [f"Skipped {counted(top, 'line')} above the table, from {quoted(_cells(rows[0])[0])}."] if top else []
@@ -59,23 +60,23 @@ def find_layout(origin: str, grid: pl.DataFrame, header: bool | None) -> Layout:
         header = False
     if header is False:
         return Layout(None, places[top], tuple(notes))
-    if top + 2 < len(rows) and _is_units(rows[top + 1], rows[top], values):
+    if not header and top + 2 < len(rows) and _is_units(rows[top + 1], rows[top], values):
         notes.append(f"Skipped a line below the header, with {quoted(_cells(rows[top + 1])[0])}.")
         return Layout(places[top], places[top + 1] + 1, tuple(notes))
-    return Layout(places[top], places[top] + 1, tuple(notes))
+    return Layout(places[top], places[top] + 1, tuple(notes), bool(header))
 
 
-def table_in(grid: pl.DataFrame, layout: Layout) -> Cells:
-    """The named columns, less blank rows, repeats of the header and the footer."""
+def table_in(grid: pl.DataFrame, layout: Layout) -> tuple[Cells, pl.Series]:
+    """The named columns, less blank rows, repeats of the header and the footer; and each row's place."""
     names: Row = (None,) * grid.width if layout.header is None else grid.row(layout.header)
     body, notes = grid.slice(layout.start), list(layout.notes)
-    if not (filled := filled_rows(body)).all():
-        body = body.filter(filled)
-    if len(_cells(names)) > 1:
+    wanted = filled_rows(body)
+    if len(_cells(names)) > 1 and not layout.stated:
         same = [pl.nth(place).eq_missing(name) for place, name in enumerate(names[:20])]
         if repeats := (again := body.select(pl.all_horizontal(same)).to_series()).sum():
-            body = body.filter(~again)
+            wanted &= ~again
             notes.append(f"Skipped {counted(int(repeats), 'repeat')} of the header.")
+    body, places = body if wanted.all() else body.filter(wanted), wanted.arg_true() + layout.start
     kept = [(name, cells) for name, cells in zip(names, body, strict=True) if name or cells.count()]
     given = [name and " ".join(name.split()) for name, _ in kept]
     final = distinct_names(given)
@@ -83,10 +84,9 @@ def table_in(grid: pl.DataFrame, layout: Layout) -> Cells:
         notes.append(
             f"Repeated column names are numbered: {quoted(renamed[0][0])} is also {renamed[0][1]!r}."
         )
-    body, footer = without_footer(
-        pl.DataFrame({new: cells for new, (_, cells) in zip(final, kept, strict=True)})
-    )
-    return Cells(body, (*notes, *footer), named=layout.header is not None)
+    body = pl.DataFrame({new: cells for new, (_, cells) in zip(final, kept, strict=True)})
+    body, footer = (body, []) if layout.stated else without_footer(body, places)
+    return Cells(body, (*notes, *footer), named=layout.header is not None), places.head(len(body))
 
 
 def filled_rows(grid: pl.DataFrame) -> pl.Series:
@@ -118,7 +118,7 @@ def _value_columns(rows: list[Row]) -> dict[int, str]:
     return found
 
 
-def _top_row(rows: list[Row], places: list[int], values: dict[int, str]) -> int:
+def _top_row(rows: list[Row], places: list[int], values: dict[int, str], stated: bool) -> int:
     """The first row of the table itself, be it a header or data."""
     lower = rows[len(rows) // 2 :]
     typical = sorted(len(_cells(row)) for row in lower)[len(lower) // 2]
@@ -134,12 +134,13 @@ def _top_row(rows: list[Row], places: list[int], values: dict[int, str]) -> int:
             return cells[0] not in ("#", "%") or len(cells) != typical or bool(values)
         if row[left] is None and len(cells) == typical - 1:
             return False  # pandas leaves its index column unnamed
-        return 2 * len(cells) <= typical and not all(map(looks_like_value, cells))
+        few = 2 * len(cells) <= typical and (len(cells) == 1 or not stated)
+        return few and not all(map(looks_like_value, cells))
 
     top = next((at for at in range(len(rows)) if not is_title(at)), 0)
     # Details such as "Exported:, 2024-01-31" and rows of group names fill more cells than a title. They give
     # way to a row that has words above the numbers, and that is fuller or is set off from them.
-    if _has_usual_name(rows[top]) and len(_cells(rows[top])) >= typical - 1:
+    if (stated or _has_usual_name(rows[top])) and len(_cells(rows[top])) >= typical - 1:
         return top
     for at in range(top + 1, min(len(rows) - 1, top + 30)):
         above = [_cells(row) for row in rows[top:at]]

@@ -19,7 +19,7 @@ _BATCH = 20_000
 
 def read_records(origin: str, text: bytes) -> Cells:
     """Read one object a row. Nested objects become columns such as `address.city`."""
-    records = _array(origin, text) if text[:1000].lstrip().startswith(b"[") else _lines(origin, text)
+    records = _records(origin, text)
     batches: list[pl.DataFrame] = []
     names: dict[str, None] = {}
     rows = 0
@@ -36,15 +36,14 @@ def read_records(origin: str, text: bytes) -> Cells:
     return Cells(_joined(batches))
 
 
-def _lines(origin: str, text: bytes) -> Iterator[dict[str, Any]]:
+def _records(origin: str, text: bytes) -> Iterator[dict[str, Any]]:
+    if text[:1000].lstrip().startswith(b"["):
+        for number, record in enumerate(_parsed(origin, text.decode(), 1), 1):
+            yield _flat(record, origin, number)
+        return
     for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text), "utf-8"), 1):
         if (line := line.strip()) and not line.startswith(("```", "//")):
             yield _flat(_parsed(origin, line.removesuffix(","), number), origin, number)
-
-
-def _array(origin: str, text: bytes) -> Iterator[dict[str, Any]]:
-    for number, record in enumerate(_parsed(origin, text.decode(), 1), 1):
-        yield _flat(record, origin, number)
 
 
 def _parsed(origin: str, text: str, line: int) -> Any:
@@ -64,11 +63,7 @@ def _flat(record: Any, origin: str, number: int) -> dict[str, Any]:
     while dict in map(type, record.values()):
         nested, record = record, {}
         for name, value in nested.items():
-            inner = (
-                {f"{name}.{key}": item for key, item in value.items()}
-                if type(value) is dict
-                else {name: value}
-            )
+            inner = {f"{name}.{key}": value[key] for key in value} if type(value) is dict else {name: value}
             if not record.keys().isdisjoint(inner):
                 raise InputError(
                     f"{origin}, record {number:,}, has {quoted(name)} both nested and not. Rename one."
@@ -89,17 +84,10 @@ def _column(name: str, values: list[Any]) -> pl.Series:
 
 def _joined(batches: list[pl.DataFrame]) -> pl.DataFrame:
     """Stack the batches. A column that is numbers in one and words in another becomes text."""
-    columns = []
     for name in batches[-1].columns:
-        parts = [batch[name] if name in batch else pl.Series(name, [None] * len(batch)) for batch in batches]
-        dtypes = {part.dtype for part in parts if part.count()} or {pl.String()}
-        if len(dtypes) == 1 or dtypes == {pl.Int64(), pl.Float64()}:
-            dtype = dtypes.pop() if len(dtypes) == 1 else pl.Float64()
-            parts = [
-                part.cast(dtype) if part.count() else pl.Series(name, [None] * len(part), dtype)
-                for part in parts
-            ]
-        else:
-            parts = [as_text(part) for part in parts]
-        columns.append(pl.concat(parts))
-    return clean_frame(pl.DataFrame(columns))
+        dtypes = {batch[name].dtype for batch in batches if name in batch and batch[name].count()}
+        mixed = len(dtypes) != 1 and dtypes != {pl.Int64(), pl.Float64()}
+        for at, batch in enumerate(batches):
+            if name in batch and (mixed or not batch[name].count()):
+                batches[at] = batch.with_columns(as_text(batch[name]) if mixed else pl.lit(None).alias(name))
+    return clean_frame(pl.concat(batches, how="diagonal_relaxed"))

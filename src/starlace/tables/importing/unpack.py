@@ -4,13 +4,11 @@ import bz2
 import gzip
 import io
 import lzma
-import math
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any
-
-from charset_normalizer import from_bytes
 
 from starlace.errors import InputError
 from starlace.tables import limits
@@ -23,7 +21,21 @@ _OPENERS: dict[tuple[bytes, ...], Any] = {
     tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): bz2.open,
     (b"\xfd7zXZ",): lzma.open,
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_MARKS = {
+    "utf-8-sig": b"\xef\xbb\xbf",
+    "utf-32": (b"\xff\xfe\0\0", b"\0\0\xfe\xff"),
+    "utf-16": (b"\xff\xfe", b"\xfe\xff"),
+}
+_OTHER_FORMATS = {
+    "a PDF document": rb"%PDF-",
+    "a database (SQLite, DuckDB or Access)": rb"SQLite format 3|.{8}DUCK.\0|.{4}Standard (Jet|ACE) DB",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "an HDF5, MATLAB, Avro or ORC file": rb"\x89HDF|MATLAB \d\.\d MAT|Obj\x01|ORC[\0-\x08\x11]",
+    "an R, SPSS, Stata or SAS file": rb"(RDX\d\n)?X\n\0|\$FL[23]@|<stata_dta>|\0{12}\xc2\xea",
+    "a packet capture": rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\n\r\r\n....M<",
+    "a tar, 7z, RAR or Zstandard archive": rb".{257}ustar[\0 ]|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
+}
 _BLOCK = 1 << 22
 
 
@@ -55,23 +67,24 @@ def blocks(origin: str, stream: IO[bytes], packed: int) -> Iterator[bytes]:
             yield block
 
 
-def as_utf8(origin: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    """Text in UTF-8 without a byte-order mark, and a note if its encoding was a guess."""
-    # The library's scores suit prose: on a price list they prefer "Â£5" to "£5". A one-byte probe turns them
-    # off, which leaves the first of these encodings that decodes the whole file.
-    match = from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        cp_isolation=[encoding] if encoding else _ENCODINGS,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
+def as_utf8(origin: str, data: bytes, encoding: str | None) -> bytes:
+    """Text in UTF-8 without a byte-order mark."""
+    for name, start in _OTHER_FORMATS.items():
+        if re.match(start, data, re.DOTALL):
+            raise other_format(origin, name)
+    encoding = next((name for name, mark in _MARKS.items() if data.startswith(mark)), encoding or "utf-8")
+    try:
+        return data.decode(encoding).encode()
+    except LookupError:
+        raise InputError(f"{encoding!r} is not an encoding. Give --encoding a name such as cp1252.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        what = " is a binary file, or" if b"\0" in data[:4096] else f", line {line:,},"
         raise InputError(
-            f"{origin} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-            "Save it as UTF-8, or name its encoding (--encoding)."
-        )
-    guessed = match.encoding == "cp1252" and not encoding
-    note = f"{origin} is not UTF-8 and was read as Windows-1252. If letters look wrong, give --encoding."
-    return str(match).removeprefix("\ufeff").encode(), (note,) if guessed else ()
+            f"{origin}{what} is not text in {encoding.removesuffix('-sig')}. "
+            "Save it as UTF-8 text, or name its encoding, as in --encoding cp1252."
+        ) from None
+
+
+def other_format(origin: str, name: str) -> InputError:
+    return InputError(f"{origin} is {name}, which is not read as a table. Export it as CSV or Parquet.")

@@ -1,0 +1,86 @@
+"""Parquet and Arrow: one file, or a folder of parts."""
+
+import io
+import re
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import unquote
+
+import polars as pl
+import pyarrow as pa
+from pyarrow import feather, parquet
+
+from starlace.errors import InputError
+from starlace.tables import limits
+from starlace.tables.text import distinct_names, quoted
+
+Stored = tuple[pl.DataFrame, tuple[str, ...]]  # the columns, and the names of those that were a pandas index
+
+
+def read_columnar(origin: str, file: BinaryIO) -> Stored:
+    size = file.seek(0, io.SEEK_END)
+    try:
+        table = _table(origin, file, size)
+        frame, index = pl.DataFrame(table.rename_columns(distinct_names(table.column_names))), []
+        for level in (table.schema.pandas_metadata or {}).get("index_columns", []):
+            if isinstance(level, dict):  # evenly spaced numbers are stored as a range
+                numbers = range(level["start"], level["stop"], level["step"])
+                if level["name"] and str(level["name"]) not in frame and len(numbers) == len(frame):
+                    index.append(pl.Series(str(level["name"]), numbers))
+            elif level in frame:
+                index.append(frame.drop_in_place(level))
+    except InputError:
+        raise
+    except (OSError, ValueError, pa.ArrowException, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{origin} is damaged or is not Parquet or Arrow ({quoted(error)}).") from None
+    named = [
+        level for level in index if not re.fullmatch(r"__(index_level_\d+|null_dask_index)__", level.name)
+    ]
+    return pl.DataFrame([*named, *frame]), tuple(level.name for level in named)
+
+
+def _table(origin: str, file: BinaryIO, size: int) -> pa.Table:
+    file.seek(0)
+    start = file.read(4)
+    file.seek(0)
+    if start == b"PAR1":
+        # Spark's dates run to the year 9999, which nanoseconds do not reach.
+        reader = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us")
+        groups = map(reader.metadata.row_group, range(reader.num_row_groups))
+        chunks = (group.column(number) for group in groups for number in range(group.num_columns))
+        limits.check_parquet(
+            origin, size, sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
+        )
+        limits.check_shape(origin, reader.metadata.num_rows, len(reader.schema_arrow))
+        return reader.read()
+    table = feather.read_table(file) if start in (b"ARRO", b"FEA1") else pa.ipc.open_stream(file).read_all()
+    table.validate(full=True)  # Arrow's readers trust the offsets in a file
+    return table
+
+
+def read_parts(folder: Path) -> Stored:
+    """A folder as Spark, Dask or Hive write it. Subfolders such as `year=2024` become columns."""
+    if any((folder / log).exists() for log in ("_delta_log", ".hoodie")):  # their parts include deleted rows
+        raise InputError(f"{folder} is a Delta or Hudi table. Read it with that library, and pass the frame.")
+    paths = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+    paths = [path for path in paths if not any(re.fullmatch(r"[._][^=]*", name) for name in path.parts)]
+    if not paths:
+        raise InputError(f"{folder} is a folder without Parquet or Arrow files. Name one file.")
+    frames: list[pl.DataFrame] = []
+    for path in sorted(paths, key=lambda path: re.sub(r"\d+", lambda run: run[0].zfill(20), str(path))):
+        with (folder / path).open("rb") as file:
+            frame, index = read_columnar(f"{folder} is a folder of parts, but {path}", file)
+        for name, parted, value in (unquote(name).partition("=") for name in path.parent.parts):
+            if parted and name not in frame:
+                frame = frame.with_columns(
+                    pl.lit(value).replace("__HIVE_DEFAULT_PARTITION__", None).alias(name)
+                )
+        frames.append(frame)
+        if not (
+            frame.schema.keys() <= frames[0].schema.keys() or frame.schema.keys() >= frames[0].schema.keys()
+        ):
+            raise InputError(f"{folder / path} has other columns than the first part. Name one file.")
+    try:
+        return pl.concat(frames, how="diagonal_relaxed"), index
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The parts of {folder} differ in their types ({quoted(error)}).") from None
