@@ -48,9 +48,9 @@ def read_excel(origin: str, data: bytes, sheet: str | None, header: bool | None)
     cells, places = table_in(_grid(rows), layout)
     # The programs that leave formulas uncomputed number their sheets in order.
     formulas = uncomputed.get(f"xl/worksheets/sheet{workbook.sheet_names.index(name) + 1}.xml", {})
-    if row := min(formulas.keys() & set(places + top + 1), default=0):
+    if number := min(formulas.keys() & set(places + top + 1), default=0):
         raise InputError(
-            f"{origin} has formulas without stored values, as in {formulas[row]}{row}. "
+            f"{origin} has formulas without stored values, as in {formulas[number]}{number}. "
             "Open the workbook in a spreadsheet program, recalculate it and save it."
         )
     return cells._replace(notes=notes + cells.notes)

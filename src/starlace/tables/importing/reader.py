@@ -66,7 +66,15 @@ def read_table(
     if like and not cells.named and frame.width == len(like["header"]):
         frame = frame.rename(dict(zip(frame.columns, like["header"], strict=True)))
     order = None if day_first is None else "day" if day_first else "month"
-    clues = Clues(cells.declared, index, cells.separator, decimal, order, guess=True, lenient=lenient)
+    clues = Clues(
+        cells.declared,
+        index or cells.index_columns,
+        cells.separator,
+        decimal,
+        order,
+        guess=True,
+        lenient=lenient,
+    )
     table = type_columns(frame, clues, kinds, ids, ignore, spare, like)
     return table._replace(notes=[*cells.notes, *table.notes])
 

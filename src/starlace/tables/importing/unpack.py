@@ -21,7 +21,7 @@ _OPENERS: dict[tuple[bytes, ...], Any] = {
     tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): bz2.open,
     (b"\xfd7zXZ",): lzma.open,
 }
-_MARKS = {
+_MARKS: dict[str, Any] = {
     "utf-8-sig": b"\xef\xbb\xbf",
     "utf-32": (b"\xff\xfe\0\0", b"\0\0\xfe\xff"),
     "utf-16": (b"\xff\xfe", b"\xfe\xff"),
