@@ -106,7 +106,15 @@ def in_some_region(method, pattern):
     return [np.unique(np.concatenate(parts)) for parts in zip(*regions, strict=True)]
 
 
+def make_room(method, pattern):
+    """Let the store of diagrams grow to what the pattern needs, and then forget that work."""
+    for _ in method.regions(pattern)[1]:
+        pass
+    method.symbolic.space.manager.gc()
+
+
 def region_sizes(method, pattern):
+    make_room(method, pattern)
     plan, symbolic = method.plan(pattern), method.symbolic
     diagrams = [diagram for diagram in method.diagrams(plan) if diagram is not None]
     return (
@@ -245,6 +253,7 @@ def versus(peers, own):
 
 
 def stage_times(method, pattern):
+    make_room(method, pattern)
     plan = method.plan(pattern)
     return timed(method.filter.embed, plan.links, plan.candidates)[1], timed(list, method.diagrams(plan))[1]
 

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from itertools import pairwise
 from unittest import mock
 
@@ -8,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from starlace import Graph, InputError
-from starlace.matching.ssmgnn import Ssmgnn, regions
+from starlace.matching.ssmgnn import Ssmgnn, regions, train
 from starlace.matching.ssmgnn.diagrams import Space, X, Y, Z
 from starlace.matching.ssmgnn.order import matching_order
 from starlace.matching.ssmgnn.skeleton import pattern_skeleton
@@ -110,6 +112,38 @@ def test_patterns_that_cannot_match_have_no_region():
     assert regions_of(method, pattern_of("AZ", [(0, 1)]))[1] == []
     assert regions_of(method, pattern_of([[]] * 3, [(0, 1)]))[1] == []
     assert regions_of(Ssmgnn(Graph(0, [], [])), pattern_of([[]], []))[1] == []
+
+
+def test_a_full_store_of_diagrams_is_replaced_and_no_region_is_lost_or_repeated():
+    generator = np.random.default_rng(0)
+    graph = Graph(200, *generator.integers(0, 200, (2, 900)))
+    network, pattern = train(graph, steps=0), pattern_of([[]] * 4, [(0, 1), (1, 2), (2, 0), (2, 3)])
+    with mock.patch.object(regions, "STEP_EDGES", 2_000):
+        expected = regions_of(Ssmgnn(graph, network), pattern)
+        with mock.patch.multiple(regions, _MIN_CAPACITY=0, _CAPACITY_A_LINK=3):
+            method = Ssmgnn(graph, network)
+            assert regions_of(method, pattern) == expected
+    assert method.symbolic.growth > 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
+def test_many_matchers_fit_under_a_memory_cap_and_too_large_a_store_is_an_error():
+    program = """
+import resource
+from starlace import Graph, Matcher
+from starlace.matching.ssmgnn import diagrams, train
+graph = Graph(4, [0, 1, 2, 2], [1, 2, 0, 3])
+network = train(graph, steps=0)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (3 << 30),) * 2)
+matchers = [Matcher(graph, method="ssmgnn", network=network) for _ in range(10)]
+print({matcher.count("MATCH (a)-->(b)-->(c)", threads=1).value for matcher in matchers})
+try:
+    diagrams.Space(4, 1 << 30, 64)
+except MemoryError:
+    print("refused")
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["{4}", "refused"]
 
 
 def test_garbage_collection_and_pickling_change_nothing():

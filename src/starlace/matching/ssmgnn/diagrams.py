@@ -4,6 +4,7 @@ The paper's algebraic diagrams take only the values 0 and 1, so they are binary 
 of three blocks of variables, Z above X above Y, highest bit first.
 """
 
+import os
 from functools import reduce
 from operator import and_
 
@@ -14,12 +15,19 @@ from oxidd.util import BooleanOperator
 Diagram = BDDFunction
 Z, X, Y = range(3)
 
+_NODE_BYTES, _CACHE_BYTES = 16, 20
+_STACK_BYTES = 8 << 20  # OxiDD's thread would reserve 1 GB, but it recurses only once for each variable
+_THREADS_BYTES = _STACK_BYTES + (4 << 20)
+
 
 class Space:
     """The variables for codes under `size`, and the store of all diagrams over them."""
 
     def __init__(self, size: int, capacity: int, cache: int) -> None:
         self.bits = max(size - 1, 1).bit_length()
+        os.environ.setdefault("OXIDD_STACK_SIZE", str(_STACK_BYTES))
+        # OxiDD aborts the process where it cannot reserve its memory. This raises MemoryError first.
+        np.empty(_NODE_BYTES * capacity + 2 * _CACHE_BYTES * cache + _THREADS_BYTES, np.uint8)
         self.manager = BDDManager(capacity, cache, 1)
         self.manager.add_vars(3 * self.bits)
         self.false, self.true = self.manager.false(), self.manager.true()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from oxidd.util import DDMemoryError
 
 from starlace.errors import InputError
 from starlace.graphs import Graph
@@ -17,6 +18,7 @@ from starlace.matching.ssmgnn.skeleton import graph_skeleton, pattern_skeleton
 from starlace.matching.ssmgnn.training import train
 
 MAX_NODES, MAX_EDGES = 100_000, 1_000_000
+_GROWTH = 4  # of a store of diagrams that has run full
 
 Region = list[np.ndarray]  # for each pattern node, its sorted candidates
 
@@ -62,6 +64,23 @@ class Ssmgnn:
         """R(Z, X, Y) for the root's component, which needs an edge. None is a chance to stop."""
         return self.symbolic.regions(plan.links, plan.components[0], plan.candidates)
 
+    def _members(self, plan: Prepared) -> Iterator[tuple[int, np.ndarray] | None]:
+        """Each root with its region's nodes. A full store of diagrams is replaced by a larger one."""
+        start, done = (plan.links, plan.components[0], plan.candidates), np.zeros(self.links.shape[0], bool)
+        while True:
+            symbolic = self.symbolic  # another search may replace it meanwhile
+            try:
+                for diagram in symbolic.regions(*start):
+                    yield None
+                    for root, members in () if diagram is None else symbolic.split(diagram):
+                        if not done[root]:
+                            done[root] = True
+                            yield root, members
+                return
+            except DDMemoryError:
+                if self.symbolic is symbolic:
+                    self.symbolic = SymbolicGraph(self.links, self.filter.labels, _GROWTH * symbolic.growth)
+
     def _regions(self, plan: Prepared) -> Iterator[Region | None]:
         """Regions bound the root's component. Other components keep all their candidates."""
         if len(plan.candidates) > self.links.shape[0] or not all(map(len, plan.candidates)):
@@ -73,11 +92,13 @@ class Ssmgnn:
         allowed = np.zeros((len(others), self.links.shape[0]), bool)
         for row, node in zip(allowed, others, strict=True):
             row[plan.candidates[node]] = True
-        for diagram in self.diagrams(plan):
-            yield None
-            for root, members in () if diagram is None else self.symbolic.split(diagram):
-                region = list(plan.candidates)
-                region[first] = np.array([root], np.int32)
-                for node, inside in zip(others, allowed[:, members], strict=True):
-                    region[node] = members[inside]
-                yield region
+        for found in self._members(plan):
+            if found is None:
+                yield None
+                continue
+            root, members = found
+            region = list(plan.candidates)
+            region[first] = np.array([root], np.int32)
+            for node, inside in zip(others, allowed[:, members], strict=True):
+                region[node] = members[inside]
+            yield region

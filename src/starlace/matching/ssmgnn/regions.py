@@ -20,7 +20,7 @@ from starlace.matching.ssmgnn.skeleton import arcs_of
 STEP_EDGES = 500_000  # in one layer of all the regions of a diagram
 _PARTS = 4
 _CACHE_A_LINK, _MAX_CACHE = 16, 1 << 20
-_MIN_CAPACITY, _CAPACITY_A_LINK = 1 << 26, 16  # address space only: memory is taken as nodes are made
+_MIN_CAPACITY, _CAPACITY_A_LINK = 1 << 18, 16  # in nodes, which OxiDD reserves at the start
 _GARBAGE = 1 << 21
 
 
@@ -35,11 +35,12 @@ class Step(NamedTuple):
 class SymbolicGraph:
     """E(X, Y). Codes go by label, so that a set of candidates is nearly a range, and its diagram small."""
 
-    def __init__(self, links: sparse.csr_array, labels: np.ndarray) -> None:
+    def __init__(self, links: sparse.csr_array, labels: np.ndarray, growth: int = 1) -> None:
         self.nodes = np.lexsort((-np.diff(links.indptr), labels)).astype(np.int32)  # by code
         self.codes = np.argsort(self.nodes)  # by node
-        capacity = _MIN_CAPACITY + _CAPACITY_A_LINK * links.nnz
-        self.space = Space(len(labels), capacity, min(_CACHE_A_LINK * (links.nnz + 64), _MAX_CACHE))
+        self.growth = growth
+        self.capacity = growth * (_MIN_CAPACITY + _CAPACITY_A_LINK * links.nnz)
+        self.space = Space(len(labels), self.capacity, min(_CACHE_A_LINK * (links.nnz + 64), _MAX_CACHE))
         self.edges = self.space.relation((X, Y), *(self.codes[end] for end in arcs_of(links)))
         self.live_nodes = 0
 
@@ -123,6 +124,7 @@ class SymbolicGraph:
 
     def _collect_garbage(self) -> None:
         """OxiDD would wait until its whole capacity is in use."""
-        if self.space.manager.approx_num_inner_nodes() > self.live_nodes + _GARBAGE:
+        allowed = self.live_nodes + min(_GARBAGE, self.capacity // 4)
+        if self.space.manager.approx_num_inner_nodes() > allowed:
             self.space.manager.gc()
             self.live_nodes = self.space.manager.num_inner_nodes()
