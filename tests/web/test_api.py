@@ -1,4 +1,5 @@
 import io
+import shutil
 
 import numpy as np
 import polars as pl
@@ -50,7 +51,8 @@ def test_search_and_sort(api):
 
 
 def test_an_export_has_the_rows_that_are_shown(api):
-    query = {"search": "south", "sort": "amount", "selection": {"generation": 1, "points": list(range(30))}}
+    selection = {"generation": api.get("/version").json()["generation"], "points": list(range(30))}
+    query = {"search": "south", "sort": "amount", "selection": selection}
     exported = pl.read_csv(api.post("/rows/export", json=query).content, infer_schema=False)
     assert exported["account"].to_list() == found(api, **query)
     assert sorted(exported["account"]) == sorted(IDS[1:30:3])
@@ -122,16 +124,19 @@ def test_every_column_colours_the_map(api, workspace):
     )
 
 
-def test_the_map_follows_a_rebuild_and_what_was_shown_before_is_refused(api, odd):
-    assert api.get("/map/points").json()["generation"] == 1
-    Workspace.create(odd, tables()[0].head(10).drop("serial"), id="account")
-    assert api.get("/map/points").json() == {"generation": 2, "rows": 10, "ids": IDS[:10]}
+@pytest.mark.parametrize("deleted", [False, True])
+def test_the_map_follows_a_rebuild_and_what_was_shown_before_is_refused(api, odd, deleted):
+    old = api.get("/map/points").json()["generation"]
+    if deleted:
+        shutil.rmtree(odd)
+    new, _ = Workspace.create(odd, tables()[0].head(10).drop("serial"), id="account").version
+    assert api.get("/map/points").json() == {"generation": new, "rows": 10, "ids": IDS[:10]}
     while (positions := api.get("/map/positions").json())["progress"] < 1:
         assert positions["error"] is None
     assert len(np.unique(np.reshape(positions["xy"], (10, 2)), axis=0)) == 10
-    assert api.post("/rows", json={"selection": {"generation": 1, "points": [0]}}).status_code == 409
-    assert api.post("/labels/teach", json={"id": "007", "label": "a", "generation": 1}).status_code == 409
-    exported = api.post("/map/export", json={"selection": {"generation": 2, "points": [1]}})
+    assert api.post("/rows", json={"selection": {"generation": old, "points": [0]}}).status_code == 409
+    assert api.post("/labels/teach", json={"id": "007", "label": "a", "generation": old}).status_code == 409
+    exported = api.post("/map/export", json={"selection": {"generation": new, "points": [1]}})
     assert pl.read_csv(exported.content, infer_schema=False)["account", "map_x"].drop_nulls()[0, 0] == LONG_ID
 
 

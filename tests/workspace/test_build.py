@@ -137,7 +137,7 @@ def test_equal_seeds_give_equal_results_at_any_thread_count(linked, tmp_path):
 @pytest.mark.parametrize("name", ["rows.parquet", "links.parquet", "plan.safetensors", "index.safetensors"])
 def test_a_damaged_file_is_refused_and_a_rebuild_mends_it(linked, name):
     linked.teach("r000", "cat")
-    path = linked.path / "generation-1" / name
+    (path,) = linked.path.glob(f"generation-*/{name}")
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
@@ -150,7 +150,7 @@ def test_a_damaged_file_is_refused_and_a_rebuild_mends_it(linked, name):
 def test_damaged_caches_are_made_again(plain):
     plain.teach(["r000", "r001"], ["cat", "dog"])
     before = plain.frame()
-    for path in plain.path.glob("generation-1/cache-*"):
+    for path in plain.path.glob("generation-*/cache-*"):
         path.write_bytes(path.read_bytes()[:-9])
     assert Workspace.open(plain.path).frame().equals(before)
 

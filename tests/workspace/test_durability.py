@@ -152,7 +152,7 @@ def test_a_full_disk_loses_nothing(linked, tmp_path, size):
     with room_for(size):
         assert check_whole(linked.path, {"r000": "cat"}) == 150
     assert (tmp_path / "export.csv").read_text() == "earlier"
-    assert [path.name for path in linked.path.glob("generation-*")] == ["generation-1"]
+    assert len(list(linked.path.glob("generation-*"))) == 1
 
 
 def test_a_disk_that_fills_at_any_file_loses_nothing(linked, monkeypatch):

@@ -1,5 +1,6 @@
 import gc
 import json
+import time
 
 import pytest
 
@@ -13,7 +14,7 @@ def write(folder, text):
 
 
 def generations(folder):
-    return sorted(path.name for path in folder.path.glob("generation-*"))
+    return [(path / "data").read_text() for path in folder.versions()]
 
 
 def test_a_reader_keeps_its_generation_through_rebuilds(tmp_path):
@@ -24,11 +25,20 @@ def test_a_reader_keeps_its_generation_through_rebuilds(tmp_path):
     write(folder, "third")
     assert (reader.path / "data").read_text() == "first"
     assert (folder.pin().path / "data").read_text() == "third"
-    assert generations(folder) == ["generation-1", "generation-3"]
+    assert generations(folder) == ["first", "third"]
     del reader
     gc.collect()
     write(folder, "fourth")
-    assert generations(folder) == ["generation-4"]
+    assert generations(folder) == ["fourth"]
+
+
+def test_numbers_grow_though_the_clock_is_set_back(tmp_path, monkeypatch):
+    folder = Folder(tmp_path)
+    write(folder, "first")
+    first = folder.current()
+    monkeypatch.setattr(time, "time_ns", lambda: 0)
+    write(folder, "second")
+    assert folder.current() == first + 1
 
 
 def test_a_failed_write_leaves_the_old_generation_and_the_users_files(tmp_path):
@@ -38,7 +48,7 @@ def test_a_failed_write_leaves_the_old_generation_and_the_users_files(tmp_path):
     with pytest.raises(KeyError), folder.writing():
         raise KeyError
     assert (folder.pin().path / "data").read_text() == "first"
-    assert generations(folder) == ["generation-1"]
+    assert generations(folder) == ["first"]
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
@@ -52,7 +62,7 @@ def test_a_foreign_folder_or_file_is_left_alone(tmp_path, name):
 
 
 def test_a_newer_format_is_neither_read_nor_built_over(tmp_path):
-    (tmp_path / "starlace.json").write_text(json.dumps({"workspace_format": 2}))
+    (tmp_path / "starlace.json").write_text(json.dumps({"workspace_format": 99}))
     for action in (Folder(tmp_path).pin, lambda: write(Folder(tmp_path), "data")):
         with pytest.raises(NewerFormatError, match="Upgrade"):
             action()
@@ -65,6 +75,6 @@ def test_what_is_missing_is_named(tmp_path):
         folder.pin()
     with folder.writing(), pytest.raises(InputError, match="has not finished"):
         folder.pin()
-    (folder.path / "generation-1" / "readers.lock").unlink()
+    (folder.versions()[0] / "readers.lock").unlink()
     with pytest.raises(DamagedFileError, match="labels are kept"):
         folder.pin()

@@ -187,9 +187,10 @@ def test_threads_may_share_a_workspace_while_it_is_rebuilt(plain):
         plain.teach(f"r{row:03}", kind_of(row))
         return plain.row(f"r{row:03}")["predicted_label"], len(plain.suggest())
 
+    built = plain.version[0]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(answer, range(24))) == [(kind_of(row), 1) for row in range(24)]
-    assert plain.version == (2, 24)
+    assert plain.version[0] > built and plain.version[1] == 24
 
 
 def test_a_newer_or_damaged_label_file_is_refused_and_never_replaced(plain):

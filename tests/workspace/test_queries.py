@@ -157,9 +157,10 @@ def test_appended_rows_may_lack_the_label_column(tmp_path):
     ],
 )
 def test_a_bad_append_changes_nothing(plain, table, edges, message):
+    before = plain.version
     with pytest.raises(InputError, match=message):
         plain.append(table, edges)
-    assert (plain.version, len(plain)) == ((1, 0), 150)
+    assert (plain.version, len(plain)) == (before, 150)
 
 
 def test_a_cached_array_lasts_until_the_rows_change(plain):

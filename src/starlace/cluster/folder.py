@@ -6,14 +6,12 @@ sees the whole of the old index or the whole of the new one.
 
 import json
 import re
-import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
 import numpy as np
 import xxhash
 
@@ -22,13 +20,13 @@ from starlace.cluster.regions import Cells
 from starlace.cluster.routes import Routes
 from starlace.errors import DamagedFileError, InputError, NewerFormatError
 from starlace.storage.arrays import read_arrays, write_arrays
-from starlace.storage.atomic import replacing, sync_folder
+from starlace.storage.folders import FolderFormat, VersionedFolder, remove_version
 
 FORMAT = 1
 MANIFEST = "starlace-shards.json"
-_LOCK = "starlace-shards.lock"
 _ROUTES = "routes.starlace"
 _BUILD = re.compile(r"build-[0-9a-f]{16}-[0-9a-f]{8}")  # the fingerprint of the input, and a random part
+_FOLDER = FolderFormat("sharded index", FORMAT, MANIFEST, "starlace-shards.lock", _BUILD)
 _HEAD = 64  # bytes at the start of an array file, which hold its checksum
 
 
@@ -89,9 +87,9 @@ def read_manifest(path: Path) -> Manifest:
 
 def publish(manifest: Manifest) -> None:
     """Make a finished build the current one, and remove the others."""
-    path, routes = manifest.folder.parent, manifest.routes
+    store, routes = VersionedFolder(manifest.folder.parent, _FOLDER), manifest.routes
     fields = {
-        "sharded_index_format": FORMAT,
+        _FOLDER.field: FORMAT,
         "build": manifest.folder.name,
         "metric": routes.metric,
         "dimensions": routes.cells.centroids.shape[1],
@@ -102,37 +100,25 @@ def publish(manifest: Manifest) -> None:
     arrays |= {"sizes": routes.sizes, "near": routes.near, "far": routes.far}
     settings = {"stride": routes.stride, "manifest": _digest(fields)}
     write_arrays(manifest.folder / _ROUTES, "routes", FORMAT, arrays, settings)
-    sync_folder(path)
-    with replacing(path / MANIFEST) as file:
-        file.write(json.dumps(fields, indent=1).encode() + b"\n")
+    store.publish(fields)
     kept = {_ROUTES, *(shard.name for shard in manifest.shards)}
     for leftover in manifest.folder.iterdir():
         if leftover.name not in kept:
             leftover.unlink(missing_ok=True)
-    for build in _builds(path):
-        if build != manifest.folder:
-            shutil.rmtree(build, ignore_errors=True)
+    store.sweep(manifest.folder)
 
 
 def check_target(path: Path) -> None:
     """Refuse to build anywhere but in a sharded index, an unfinished one, an empty folder or a new one."""
-    empty = path.is_dir() and all(entry.name == _LOCK for entry in path.iterdir())
-    if path.exists() and not (empty or _current(path) or _builds(path)):
-        raise InputError(f"{path} exists and is not a sharded index. Name a new or empty folder.")
+    if not (_current(path) or _builds(path)):
+        VersionedFolder(path, _FOLDER).check_unused()
 
 
 @contextmanager
 def building(path: Path, fingerprint: str) -> Iterator[Path]:
     """As the only writer, give the subfolder of an unfinished build of the same input, or else a new one."""
     check_target(path)
-    path.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(path / _LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(
-            f"Another build is writing to {path}. Wait for it, or name another folder."
-        ) from None
-    with lock:
+    with VersionedFolder(path, _FOLDER).sole_writer(wait=False):
         current, folder = _current(path), path / f"build-{fingerprint}-{uuid.uuid4().hex[:8]}"
         for build in _builds(path):
             if build.name == current or (current is None and (build / _ROUTES).exists()):
@@ -142,13 +128,13 @@ def building(path: Path, fingerprint: str) -> Iterator[Path]:
                 folder = build
             else:
                 progress.notice(f"The unfinished build in {path} had other rows or options. Starting again.")
-                shutil.rmtree(build, ignore_errors=True)
+                remove_version(build)
         folder.mkdir(exist_ok=True)
         yield folder
 
 
 def _builds(path: Path) -> list[Path]:
-    return sorted(entry for entry in path.iterdir() if _BUILD.fullmatch(entry.name)) if path.is_dir() else []
+    return VersionedFolder(path, _FOLDER).versions()
 
 
 def _current(path: Path) -> str | None:
@@ -160,19 +146,16 @@ def _current(path: Path) -> str | None:
 
 def _fields(path: Path) -> dict[str, Any]:
     try:
-        fields = json.loads((path / MANIFEST).read_bytes())
-        version = int(fields["sharded_index_format"])
-        known = version <= FORMAT and _BUILD.fullmatch(fields["build"])
+        fields = VersionedFolder(path, _FOLDER).read_pointer()
+        known = _BUILD.fullmatch(fields["build"])
+    except NewerFormatError:
+        raise
     except (FileNotFoundError, NotADirectoryError):
         if _builds(path):
             raise InputError(f"The build of {path} has not finished. Run it again, and it resumes.") from None
         raise InputError(f"There is no sharded index at {path}.") from None
     except (ValueError, KeyError, TypeError):
         raise _damaged(path) from None
-    if version > FORMAT:
-        raise NewerFormatError(
-            f"{path} has sharded index format {version}; this release reads up to {FORMAT}. Upgrade Starlace."
-        )
     if not known:
         raise _damaged(path)
     return fields

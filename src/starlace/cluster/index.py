@@ -15,7 +15,7 @@ from starlace.cluster.shards import merge
 from starlace.neighbors.inputs import Intake
 from starlace.neighbors.options import checked_recall, whole_number
 from starlace.neighbors.rows import read_ids
-from starlace.storage.atomic import StrPath
+from starlace.storage.atomic import StrPath, local_path
 
 _BATCH_VALUES = 1 << 22  # of the queries that are sent at once, with their answers
 
@@ -158,4 +158,4 @@ class ShardedIndex:
 
 
 def _absolute(path: StrPath) -> Path:
-    return Path(path).expanduser().absolute()
+    return local_path(path).expanduser().absolute()

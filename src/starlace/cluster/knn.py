@@ -1,7 +1,6 @@
 """The kNN graph of all rows. Workers pass rows and answers among themselves, and write the edges."""
 
 import shutil
-import uuid
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +15,7 @@ from starlace.cluster.shards import Answer, Shard, merge
 from starlace.cluster.sources import Block
 from starlace.errors import InputError
 from starlace.neighbors.calibration import without_self
-from starlace.storage.atomic import replacing, sync_folder
+from starlace.storage.atomic import partial_beside, replacing, sync_folder
 
 _BATCH_VALUES = 1 << 23  # of a batch's vectors and answers
 
@@ -26,7 +25,7 @@ def write_graph(fleet: Fleet, k: int, recall: float, path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} exists. Name a new or empty folder for the graph.")
     path = path.resolve()
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = partial_beside(path)
     partial.mkdir(parents=True)
     running: deque[Future] = deque()
     try:

@@ -1,6 +1,5 @@
 """Setting a method up, and the labeler file that keeps that work and the answers. See docs/labeling.md."""
 
-import os
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from starlace.labeling.method import Method
 from starlace.labeling.pal import PAL
 from starlace.labeling.setup import Setup
 from starlace.storage.arrays import Stored, read_arrays, write_arrays
-from starlace.storage.atomic import StrPath
+from starlace.storage.atomic import CAN_REPLACE_OPEN, StrPath
 
 _KIND = "labeler"
 _VERSION = 1
@@ -49,7 +48,7 @@ def write_labeler(path: StrPath, saved: Saved) -> None:
 
 
 def read_labeler(path: StrPath, X: Any, edges: Any, neighbors: Any, threads: int) -> Saved:
-    stored = read_arrays(path, _KIND, _VERSION, mmap=os.name != "nt")  # Windows cannot replace a mapped file
+    stored = read_arrays(path, _KIND, _VERSION, mmap=CAN_REPLACE_OPEN)
     if not _is_whole(stored):
         raise DamagedFileError(f"{path} is not a whole labeler. Restore it, or make the labeler again.")
     seed, digest, before = stored.settings["seed"], stored.settings["links"], len(stored.arrays["states"])

@@ -1,1 +1,1 @@
-"""Atomic writes and the one file format for arrays."""
+"""Atomic writes of files and folders, and the one file format for arrays."""

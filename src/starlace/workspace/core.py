@@ -13,11 +13,11 @@ from starlace import progress
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
 from starlace.tables import Kind
+from starlace.tables.forks import check_not_forked
 from starlace.workspace.labels import recording
 from starlace.workspace.labels.predictions import load_labeler
 from starlace.workspace.snapshot import Snapshot
 from starlace.workspace.store.folder import Folder
-from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Journal
 from starlace.workspace.store.recipe import SOURCE, TARGET, Names, Recipe, Source
 
@@ -26,6 +26,7 @@ class Core:
     """Opens, builds and reads a workspace. The class of each question extends it."""
 
     def __init__(self, path: StrPath, threads: int | None = None) -> None:
+        check_not_forked()
         self._folder, self._threads = Folder(path), threads
         self._journal = Journal(self._folder.labels)
         self._lock = threading.Lock()
@@ -85,6 +86,7 @@ class Core:
         with self._folder.writing() as path:
             write_appended(path, self._now().generation, table, edges, self._threads)
             self._snapshot = None
+        self._now()  # holding a generation is how a later deletion is noticed
 
     # What it holds
 
@@ -100,7 +102,10 @@ class Core:
 
     @property
     def version(self) -> tuple[int, int]:
-        """Two numbers. The first grows with each build or append, and the second with each answer or undo."""
+        """Two numbers. The first grows with each build or append, and the second with each answer or undo.
+
+        The first keeps growing when the workspace is deleted and built again.
+        """
         now = self._now()
         return now.generation.number, now.answers.current().revision
 
@@ -180,11 +185,14 @@ class Core:
         _prepare(self._now())
 
     def _now(self) -> Snapshot:
+        check_not_forked()
         with self._lock:
             snapshot = self._snapshot
+            if snapshot is not None and snapshot.pinned.is_lost():  # this is another workspace now
+                snapshot = self._snapshot = None
+                self._steps.clear()
             if snapshot is None or snapshot.generation.number != self._folder.current():
-                generation = Generation(self._folder.pin())
-                snapshot = self._snapshot = Snapshot(generation, self._journal, self._threads)
+                snapshot = self._snapshot = Snapshot(self._folder.pin(), self._journal, self._threads)
             return snapshot
 
 

@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
+from starlace.workspace.conditions import rows_meeting
 from starlace.workspace.labels.answers import Answers
 from starlace.workspace.labels.predictions import Predictions
+from starlace.workspace.store.folder import Pinned
 from starlace.workspace.store.generation import Arrays, Generation
 from starlace.workspace.store.journal import Journal
 from starlace.workspace.store.neighbors import nearest_rows
@@ -19,7 +21,8 @@ Where = str | pl.Expr | None
 
 
 class Snapshot:
-    def __init__(self, generation: Generation, journal: Journal, threads: int | None) -> None:
+    def __init__(self, pinned: Pinned, journal: Journal, threads: int | None) -> None:
+        self.pinned, generation = pinned, Generation(pinned)
         self.generation, self.recipe, self.threads = generation, generation.recipe, threads
         self.answers = Answers(generation, journal)
         self.predictions = Predictions(generation, self.answers, threads)
@@ -46,20 +49,8 @@ class Snapshot:
 
     def rows_where(self, condition: str | pl.Expr) -> np.ndarray:
         """The numbers of the rows that meet a SQL condition or a Polars expression."""
-        try:
-            test = pl.sql_expr(condition) if isinstance(condition, str) else condition
-            passed = self.frame([self.recipe.names.id, *test.meta.root_names()]).with_columns(
-                test.alias("passed")
-            )
-        except pl.exceptions.PolarsError as error:
-            problem = str(error).partition("\n")[0].rstrip(".") + "."
-        except InputError as error:
-            problem = f"{error} Text goes in single quotes."
-        else:
-            if passed["passed"].dtype == pl.Boolean:
-                return passed["passed"].arg_true().to_numpy().astype(np.int64)
-            problem = "It is not true or false."
-        raise InputError(f"Cannot use the filter {str(condition)!r}: {problem}")
+        passed = rows_meeting(condition, lambda names: self.frame([self.recipe.names.id, *names]))
+        return passed.arg_true().to_numpy().astype(np.int64)
 
     def with_ids(self, links: pl.DataFrame) -> pl.DataFrame:
         """Links with ids in place of row numbers."""

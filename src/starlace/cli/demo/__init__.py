@@ -20,10 +20,11 @@ def demo(
     """Ask the four questions of this Python's own standard library."""
     from starlace.cli.demo import screen
     from starlace.cli.demo.stdlib import write_tables
+    from starlace.storage.atomic import local_path
     from starlace.workspace import Workspace
 
     modules, imports, folder = out / "modules.csv", out / "imports.csv", out / "workspace"
-    out.mkdir(parents=True, exist_ok=True)
+    local_path(out).mkdir(parents=True, exist_ok=True)
     write_tables(modules, imports)
     workspace = Workspace.create(
         folder, modules, imports, "module", ignore=["package"], source="importer", target="imported"

@@ -40,8 +40,9 @@ class Labeling(Core):
 
         Without `batches`, a step of several answers, such as an import, is refused.
         """
-        step = self._journal.undo(self._steps, batches)
-        history = recording.history(self._now().answers)
+        answers = self._now().answers
+        step = answers.journal.undo(self._steps, batches)
+        history = recording.history(answers)
         return history.filter(history["step"] == (step or 0))["id"].to_list()
 
     def import_labels(self, table: Any) -> int:

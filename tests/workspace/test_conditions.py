@@ -1,0 +1,74 @@
+from datetime import datetime
+
+import polars as pl
+import pytest
+
+from starlace import InputError
+from starlace.workspace.conditions import rows_meeting
+
+ROWS = pl.DataFrame(
+    {
+        "x": [1.0, 2.0, 6.0],
+        "day": [datetime(2024, 1, 1), datetime(2024, 1, 2), datetime(2024, 1, 3, 12)],
+        "date": [datetime(2023, 1, 1), datetime(2024, 1, 1), None],
+        "note": ["it's; (SELECT 1)", "2024-01-02", None],
+        "select": [True, False, True],
+        'größe "cm"': [1, 2, 3],
+    }
+)
+
+
+def meeting(condition):
+    return rows_meeting(condition, lambda names: ROWS).arg_true().to_list()
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [
+        ("day > '2024-01-02'", [2]),
+        ("'2024-01-02' >= day", [0, 1]),
+        ("day < '2024-01-03 11:00' AND x > 1", [1]),
+        ("day BETWEEN '2024-01-02' AND '2024-02-01'", [1, 2]),
+        ("day IN ('2024-01-01', '2024-01-02')", [0, 1]),
+        ("day > DATE '2024-01-02' - INTERVAL '1 day'", [1, 2]),
+        ("date > '2023-06-01'", [1]),
+        ("EXTRACT(day FROM day) = 3", [2]),
+        ("note = '2024-01-02'", [1]),
+        ("note = 'it''s; (SELECT 1)'", [0]),
+        ("upper(note) LIKE 'IT%' or note is null", [0, 2]),
+        ("note IS DISTINCT FROM '2024-01-02'", [0, 2]),
+        ("x > avg(x) -- above the mean", [2]),
+        ("x>=-1e1 AND x<>2 AND CAST(x AS INT)%2=0", [2]),
+        ("CASE WHEN x < 2 THEN true ELSE x::text = '6.0' END", [0, 2]),
+        ("select AND x NOT IN (1, 2)", [2]),
+        ('"größe ""cm""" = 2', [1]),
+        (pl.col("x") > 1, [1, 2]),
+    ],
+)
+def test_conditions_on_columns(condition, rows):
+    assert meeting(condition) == rows
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "x IN (SELECT secret FROM read_csv('FILE'))",
+        "x IN (SELECT nope FROM read_csv('FILE'))",
+        "x IN (/**/sElEcT(secret)FROM read_csv('FILE'))",
+        "x IN (FROM read_csv('FILE'))",
+        "x = (WITH t AS (SELECT * FROM read_csv('FILE')) SELECT max(secret) FROM t)",
+        "EXISTS (SELECT 1 FROM read_csv('FILE'))",
+        "day > '2024-01-02' FROM read_csv('FILE') --",
+        "day > '2024-01-02'; SELECT * FROM read_csv('FILE')",
+        "x IN (SELECT x FROM self)",
+        "x IN (VALUES (1))",
+        "note = 'open",
+        "day > 'tomorrow'",
+        "",
+    ],
+)
+def test_nothing_but_a_condition_is_taken(tmp_path, condition):
+    (tmp_path / "other.csv").write_text("secret,hidden\n1,2\n")
+    with pytest.raises(InputError, match="Cannot use the filter") as caught:
+        meeting(condition.replace("FILE", str(tmp_path / "other.csv")))
+    assert "hidden" not in str(caught.value)
