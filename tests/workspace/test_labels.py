@@ -196,7 +196,7 @@ def test_threads_may_share_a_workspace_while_it_is_rebuilt(plain):
 def test_a_newer_or_damaged_label_file_is_refused_and_never_replaced(plain):
     path = plain.path / "labels.sqlite"
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     for error, content in [(NewerFormatError, path.read_bytes()), (DamagedFileError, b"not a database" * 99)]:
         path.write_bytes(content)
         for action in (lambda: plain.teach("r000", "cat"), plain.refit):

@@ -95,9 +95,9 @@ def test_an_unknown_column_is_pointed_at(linked):
     assert caught.value.position >= 25
 
 
-def test_whole_numbers_find_text_ids(tmp_path):
+def test_whole_numbers_find_ids_and_labels(tmp_path):
     workspace = Workspace.create(tmp_path, animals().with_columns(name=pl.int_range(150) * 2), id="name")
-    assert found(workspace, "MATCH (a) WHERE a.name = 14 OR a.id IN [2, 3]") == {("14",), ("2",)}
+    assert found(workspace, "MATCH (a) WHERE a.name = 14 OR a.id IN [2, 3]") == {(14,), (2,)}
 
 
 def test_a_slow_pattern_blocks_no_labelling_and_can_be_cancelled(plain):

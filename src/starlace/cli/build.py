@@ -58,6 +58,9 @@ def build(
         bool | None, typer.Option("--header/--no-header", help="Whether columns are named.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Equal seeds give equal results.")] = 0,
+    discard_appended: Annotated[
+        bool, typer.Option("--discard-appended", help="Build even if appended rows or links are dropped.")
+    ] = False,
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
     *,
@@ -90,6 +93,7 @@ def build(
             false_alarm_rate=false_alarm_rate,
             threads=threads,
             seed=seed,
+            discard_appended=discard_appended,
             **{name: value for name, value in reading.items() if value is not None},
         )
     _show_decisions(workspace, format)

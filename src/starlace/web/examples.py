@@ -68,7 +68,7 @@ def _columns(workspace: Workspace, kind: Kind) -> Iterator[pl.Series]:
     """The columns of this kind that vary, but for the results."""
     for name, own in workspace.columns.items():
         if own == kind and name not in workspace.names:
-            column = workspace.frame([name]).to_series()
+            column = workspace.frame([name], view="parsed").to_series()
             if column.drop_nulls().n_unique() > 1:
                 yield column
 

@@ -18,6 +18,7 @@ from starlace.errors import InputError
 from starlace.kernels.pool import single_blas
 from starlace.web import tsne
 from starlace.workspace import Workspace
+from starlace.workspace.store.cells import View
 
 MAX_POINTS = 100_000
 _FEW = 20  # rows; t-SNE makes no sense of fewer
@@ -50,9 +51,9 @@ class Layout:
         self._stopped = False
         threading.Thread(target=self._run, daemon=True).start()
 
-    def frame(self, columns: list[str] | None = None) -> pl.DataFrame:
+    def frame(self, columns: list[str] | None = None, view: View = "parsed") -> pl.DataFrame:
         """One row a point."""
-        return self._workspace.frame(columns, self.ids if self._sampled else None)
+        return self._workspace.frame(columns, self.ids if self._sampled else None, view=view)
 
     def stop(self) -> None:
         self._stopped = True

@@ -31,10 +31,17 @@ _GRAMMAR = frozenset(
 )
 
 
-def rows_meeting(condition: str | pl.Expr, read: Callable[[list[str]], pl.DataFrame]) -> pl.Series:
-    """Whether each row meets a condition. `read` gives the named columns, and at least one."""
+Read = Callable[[list[str]], pl.DataFrame]
+Spellings = Callable[[str], dict[str, str]]
+
+
+def rows_meeting(condition: str | pl.Expr, read: Read, spellings: Spellings = lambda _: {}) -> pl.Series:
+    """Whether each row meets a condition. `read` gives the named columns, and at least one.
+
+    `spellings` gives the other spellings of a column's categories, which SQL may use too.
+    """
     try:
-        passed = _evaluate(condition, read)
+        passed = _evaluate(condition, read, spellings)
     except (pl.exceptions.PolarsError, InputError) as error:
         problem = str(error).partition("\n")[0].rstrip(".") + "."
     else:
@@ -44,8 +51,8 @@ def rows_meeting(condition: str | pl.Expr, read: Callable[[list[str]], pl.DataFr
     raise InputError(f"Cannot use the filter {str(condition)!r}: {problem}")
 
 
-def _evaluate(condition: str | pl.Expr, read: Callable[[list[str]], pl.DataFrame]) -> pl.Series:
-    sql = _without_queries(condition) if isinstance(condition, str) else None
+def _evaluate(condition: str | pl.Expr, read: Read, spellings: Spellings) -> pl.Series:
+    sql = _without_queries(condition, spellings) if isinstance(condition, str) else None
     if sql is not None:
         try:
             condition = pl.sql_expr(sql)
@@ -68,14 +75,18 @@ def _evaluate(condition: str | pl.Expr, read: Callable[[list[str]], pl.DataFrame
     return frame.sql(f"SELECT {sql} AS passed FROM self")["passed"]
 
 
-def _without_queries(text: str) -> str:
-    tokens = [""]
+def _without_queries(text: str, spellings: Spellings) -> str:
+    tokens, column = [""], ""
     for found in _TOKEN.finditer(text):
         kind, token = found.lastgroup, found[0]
         if kind == "other":
             raise InputError("A quote is not closed." if token in "'\"`" else f"It has a stray {token!r}.")
         if kind == "word" and not _is_grammar(token.lower(), tokens[-1]):
             token = f'"{token}"'
+        if token[0] in '"`':
+            column = token[1:-1]
+        elif kind == "text" and (usual := spellings(column).get(token[1:-1].replace("''", "'"))):
+            token = "'" + usual.replace("'", "''") + "'"
         if kind != "blank":
             tokens.append(token)
     return " ".join(tokens[1:])

@@ -4,20 +4,22 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 import polars as pl
 
 from starlace import progress
-from starlace.errors import InputError
+from starlace.errors import InputError, NewerFormatError
 from starlace.storage.atomic import StrPath
 from starlace.tables import Kind
 from starlace.tables.forks import check_not_forked
 from starlace.workspace.labels import recording
 from starlace.workspace.labels.predictions import load_labeler
 from starlace.workspace.snapshot import Snapshot
+from starlace.workspace.store.cells import View
 from starlace.workspace.store.folder import Folder
+from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Journal
 from starlace.workspace.store.recipe import SOURCE, TARGET, Names, Recipe, Source
 
@@ -57,13 +59,33 @@ class Core:
         false_alarm_rate: float = 0.01,
         threads: int | None = None,
         seed: int = 0,
+        discard_appended: bool = False,
         **reading: Any,
     ) -> Self:
         """Build from files or frames, in a new folder or over an earlier build, whose labels are kept.
 
-        `label` names a column of known labels. It and the columns in `ignore` are kept but never encoded.
-        `source` and `target` name the ends of the edges. `reading` goes to `starlace.tables.read_table`.
+        Args:
+            path: The workspace's folder.
+            table: A file, a pandas or Polars frame, or a 2-D array of vectors.
+            edges: The links between the rows, as a file or a frame.
+            id: The column that names each row. By default it is found, or else rows are numbered.
+            label: A column of known labels.
+            ignore: Columns that are kept but never encoded.
+            kinds: A kind for each column whose kind should not be inferred.
+            directed: Whether edges have a direction.
+            source: The column where edges start.
+            target: The column where edges end.
+            metric: The distance between rows: "l2", "cosine" or "ip".
+            false_alarm_rate: The share of normal rows to flag.
+            threads: How many to use; by default, one a core.
+            seed: Equal seeds give equal results.
+            discard_appended: Build even if rows or links that were appended are not in the new input.
+            **reading: Options of `starlace.tables.read_table`, such as `separator`.
+
+        Returns:
+            The workspace, open.
         """
+        from starlace.workspace.building.rebuilding import successor
         from starlace.workspace.building.sources import Request, read_source
 
         workspace = cls(path, threads)
@@ -72,12 +94,20 @@ class Core:
         request = Request(
             id, label, ignored, kinds or {}, directed, source, target, metric, false_alarm_rate, seed, reading
         )
-        workspace._build([read_source(table, edges, request)].pop)  # read first: bad input leaves no folder
+        sources = [read_source(table, edges, request)]  # read first: bad input leaves no folder
+
+        def read(old: Generation | None) -> Source:
+            new = sources.pop()
+            return new if old is None else successor(old, new, id is not None, discard_appended)
+
+        workspace._build(read)
         return workspace
 
     def refit(self) -> None:
         """Build again from the workspace's own rows and links, the appended ones included."""
-        self._build(lambda: self._now().generation.source())
+        from starlace.workspace.building.rebuilding import refitted
+
+        self._build(lambda _: refitted(self._now().generation.source()))
 
     def append(self, table: Any = None, edges: Any = None) -> None:
         """Add rows, edges or both. The models that exist encode, index and score them."""
@@ -123,14 +153,38 @@ class Core:
         """The table's columns, the link features and the results, each with its kind."""
         return self.recipe.columns
 
-    def frame(self, columns: Iterable[str] | None = None, ids: Any = None) -> pl.DataFrame:
-        """The named columns, or all, of the rows with these ids, or of all."""
+    def frame(
+        self, columns: Iterable[str] | None = None, ids: Any = None, *, view: View = "shown"
+    ) -> pl.DataFrame:
+        """The table with its link features and results.
+
+        Args:
+            columns: The columns to give; by default, all.
+            ids: The rows to give; by default, all.
+            view: "shown" gives text as the table had it, and numbers, dates and booleans in their types.
+                "typed" also gives as text the columns of yes and no, and any with a cell that does not fit
+                its kind. "parsed" gives what the models read, with one spelling for each category.
+
+        Returns:
+            A Polars frame.
+        """
+        if view not in get_args(View):
+            raise InputError(f"view must be 'shown', 'typed' or 'parsed'; got {view!r}.")
         now = self._now()
         rows = None if ids is None else now.generation.rows_of(recording.as_list(ids))
-        return now.frame(None if columns is None else recording.as_list(columns), rows)
+        return now.frame(None if columns is None else recording.as_list(columns), rows, view)
 
     def row(self, id: Any) -> dict[str, Any]:
-        return self.frame(ids=[id]).row(0, named=True)
+        """One row of `frame()`, by column. A cell that fits its kind keeps its type, whatever the others.
+
+        Args:
+            id: The row's id.
+        """
+        row = self.frame(ids=[id]).row(0, named=True)
+        if mixed := self.recipe.mixed:
+            values = self.frame(mixed, [id], view="parsed").row(0, named=True)
+            row |= {name: value for name, value in values.items() if value is not None}
+        return row
 
     @property
     def link_count(self) -> int:
@@ -163,11 +217,16 @@ class Core:
         return now.with_ids(links)
 
     def export(self, path: StrPath, ids: Any = None) -> None:
-        """Write `frame()` to a file, in the format that its name ends with."""
+        """Write `frame(view="typed")` to a file.
+
+        Args:
+            path: The file. The end of its name gives the format.
+            ids: The rows to write; by default, all.
+        """
         from starlace.tables import write_table
 
         self._folder.check_outside(path)
-        write_table(self.frame(ids=ids), path)
+        write_table(self.frame(ids=ids, view="typed"), path)
 
     def cached(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """Keep an array that follows from the rows, such as a layout, until the next build or append."""
@@ -175,14 +234,30 @@ class Core:
             raise InputError(f"A cache name is made of a to z, digits, - and _; got {name!r}.")
         return self._now().generation.cached(f"user-{name}", lambda: {"array": compute()})["array"]
 
-    def _build(self, read: Callable[[], Source]) -> None:
+    def _build(self, read: Callable[[Generation | None], Source]) -> None:
         from starlace.workspace.building.fitting import write_generation
+        from starlace.workspace.building.rebuilding import carry_answers
 
         with self._folder.writing() as path:
             self._journal.create()
-            write_generation(path, read, self._threads)
+            old = self._sound_generation()
+            recipe = write_generation(path, lambda: read(old), self._threads)
+            if old is not None:
+                carry_answers(old, recipe, self._journal)
+            old = None  # it pins its files
             self._snapshot = None
         _prepare(self._now())
+
+    def _sound_generation(self) -> Generation | None:
+        """The generation that a build replaces, unless there is none or the build is to mend it."""
+        try:
+            generation = Generation(self._folder.pin())
+            generation.check()
+        except NewerFormatError:
+            raise
+        except (InputError, OSError):
+            return None
+        return generation
 
     def _now(self) -> Snapshot:
         check_not_forked()

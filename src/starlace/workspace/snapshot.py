@@ -7,14 +7,16 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
+from starlace.tables.columns import no_such_column
 from starlace.workspace.conditions import rows_meeting
 from starlace.workspace.labels.answers import Answers
 from starlace.workspace.labels.predictions import Predictions
+from starlace.workspace.store.cells import View, are_text
 from starlace.workspace.store.folder import Pinned
 from starlace.workspace.store.generation import Arrays, Generation
 from starlace.workspace.store.journal import Journal
 from starlace.workspace.store.neighbors import nearest_rows
-from starlace.workspace.store.recipe import SOURCE, TARGET, no_such_column
+from starlace.workspace.store.recipe import SOURCE, TARGET
 
 Kept = TypeVar("Kept")
 Where = str | pl.Expr | None
@@ -28,7 +30,9 @@ class Snapshot:
         self.predictions = Predictions(generation, self.answers, threads)
         self._kept: dict[object, Any] = {}
 
-    def frame(self, columns: Iterable[str] | None = None, rows: np.ndarray | None = None) -> pl.DataFrame:
+    def frame(
+        self, columns: Iterable[str] | None = None, rows: np.ndarray | None = None, view: View = "parsed"
+    ) -> pl.DataFrame:
         """Any of the table's columns, link features and results, for all rows or for a few."""
         names, known = self.recipe.names, self.recipe.columns
         wanted = list(known if columns is None else dict.fromkeys(columns))
@@ -37,6 +41,8 @@ class Snapshot:
                 raise InputError(no_such_column(name, known))
         live = {names.label, names.predicted_label, names.confidence}
         found = self.generation.columns(name for name in wanted if name not in live)
+        if view != "parsed":
+            found = [self._as_given(column, view) for column in found]
         if live.intersection(wanted):
             given = self.answers.current()
             found.append(given.labels.alias(names.label))
@@ -49,8 +55,19 @@ class Snapshot:
 
     def rows_where(self, condition: str | pl.Expr) -> np.ndarray:
         """The numbers of the rows that meet a SQL condition or a Polars expression."""
-        passed = rows_meeting(condition, lambda names: self.frame([self.recipe.names.id, *names]))
+        view: View = "parsed" if isinstance(condition, str) else "shown"  # an expression filters `frame()`
+        passed = rows_meeting(
+            condition,
+            lambda names: self.frame([self.recipe.names.id, *names], view=view),
+            self.generation.spellings,
+        )
         return passed.arg_true().to_numpy().astype(np.int64)
+
+    def _as_given(self, values: pl.Series, view: View) -> pl.Series:
+        name = values.name
+        if name == self.recipe.names.id or (cells := self.generation.cells(name)) is None:
+            return values
+        return cells if name in self.recipe.mixed or are_text(cells, values, view) else values
 
     def with_ids(self, links: pl.DataFrame) -> pl.DataFrame:
         """Links with ids in place of row numbers."""

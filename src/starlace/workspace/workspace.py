@@ -10,5 +10,5 @@ class Workspace(SimilarRows, Anomalies, Patterns, Labeling):
     """A table, its links, the models fitted to them and its labels, kept in a folder.
 
     Threads may share one object, and processes one folder: each call sees the latest build and every answer
-    so far. Frames are Polars frames. Ids are text, or row numbers where the table has no id column.
+    so far. Frames are Polars frames. Ids are the table's text or whole numbers, or else row numbers.
     """

@@ -39,7 +39,7 @@ def explanation(here: Here, id: str) -> Explanation:
     (rule,), (brief,) = workspace.explain([id]), briefs(workspace, [id])
     # A table of nothing but text is scored in its encoded form, which is no column of the workspace.
     shown = [name for name in rule.columns if name in workspace.columns]
-    frame = workspace.frame([names.id, names.anomaly_score, *shown])
+    frame = workspace.frame([names.id, names.anomaly_score, *shown], view="parsed")
     row = (frame[names.id].cast(str) == brief["id"]).arg_true()[0]
     scores = frame[names.anomaly_score]
     drawn = [found for name in shown for found in histograms(frame[name], row, rule.conditions, rule.short)]

@@ -83,7 +83,7 @@ def export_map(here: Here, shown: MapExport, format: Format = "csv") -> Download
     if (found := layout.progress.positions) is None:
         raise HTTPException(409, "The map has no positions yet.")
     points = shown.selection.checked(layout) if shown.selection else np.arange(len(found))
-    frame = layout.frame()[points]
+    frame = layout.frame(view="typed")[points]
     for name, values in zip(("map_x", "map_y"), found[points].T, strict=True):
         while name in frame:
             name = f"starlace_{name}"

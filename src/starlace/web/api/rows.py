@@ -71,7 +71,7 @@ def rows(here: Here, query: PageQuery) -> Page:
 
 @router.post("/rows/export", response_class=Download)
 def export_rows(here: Here, query: Query, format: Format = "csv") -> Download:
-    return Download.of(here.workspace.frame(ids=_found(here, query).to_list()), format)
+    return Download.of(here.workspace.frame(ids=_found(here, query).to_list(), view="typed"), format)
 
 
 @router.get("/row")

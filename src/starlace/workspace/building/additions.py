@@ -1,6 +1,7 @@
 """New rows and edges, taken through the models that a workspace already has."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,10 @@ from starlace.workspace.building.edges import load_edges
 from starlace.workspace.building.links import features_of, named_ids, place_edges
 from starlace.workspace.building.roles import id_fault, tidy_labels
 from starlace.workspace.building.sources import load_table
+from starlace.workspace.store.cells import Cells, kept_cells, misfits, stacked_cells
 from starlace.workspace.store.generation import DETECTOR, ENCODER, INDEX, Generation, write_tables
-from starlace.workspace.store.keys import as_text
-from starlace.workspace.store.recipe import SOURCE, TARGET
+from starlace.workspace.store.keys import as_text, whole_if_all
+from starlace.workspace.store.recipe import SOURCE, TARGET, Source
 
 _UNLINKED = "The new rows come without edges, so their link features are those of unlinked rows."
 
@@ -27,7 +29,7 @@ _UNLINKED = "The new rows come without edges, so their link features are those o
 def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
     """New rows with their link features, or else the rows that the edges name. Ids may be absent or known."""
     recipe, id = generation.recipe, generation.recipe.names.id
-    given = _read_rows(generation, table, edges)
+    given, _ = _read_rows(generation, table, edges)
     if given[id].null_count() == given.height and not recipe.numbered:
         given = given.with_columns(
             pl.Series(id, [f"new row {n + 1}" for n in range(given.height)], pl.String)
@@ -40,14 +42,15 @@ def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
         assert links is not None
         added = links[generation.link_count :]
         return rows[pl.concat([added[SOURCE], added[TARGET]]).unique().sort()]
-    places = given[id].replace_strict(rows[id], pl.int_range(rows.height, eager=True), return_dtype=pl.Int64)
+    numbers = pl.int_range(rows.height, eager=True)
+    places = as_text(given[id]).replace_strict(as_text(rows[id]), numbers, return_dtype=pl.Int64)
     return given.hstack([rows[name][places] for name in recipe.link_features])
 
 
 def write_appended(path: Path, generation: Generation, table: Any, edges: Any, threads: int | None) -> None:
     """Write a generation with more rows. Rows whose link features change are encoded and scored again."""
     recipe = generation.recipe
-    given = _read_rows(generation, table, edges)
+    given, cells = _read_rows(generation, table, edges, lenient=True)
     _check_new(generation, given[recipe.names.id])
     if recipe.links and edges is None and given.height:
         progress.warn(_UNLINKED)
@@ -68,11 +71,22 @@ def write_appended(path: Path, generation: Generation, table: Any, edges: Any, t
         with (generation.path / name).open("rb") as old, replacing(path / name) as new:
             shutil.copyfileobj(old, new)
     results = scores.score_columns(recipe, all_scores, generation.detector.threshold)
-    write_tables(path, recipe, rows.hstack(results), links)
+    mixed = [name for name in cells if misfits(cells[name], given[name]).any()]
+    recipe = replace(
+        recipe,
+        mixed=list(dict.fromkeys(recipe.mixed + mixed)),
+        appended_rows=recipe.appended_rows + rows.height - generation.size,
+        appended_links=recipe.appended_links + (0 if links is None else links.height - generation.link_count),
+    )
+    old = generation.source()
+    cells = stacked_cells((old.rows, old.cells), (rows[generation.size :], cells))
+    write_tables(path, Source(recipe, rows.hstack(results), links, cells))
 
 
-def _read_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
-    """New rows, with the columns and kinds of the first."""
+def _read_rows(
+    generation: Generation, table: Any, edges: Any, lenient: bool = False
+) -> tuple[pl.DataFrame, Cells]:
+    """New rows, with the columns and kinds of the first, and their cells."""
     recipe, id = generation.recipe, generation.recipe.names.id
     if table is None and edges is None:
         raise InputError("There is nothing to add. Give new rows, new edges, or both.")
@@ -80,24 +94,28 @@ def _read_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
         raise InputError("This workspace was built without edges. Build it again with --edges.")
     empty = pl.DataFrame(schema={name: generation.row_columns[name] for name in recipe.kinds})
     if table is None:
-        return empty
+        return empty, {}
     if recipe.schema is None:
         raise InputError("This workspace was built from edges alone, so new rows come as edges: use --edges.")
     if list(recipe.own_features.values()) == [Kind.VECTOR]:
         table = _named_vectors(table, next(iter(recipe.own_features)), id)
-    frame = load_table(table, like=recipe.schema, spare=recipe.spare).frame
+    read = load_table(table, like=recipe.schema, spare=recipe.spare, lenient=lenient)
+    frame = read.frame
     if recipe.numbered:
         frame = frame.with_columns(pl.int_range(frame.height, eager=True).alias(id) + generation.size)
     elif id in frame:
         frame = frame.with_columns(as_text(frame[id]))
-    return _stacked(empty, frame)
+    whole = [name for name, kind in recipe.kinds.items() if kind == Kind.ID and empty[name].dtype == pl.Int64]
+    frame = frame.with_columns(whole_if_all(as_text(frame[name])) for name in whole if name in frame)
+    frame = _stacked(empty, frame)
+    return frame, kept_cells(read.typed, frame.drop(id) if recipe.numbered else frame)
 
 
 def _extended(
     generation: Generation, new: pl.DataFrame, edges: Any
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """The rows and the links with new ones after them, and link features measured anew."""
-    recipe, old, links = generation.source()
+    recipe, old, links, _ = generation.source()
     rows, id = _stacked(old, new), recipe.names.id
     if recipe.label:
         rows = rows.with_columns(tidy_labels(as_text(rows[recipe.label])))
@@ -106,7 +124,8 @@ def _extended(
         read = load_edges(edges, *ends, rows[id].to_numpy(), like=recipe.links.schema)
         if recipe.schema is None:
             named = named_ids(read).alias(id)
-            rows = _stacked(rows, named.filter(~named.is_in(rows[id].implode())).to_frame())
+            named = named.filter(~named.is_in(as_text(rows[id]).implode()))
+            rows = _stacked(rows, (named if rows[id].dtype == pl.String else whole_if_all(named)).to_frame())
         links = _stacked(links, place_edges(read, rows[id]))
     return rows.hstack(features_of(rows, links, recipe)), links
 

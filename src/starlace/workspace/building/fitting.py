@@ -18,15 +18,16 @@ from starlace.workspace.store import generation
 from starlace.workspace.store.recipe import Recipe, Source
 
 
-def write_generation(path: Path, read: Callable[[], Source], threads: int | None) -> None:
+def write_generation(path: Path, read: Callable[[], Source], threads: int | None) -> Recipe:
     """The source comes from a call, so that its memory is free again before the index needs some."""
     recipe, vectors = _write_rows(path, read(), threads)
     Index.build(vectors, recipe.metric, threads=threads, seed=recipe.seed).save(path / generation.INDEX)
+    return recipe
 
 
 def _write_rows(path: Path, source: Source, threads: int | None) -> tuple[Recipe, np.ndarray]:
     """Write everything but the index, and return what that is built from."""
-    recipe, rows, links = source
+    recipe, rows, links, cells = source
     linked = features_of(rows, links, replace(recipe, link_features=[]))
     recipe = replace(recipe, link_features=[column.name for column in linked])
     rows = rows.hstack(linked)
@@ -34,12 +35,11 @@ def _write_rows(path: Path, source: Source, threads: int | None) -> tuple[Recipe
     with progress.task("Learning the columns"):
         encoder = Encoder.fit(features, recipe.features, seed=recipe.seed)
     vectors = encoder.transform(features)
-    generation.write_encoder(path, encoder)
+    encoder.save(path / generation.ENCODER)
     detector, scores = _fit_detector(recipe, features, vectors, threads)
     detector.save(path / generation.DETECTOR)
-    generation.write_tables(
-        path, recipe, rows.hstack(score_columns(recipe, scores, -detector.offset_)), links
-    )
+    rows = rows.hstack(score_columns(recipe, scores, -detector.offset_))
+    generation.write_tables(path, Source(recipe, rows, links, cells))
     return recipe, vectors
 
 

@@ -1,4 +1,4 @@
-"""Which column of a table is its id, and which holds known labels."""
+"""Which column of a table is its id, which only count its rows, and which holds known labels."""
 
 import re
 
@@ -8,20 +8,19 @@ from starlace import progress
 from starlace.errors import InputError
 from starlace.graphs.tabular import EdgeTable
 from starlace.tables import Kind, Table, read_table
+from starlace.tables.columns import find_column, folded, words_of
 from starlace.tables.text import is_missing
-from starlace.workspace.store.keys import as_text
-from starlace.workspace.store.recipe import MOST_CLASSES, check_classes, no_such_column
+from starlace.workspace.store.keys import as_text, whole_if_all, whole_numbers
+from starlace.workspace.store.recipe import MOST_CLASSES, check_classes
 
 _SAMPLED_EDGES = 10_000
-_ROW_COUNTER = re.compile(r"|index|unnamed.*|column_1|__index_level_0__|row(_?(number|nr|index))?", re.I)
-
-
-def find_column(name: str, columns: list[str]) -> str:
-    """The column that the user means, in any letter case."""
-    alike = [column for column in columns if column.casefold() == name.strip().casefold()]
-    if name not in columns and len(alike) != 1:
-        raise InputError(no_such_column(name, columns))
-    return name if name in columns else alike[0]
+_FEW = 20  # in fewer rows, a column may run 1, 2, 3 by chance
+_ID_WORDS = {"id", "key", "pk", "account", "node", "sku"}
+# Both are matched against folded names. The first has what pandas, Spark and R call an index without a name.
+_SAVED_INDEX = re.compile(r"column1|unnamed:?\d*(level\d+)?\d*|(index)?level\d+|c0")
+_COUNTER = re.compile(
+    r"index|idx|[#№]|n[°º]|s/n|sn|(s|sl|sr|lfd)?(no|nr)|(row|line)(#|no|nr|num|number|index|idx|names?)?|seq"
+)
 
 
 def id_fault(ids: pl.Series) -> str | None:
@@ -34,8 +33,11 @@ def id_fault(ids: pl.Series) -> str | None:
     return None
 
 
-def id_column(read: Table, asked: str | None, label: str | None) -> str | None:
-    """The column that was asked for, or else the first of kind id that names every row once."""
+def id_column(read: Table, asked: str | None, others: list[str | None]) -> str | None:
+    """The column that was asked for, or else the first of kind id that names every row once.
+
+    A named pandas index comes first, and then a column called "id". `others` have other roles.
+    """
     if asked is not None:
         name = find_column(asked, read.frame.columns)
         if fault := id_fault(read.frame[name]):
@@ -43,17 +45,53 @@ def id_column(read: Table, asked: str | None, label: str | None) -> str | None:
                 f"Column {name!r} cannot be the id: {fault}. Give each row its own, or drop --id."
             )
         return name
-    found = [column for column in read.frame if read.kinds[column.name] == Kind.ID and column.name != label]
-    found.sort(key=lambda column: column.name.casefold() != "id")
-    return next((column.name for column in found if not counts_rows(column) and not id_fault(column)), None)
+    index = read.index if len(read.index) == 1 else ()
+    found = [
+        name for name, kind in read.kinds.items() if name in index or (kind == Kind.ID and name not in others)
+    ]
+    found.sort(key=lambda name: (name not in index, folded(name) != "id"))
+    return next((name for name in found if not id_fault(read.frame[name])), None)
+
+
+def id_values(ids: pl.Series, typed: pl.Series, all_text: bool) -> pl.Series:
+    """Ids of the type that the user has them in. `all_text` is for a file that has no types, such as CSV."""
+    return whole_if_all(as_text(ids)) if all_text or typed.dtype.is_numeric() else as_text(ids)
+
+
+def counters(typed: pl.DataFrame) -> list[str]:
+    """The columns that hold positions, which would name other rows once the rows are sorted or filtered."""
+    has_header = typed.width > 1 and typed.columns[1] != "column_2"
+    return [column.name for place, column in enumerate(typed) if _is_counter(column, place == 0, has_header)]
 
 
 def counts_rows(column: pl.Series) -> bool:
-    """Whether this is a position that a program wrote, which would name another row once the rows move."""
-    if not _ROW_COUNTER.fullmatch(column.name) or column.dtype.is_nested():
+    """Whether these are the numbers from 0 or 1 up, each once, in any order."""
+    if (numbers := _positions(column)) is None:
         return False
-    numbers = column.cast(pl.Int64, strict=False)
-    return not numbers.has_nulls() and numbers[0] in (0, 1) and bool((numbers.diff() == 1).all())
+    return numbers.min() in (0, 1) and (numbers.sort().diff() == 1).all()
+
+
+def _is_counter(column: pl.Series, first: bool, has_header: bool) -> bool:
+    name = folded(column.name)
+    if _ID_WORDS.intersection(words_of(column.name)[-1:]) or (numbers := _positions(column)) is None:
+        return False
+    if _SAVED_INDEX.fullmatch(name) and has_header:
+        return True  # with gaps, or with the repeats that a concatenation leaves
+    if _COUNTER.fullmatch(name):
+        return numbers.is_unique().all()
+    in_order = numbers.is_sorted() and not column.dtype.is_float()
+    return len(numbers) >= _FEW and (first or in_order) and counts_rows(numbers)
+
+
+def _positions(column: pl.Series) -> pl.Series | None:
+    """The column as whole numbers from 0 up, if it is nothing else."""
+    if column.has_nulls() or not (column.dtype == pl.String or column.dtype.is_numeric()):
+        return None
+    for some in (column.head(_FEW), column):  # the first cells rule out most columns
+        numbers = whole_numbers(as_text(some).str.replace(r"\.0?$", ""))
+        if numbers.has_nulls() or (numbers < 0).any():
+            return None
+    return numbers
 
 
 def column_that_edges_name(read: Table, edges: EdgeTable, likely: str | None) -> str | None:

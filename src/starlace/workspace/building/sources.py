@@ -10,12 +10,14 @@ import polars as pl
 from starlace import progress
 from starlace.errors import InputError
 from starlace.graphs.tabular import EdgeTable
-from starlace.tables import Kind, Table, read_table
+from starlace.tables import Kind, Table, is_frame, read_table
+from starlace.tables.columns import find_column, folded, usual_column
 from starlace.workspace.building import roles
 from starlace.workspace.building.edges import load_edges, rows_of_edges
 from starlace.workspace.building.links import place_edges
-from starlace.workspace.store.journal import Keying
-from starlace.workspace.store.keys import as_text
+from starlace.workspace.store.cells import kept_cells
+from starlace.workspace.store.journal import By, Keying
+from starlace.workspace.store.keys import as_text, whole_if_all
 from starlace.workspace.store.recipe import LinkRecipe, Names, Recipe, Source, free_name
 
 _MOST_AVERAGED = 32  # with more number columns than this, none gets a mean over linked rows
@@ -50,17 +52,17 @@ def read_source(table: Any, edges: Any, request: Request) -> Source:
             f"The false-alarm rate lies between 0 and 1, such as 0.01; got {request.false_alarm_rate}."
         )
     if table is None:
-        return _from_edges_alone(
-            load_edges(edges, request.source, request.target, None, **request.reading), request
-        )
+        edge_list = load_edges(edges, request.source, request.target, None, **request.reading)
+        return _from_edges_alone(edge_list, _is_all_text(edges, edge_list.table), request)
     read = _read_rows(table, request)
     label = _label_name(read.frame.columns, request)
     if label and not request.label and not roles.holds_classes(read.frame[label]):
         label = None
-    id, edge_table = roles.id_column(read, request.id, label), None
+    counters = _counters(read, label, request)
+    id, edge_table = roles.id_column(read, request.id, [label, *counters]), None
     if edges is not None:
         shared = {key: value for key, value in request.reading.items() if key in _SHARED_READING}
-        known = read.frame[id].to_numpy() if id else None
+        known = next((read.frame[name].to_numpy() for name in (id, *counters) if name), None)
         edge_table = load_edges(edges, request.source, request.target, known, **shared)
         id = id if request.id else roles.column_that_edges_name(read, edge_table, id)
     columns = read.frame.to_dict()
@@ -68,15 +70,31 @@ def read_source(table: Any, edges: Any, request: Request) -> Source:
         columns[label] = roles.tidy_labels(columns[label])
         read.kinds[label] = Kind.NUMBER if columns[label].dtype.is_numeric() else Kind.CATEGORY
         read.reasons[label] = "as asked" if request.label else "by its name"
-    recipe = _recipe(read, id, label, edge_table, request)
+    counters = [name for name in counters if name != id]
+    for name in counters:
+        columns[name] = whole_if_all(as_text(read.typed[name]))
+        read.kinds[name], read.reasons[name] = Kind.ID, "it counts the rows"
+        read.schema["columns"][name] = {"kind": Kind.ID.value, "spare": True}
+    recipe = _recipe(read, id, label, counters, edge_table, request)
     ids = columns[recipe.names.id] = (
-        as_text(columns[id]) if id else pl.int_range(read.frame.height, eager=True)
+        roles.id_values(columns[id], read.typed[id], _is_all_text(table, read))
+        if id
+        else pl.int_range(read.frame.height, eager=True)
     )
-    return Source(
-        recipe,
-        pl.DataFrame({name: columns[name] for name in recipe.kinds}),
-        edge_table and place_edges(edge_table, ids),
-    )
+    rows = pl.DataFrame({name: columns[name] for name in recipe.kinds})
+    return Source(recipe, rows, edge_table and place_edges(edge_table, ids), kept_cells(read.typed, rows))
+
+
+def _counters(read: Table, label: str | None, request: Request) -> list[str]:
+    """The row counters. A column is none if an option gives it a kind, or if no other is a feature."""
+    claimed = {label, *(find_column(name, read.kinds) for name in request.kinds)}
+    found = [name for name in roles.counters(read.typed) if name not in claimed]
+    features = [name for name, kind in read.kinds.items() if kind != Kind.ID and name != label]
+    return [name for name in found if name not in features] if set(features) <= set(found) else found
+
+
+def _is_all_text(source: Any, read: Table) -> bool:
+    return not is_frame(source) and set(read.typed.dtypes) == {pl.String}
 
 
 def load_table(table: Any, **reading: Any) -> Table:
@@ -96,14 +114,14 @@ def load_table(table: Any, **reading: Any) -> Table:
 
 def _read_rows(table: Any, request: Request) -> Table:
     def as_typed(columns: list[str]) -> list[str]:
-        id = request.id and roles.find_column(request.id, columns)
+        id = request.id and find_column(request.id, columns)
         return [name for name in (id, _label_name(columns, request)) if name]
 
     read = load_table(
         table,
         kinds=request.kinds,
         ids=as_typed,
-        spare=lambda columns: [roles.find_column(name, columns) for name in request.ignore],
+        spare=lambda columns: [find_column(name, columns) for name in request.ignore],
         ignore=lambda columns: _RESULTS if set(_RESULTS) <= set(columns) else (),  # it is one of our exports
         **request.reading,
     )
@@ -115,26 +133,31 @@ def _read_rows(table: Any, request: Request) -> Table:
 def _label_name(columns: list[str], request: Request) -> str | None:
     """The column that was asked for, or else one that is called "label" and named by no other option."""
     if request.label is not None:
-        return roles.find_column(request.label, columns)
-    claimed = {name.casefold() for name in [request.id or "", *request.ignore, *request.kinds]}
-    return next((name for name in columns if name.casefold() in {"label"} - claimed), None)
+        return find_column(request.label, columns)
+    claimed = {folded(name) for name in [request.id or "", *request.ignore, *request.kinds]}
+    return None if "label" in claimed else usual_column(["label"], columns)
 
 
-def _from_edges_alone(edges: EdgeTable, request: Request) -> Source:
+def _from_edges_alone(edges: EdgeTable, all_text: bool, request: Request) -> Source:
     if request.id or request.label or request.ignore or request.kinds:
         raise InputError("--id, --label, --ignore and --kind name columns of a table, and there is no table.")
     read = rows_of_edges(edges)
-    return Source(_recipe(read, "id", None, edges, request), read.frame, place_edges(edges, read.frame["id"]))
+    ids = roles.id_values(read.frame["id"], edges.table.typed[edges.source], all_text)
+    return Source(_recipe(read, "id", None, [], edges, request), ids.to_frame(), place_edges(edges, ids), {})
 
 
 def _recipe(
-    read: Table, id: str | None, label: str | None, edges: EdgeTable | None, request: Request
+    read: Table,
+    id: str | None,
+    label: str | None,
+    counters: list[str],
+    edges: EdgeTable | None,
+    request: Request,
 ) -> Recipe:
     columns = read.frame.columns
     if label is not None and label == id:
         raise InputError(f"Column {id!r} holds the ids, so it cannot hold the labels.")
-    ignored = [roles.find_column(name, columns) for name in request.ignore]
-    counters = [column.name for column in read.frame if roles.counts_rows(column)]
+    ignored = [find_column(name, columns) for name in request.ignore]
     ignored = [name for name in dict.fromkeys(ignored + counters) if name not in (id, label)]
     names = Names(*(free_name(name, columns) for name in Names()))
     names = names._replace(
@@ -148,7 +171,7 @@ def _recipe(
             " Add edges, or name a column's kind with --kind COLUMN=KIND."
         )
     # Rows with equal values but other links are not copies, so there the row number is part of the content.
-    content = tuple(sorted(used + [names.id] * (edges is not None)))
+    content = tuple(sorted(used + [names.id] * (edges is not None), key=str.casefold))
     numbers = [name for name in used if kinds[name] == Kind.NUMBER]
     averaged = numbers if len(numbers) <= _MOST_AVERAGED else []
     return Recipe(
@@ -157,9 +180,10 @@ def _recipe(
         reasons=read.reasons,
         schema=read.schema or None,
         numbered=id is None,
-        keying=Keying("id", (id,)) if id else Keying("content", content),
+        keying=Keying(By.ID, (id,)) if id else Keying(By.CELLS, content),
         label=label,
         ignored=ignored,
+        counters=counters,
         links=edges
         and LinkRecipe(request.directed, request.source, request.target, edges.table.schema, averaged),
         metric=request.metric,

@@ -12,7 +12,7 @@ from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Action, Entry, Journal, Keying
 from starlace.workspace.store.keys import as_text
 
-_SCHEMA = dict(zip(Entry._fields, [pl.Int64, *[pl.String] * 5], strict=True))
+_SCHEMA = dict(zip(Entry._fields, [pl.Int64, *[pl.String] * 7], strict=True))
 
 
 class State(IntEnum):
@@ -69,19 +69,28 @@ class Answers:
             return known
 
     def _placed(self, entries: pl.DataFrame) -> pl.DataFrame:
-        places = [pl.DataFrame(schema={"keying": pl.String, "key": pl.String, "row": pl.Int64})]
-        for (keying,), group in entries.group_by("keying"):
-            if keying not in self._keys:
-                self._keys[keying] = self.generation.keys(Keying.loads(keying))
-            if (keys := self._keys[keying]) is not None:
-                rows = keys.is_in(group["key"].implode()).arg_true().cast(pl.Int64)
+        """Each entry with the rows that have its key, or else its alias."""
+        placed = self._with_rows(entries, "keying", "key")
+        lost = placed["row"].is_null() & placed["alias"].is_not_null()
+        if lost.any():
+            placed = placed.with_row_index("order")
+            found = self._with_rows(placed.filter(lost).drop("row"), "alias_keying", "alias")
+            placed = pl.concat([placed.filter(~lost), found]).sort("order", "row").drop("order")
+        return placed.with_columns(undone=False)
+
+    def _with_rows(self, entries: pl.DataFrame, keying: str, key: str) -> pl.DataFrame:
+        places = [pl.DataFrame(schema={keying: pl.String, key: pl.String, "row": pl.Int64})]
+        for (text,), group in entries.group_by(keying):
+            if text not in self._keys:
+                self._keys[text] = self.generation.keys(Keying.loads(text))
+            if (keys := self._keys[text]) is not None:
+                rows = keys.is_in(group[key].implode()).arg_true().cast(pl.Int64)
                 places.append(
                     pl.DataFrame(
-                        {"keying": pl.repeat(keying, len(rows), eager=True), "key": keys[rows], "row": rows}
+                        {keying: pl.repeat(text, len(rows), eager=True), key: keys[rows], "row": rows}
                     )
                 )
-        placed = entries.join(pl.concat(places), ["keying", "key"], "left", maintain_order="left_right")
-        return placed.with_columns(undone=False)
+        return entries.join(pl.concat(places), [keying, key], "left", maintain_order="left_right")
 
     def _replayed(self, revision: int, log: pl.DataFrame) -> Given:
         live = log.filter(~pl.col("undone")).drop_nulls("row")

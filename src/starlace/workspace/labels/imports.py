@@ -10,7 +10,7 @@ from starlace.workspace.building.sources import load_table
 from starlace.workspace.labels.answers import Answers
 from starlace.workspace.labels.recording import classes, commit, label_text
 from starlace.workspace.store.generation import Generation
-from starlace.workspace.store.journal import Action
+from starlace.workspace.store.journal import Action, By, Keying
 from starlace.workspace.store.recipe import Recipe
 
 _CONTENT_KEY = "^[0-9a-f]{32}$"
@@ -55,10 +55,12 @@ def _read(source: Any, recipe: Recipe) -> pl.DataFrame:
 def _rows(generation: Generation, table: pl.DataFrame) -> pl.Series:
     """Each label's row, or null. Row numbers move between builds, so a content key counts for more."""
     rows = generation.find(table["id"])
-    if generation.recipe.numbered:
-        distinct = generation.own_keys.is_first_distinct().arg_true().cast(pl.Int64)
-        by_key = table["key"].replace_strict(generation.own_keys[distinct], distinct, default=None)
-        rows = by_key.cast(pl.Int64).zip_with(table["key"].str.contains(_CONTENT_KEY).fill_null(False), rows)
+    if generation.recipe.keying.by != By.ID and (keyed := table["key"].str.contains(_CONTENT_KEY)).any():
+        by_key = _rows_with(table["key"], generation.own_keys)
+        if (keyed & by_key.is_null()).any():  # the file may be from format 1, which sorted names by case
+            earlier = generation.keys(Keying(By.CONTENT, tuple(sorted(generation.recipe.keying.columns))))
+            by_key = by_key if earlier is None else by_key.fill_null(_rows_with(table["key"], earlier))
+        rows = by_key.zip_with(keyed.fill_null(False), rows)
     if rows.has_nulls():
         example = table.filter(rows.is_null()).select(pl.coalesce("id", "key")).item(0, 0)
         lost = f"{rows.null_count():,} of {len(rows):,} labels name no row here, such as {example!r}"
@@ -66,6 +68,11 @@ def _rows(generation: Generation, table: pl.DataFrame) -> pl.Series:
             raise InputError(f"{lost}. Ids look like {generation.ids[0]!r}.")
         progress.warn(f"Left out: {lost}.")
     return rows
+
+
+def _rows_with(wanted: pl.Series, keys: pl.Series) -> pl.Series:
+    distinct = keys.is_first_distinct().arg_true().cast(pl.Int64)
+    return wanted.replace_strict(keys[distinct], distinct, default=None).cast(pl.Int64)
 
 
 def _as_spelt(labels: pl.Series, known: list[str]) -> pl.Series:

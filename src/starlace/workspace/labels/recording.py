@@ -10,7 +10,8 @@ import polars as pl
 from starlace.errors import InputError
 from starlace.graphs.column import name_of
 from starlace.workspace.labels.answers import Answers
-from starlace.workspace.store.journal import Action
+from starlace.workspace.store.journal import Action, By
+from starlace.workspace.store.keys import whole_if_all
 from starlace.workspace.store.recipe import check_classes
 
 MOST_CHARACTERS = 1_000
@@ -64,12 +65,15 @@ def labels_table(answers: Answers) -> pl.DataFrame:
         .select("id", "label", pl.col("origin").fill_null("table"), "time", "key")
     )
     # Beside row numbers, an id of an earlier build would pass for one.
-    by_id = (pl.col("keying").str.json_path_match("$.by") == "id") & (not answers.generation.recipe.numbered)
+    by_id = generation.recipe.keying.by == By.ID
+    has_id = (pl.col("keying").str.json_path_match("$.by") == By.ID.value) & by_id
     gone = given.orphans.select(
-        pl.when(by_id).then("key").alias("id"), "label", pl.lit("gone").alias("origin"), "time", "key"
+        pl.when(has_id).then("key").alias("id"), "label", pl.lit("gone").alias("origin"), "time", "key"
     )
+    if generation.ids.dtype != pl.String:
+        gone = gone.with_columns(whole_if_all(gone["id"]))
     table = pl.concat([present, gone], how="vertical_relaxed") if gone.height else present
-    return table if answers.generation.recipe.numbered or table["id"].has_nulls() else table.drop("key")
+    return table if not by_id or table["id"].has_nulls() else table.drop("key")
 
 
 def history(answers: Answers) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Patterns over a workspace. Each is matched on a graph of just the columns and edges that it names."""
 
+import re
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -23,9 +24,10 @@ from starlace.matching.pattern import (
     properties,
 )
 from starlace.tables import Kind
+from starlace.tables.columns import no_such_column
 from starlace.workspace.questions.found import Found
 from starlace.workspace.snapshot import Snapshot
-from starlace.workspace.store.recipe import SOURCE, TARGET, free_name, no_such_column
+from starlace.workspace.store.recipe import SOURCE, TARGET, free_name
 
 Method = Literal["auto", "ssmgnn"]
 
@@ -108,7 +110,7 @@ class Matchers:
         )
 
     def _with_text_constants(self, pattern: Pattern) -> Pattern:
-        """Ids and labels are text, and yet `a.id = 7` and `a.label = 1` should find them."""
+        """`a.id = '7'`, `a.label = 1` and `a.channel = 'Web'` should find 7, "1" and the category web."""
         recipe, generation = self._generation.recipe, self._generation
         types: dict[str, Any] = {
             "id": generation.row_columns[recipe.names.id],
@@ -118,10 +120,23 @@ class Matchers:
         columns = {node.name: types for node in pattern.nodes}
         columns |= {edge.name: generation.link_columns for edge in pattern.edges}
 
-        def is_text(part: Expression) -> bool:
-            return isinstance(part, Property) and columns[part.variable].get(part.key) == pl.String
+        nodes = {node.name for node in pattern.nodes}
 
-        return replace(pattern, conditions=tuple(_spelt(part, is_text) for part in pattern.conditions))
+        def stored(part: Property, value: Any) -> Any:
+            if columns[part.variable].get(part.key) == pl.String and type(value) is int:
+                return str(value)
+            if part.variable not in nodes or not isinstance(value, str):
+                return value
+            name = part.key if part.key in recipe.columns else recipe.names.id
+            if (
+                name == recipe.names.id
+                and types[name] != pl.String
+                and re.fullmatch(r"0|-?[1-9][0-9]*", value)
+            ):
+                return int(value)
+            return generation.spellings(name).get(value, value)
+
+        return replace(pattern, conditions=tuple(_spelt(part, stored) for part in pattern.conditions))
 
     def _graph(self, needs: _Needs) -> Graph:
         recipe = self._generation.recipe
@@ -175,13 +190,14 @@ class Matchers:
         return links is None or SIMILAR not in links.to_series().cast(pl.String)
 
 
-def _spelt(expression: Expression, is_text: Callable[[Expression], bool]) -> Expression:
-    """Spell the whole numbers that are compared with a text column as text."""
+def _spelt(expression: Expression, stored: Callable[[Property, Any], Any]) -> Expression:
+    """Spell the constants that are compared with a column as that column stores them."""
     if not isinstance(expression, Operation):
         return expression
-    operands = [_spelt(operand, is_text) for operand in expression.operands]
-    if expression.operator in ("=", "<>", "in") and any(map(is_text, operands)):
+    operands = [_spelt(operand, stored) for operand in expression.operands]
+    column = next((operand for operand in operands if isinstance(operand, Property)), None)
+    if expression.operator in ("=", "<>", "in") and column is not None:
         for place, operand in enumerate(operands):
-            if isinstance(operand, Constant) and type(operand.value) is int:
-                operands[place] = replace(operand, value=str(operand.value))
+            if isinstance(operand, Constant):
+                operands[place] = replace(operand, value=stored(column, operand.value))
     return replace(expression, operands=tuple(operands))

@@ -14,7 +14,7 @@ from starlace.errors import DamagedFileError, InputError, NewerFormatError
 from starlace.storage.atomic import StrPath
 from starlace.storage.folders import PIN, FolderFormat, Pin, VersionedFolder
 
-FORMAT = FolderFormat("workspace", 1, "starlace.json", "writer.lock", re.compile(r"generation-\d+"))
+FORMAT = FolderFormat("workspace", 2, "starlace.json", "writer.lock", re.compile(r"generation-\d+"))
 _LABELS = "labels.sqlite"
 
 

@@ -16,9 +16,10 @@ from starlace.errors import DamagedFileError, InputError
 from starlace.graphs.column import name_of
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import replacing
+from starlace.tables import Kind
 from starlace.workspace.store.folder import Pinned
-from starlace.workspace.store.journal import Keying
-from starlace.workspace.store.keys import as_text, row_keys
+from starlace.workspace.store.journal import By, Keying
+from starlace.workspace.store.keys import as_text, row_keys, whole_numbers
 from starlace.workspace.store.recipe import SOURCE, Recipe, Source
 
 if TYPE_CHECKING:
@@ -29,45 +30,48 @@ if TYPE_CHECKING:
 PLAN = "plan.safetensors"
 ROWS = "rows.parquet"
 LINKS = "links.parquet"
+CELLS = "cells.parquet"
 KEYS = "keys.parquet"
 ENCODER = "encoder.safetensors"
 INDEX = "index.safetensors"
 DETECTOR = "detector.safetensors"
 _VERSION = 1
+_PLAN_VERSION = 2
 
 Arrays = dict[str, np.ndarray]
 
 
-def write_tables(path: Path, recipe: Recipe, rows: pl.DataFrame, links: pl.DataFrame | None) -> None:
-    """Write the rows (with their link features and scores), the links, the keys and the plan."""
-    keys = (
-        None
-        if recipe.keying.by == "id"
-        else row_keys(rows[list(recipe.keying.columns)], recipe.keying).to_frame()
-    )
+def write_tables(path: Path, source: Source) -> None:
+    """Write the rows (with their link features and scores), their cells, the links, the keys and the plan."""
+    recipe, rows, links, cells = source
+    by, named = recipe.keying
+    column = source.typed if by == By.CELLS else rows.get_column
+    keys = None if by == By.ID else row_keys(map(column, named), by).to_frame()
     checksums = {}
-    for name, frame in [(ROWS, rows), (LINKS, links), (KEYS, keys)]:
+    for name, frame in [
+        (ROWS, rows),
+        (CELLS, pl.DataFrame(cells) if cells else None),
+        (LINKS, links),
+        (KEYS, keys),
+    ]:
         if frame is not None:
             buffer = io.BytesIO()  # Polars would report a full disk as a malformed file
             frame.write_parquet(buffer, compression="lz4")
             with replacing(path / name) as file:
                 file.write(buffer.getbuffer())
             checksums[name] = _checksum(path / name)
-    settings = {"plan": recipe.to_json(), "rows": rows.height, "checksums": checksums}
-    write_arrays(path / PLAN, "plan", _VERSION, {}, settings)
-
-
-def write_encoder(path: Path, encoder: "Encoder") -> None:
-    write_arrays(path / ENCODER, "encoder", _VERSION, *encoder.state())
+    settings = {"plan": recipe.to_json(), "rows": rows.height, "cells": list(cells), "checksums": checksums}
+    write_arrays(path / PLAN, "plan", _PLAN_VERSION, {}, settings)
 
 
 class Generation:
     def __init__(self, pinned: Pinned) -> None:
         self._pinned = pinned
         self.path, self.number = pinned.path, pinned.number
-        settings = read_arrays(self.path / PLAN, "plan", _VERSION).settings
+        settings = read_arrays(self.path / PLAN, "plan", _PLAN_VERSION).settings
         self.recipe = Recipe.from_json(settings["plan"])
         self.size: int = settings["rows"]
+        self._typed: list[str] = settings.get("cells", [])
         self._unchecked: dict[str, str] = settings["checksums"]
         self._columns: dict[tuple[str, str], pl.Series] = {}
         self._reading = threading.Lock()
@@ -78,6 +82,20 @@ class Generation:
 
     def column(self, name: str) -> pl.Series:
         return self.columns([name])[0]
+
+    def cells(self, name: str) -> pl.Series | None:
+        """A column's cells as the table had them, unless its values spell them."""
+        return self._read(CELLS, [name])[0] if name in self._typed else None
+
+    def spellings(self, name: str) -> dict[str, str]:
+        """The cells of a category that the models read under another spelling, each with that spelling."""
+        if self.recipe.kinds.get(name) != Kind.CATEGORY or (cells := self.cells(name)) is None:
+            return {}
+        if (values := self.column(name)).dtype != pl.String:
+            return {}
+        return dict(
+            pl.DataFrame({"cell": cells, "value": values}).filter(cells != values).unique().iter_rows()
+        )
 
     @property
     def ids(self) -> pl.Series:
@@ -101,25 +119,32 @@ class Generation:
         return pl.DataFrame(self._read(LINKS, list(self.link_columns if names is None else names)))
 
     def source(self) -> Source:
-        return Source(self.recipe, pl.DataFrame(self.columns(self.recipe.kinds)), self.links())
+        cells = dict(zip(self._typed, self._read(CELLS, self._typed), strict=True))
+        return Source(self.recipe, pl.DataFrame(self.columns(self.recipe.kinds)), self.links(), cells)
 
-    @property
+    @cached_property
     def own_keys(self) -> pl.Series:
         """The key under which each row's answers are recorded."""
-        return self.ids.alias("key") if self.recipe.keying.by == "id" else self._read(KEYS, ["key"])[0]
+        return (
+            self.ids.cast(pl.String).alias("key")
+            if self.recipe.keying.by == By.ID
+            else self._read(KEYS, ["key"])[0]
+        )
 
     def keys(self, keying: Keying) -> pl.Series | None:
         """Each row's key under this keying or an earlier one, or None if its columns have gone."""
         if keying == self.recipe.keying:
             return self.own_keys
-        own = list(self.recipe.kinds)
-        if self.recipe.numbered and keying.by == "id":
-            own.remove(self.recipe.names.id)  # row numbers must not pass for the ids that the table once had
-        spelt = {name.casefold(): name for name in own} | {name: name for name in own}
-        found = [spelt.get(name) or spelt.get(name.casefold()) for name in keying.columns]
-        if None in found:
-            return None
-        return row_keys(pl.DataFrame(self.columns(filter(None, found))), keying)
+        recipe, found = self.recipe, []
+        for name in keying.columns:
+            own = recipe.own_column(name)
+            if keying.by == By.ID and own in recipe.counters:
+                return None  # positions must not pass for the ids that the table once had
+            if own is None and (keying.by == By.ID or name != recipe.names.id):
+                return None
+            cells = self.cells(own or name) if keying.by in (By.ID, By.CELLS) else None
+            found.append(self.column(own or name) if cells is None else cells)
+        return row_keys(found, keying.by)
 
     def rows_of(self, ids: Sequence[Any]) -> np.ndarray:
         """The row numbers of ids, which may be given as text or as numbers."""
@@ -133,7 +158,7 @@ class Generation:
 
     def find(self, ids: pl.Series) -> pl.Series:
         """The row number of each id, or null."""
-        wanted = as_text(ids).cast(self.ids.dtype, strict=False)
+        wanted = as_text(ids) if self.ids.dtype == pl.String else whole_numbers(as_text(ids))
         rows = self.ids.is_in(wanted.implode()).arg_true()
         return wanted.replace_strict(self.ids[rows], rows, default=None, return_dtype=pl.Int64)
 
@@ -141,7 +166,7 @@ class Generation:
     def encoder(self) -> "Encoder":
         from starlace.tables import Encoder
 
-        return Encoder.from_state(*read_arrays(self.path / ENCODER, "encoder", _VERSION)[:2])
+        return Encoder.load(self.path / ENCODER)
 
     @cached_property
     def index(self) -> "Index":
@@ -174,6 +199,11 @@ class Generation:
 
     def cache_path(self, name: str) -> Path:
         return self.path / f"cache-{name}.safetensors"
+
+    def check(self) -> None:
+        """Raise now if a table is damaged."""
+        for file in list(self._unchecked):
+            self._checked(file)
 
     def _read(self, file: str, names: list[str]) -> list[pl.Series]:
         with self._reading:

@@ -12,14 +12,19 @@ from typing import NamedTuple
 
 from starlace.errors import DamagedFileError, InputError, NewerFormatError
 
-FORMAT = 1
+FORMAT = 2
 _WAIT = 60  # seconds to wait for another process's transaction
 _SCHEMA = (
-    "CREATE TABLE steps (step INTEGER PRIMARY KEY, time TEXT NOT NULL, keying TEXT, undoes INTEGER UNIQUE)",
-    "CREATE TABLE answers (step INTEGER NOT NULL, key TEXT NOT NULL, action TEXT NOT NULL, label TEXT)",
-    "CREATE INDEX answers_by_step ON answers (step)",
+    "CREATE TABLE IF NOT EXISTS steps"
+    " (step INTEGER PRIMARY KEY, time TEXT NOT NULL, keying TEXT, undoes INTEGER UNIQUE)",
+    "CREATE TABLE IF NOT EXISTS answers"
+    " (step INTEGER NOT NULL, key TEXT NOT NULL, action TEXT NOT NULL, label TEXT)",
+    "CREATE INDEX IF NOT EXISTS answers_by_step ON answers (step)",
+    "CREATE TABLE IF NOT EXISTS aliases (keying TEXT, key TEXT, alias_keying TEXT NOT NULL,"
+    " alias TEXT NOT NULL, PRIMARY KEY (keying, key))",
     f"PRAGMA user_version = {FORMAT}",
 )
+_NO_ALIASES = "(SELECT NULL AS keying, NULL AS key, NULL AS alias_keying, NULL AS alias)"  # in format 1
 
 
 class BatchError(InputError):
@@ -33,10 +38,17 @@ class Action(StrEnum):
     FORGET = "forget"
 
 
-class Keying(NamedTuple):
-    """What a key is: the value in an id column, or a digest of the values in several columns."""
+class By(StrEnum):
+    ID = "id"
+    CELLS = "cells"  # as typed
+    VALUES = "values"  # as read, and coarsely: the kind of an alias
+    CONTENT = "content"  # as read: the keys of format 1
 
-    by: str  # "id" or "content"
+
+class Keying(NamedTuple):
+    """What a key is: the value in an id column, or a digest of several columns."""
+
+    by: By
     columns: tuple[str, ...]
 
     def dumps(self) -> str:
@@ -45,7 +57,7 @@ class Keying(NamedTuple):
     @classmethod
     def loads(cls, text: str) -> "Keying":
         fields = json.loads(text)
-        return cls(fields["by"], tuple(fields["columns"]))
+        return cls(By(fields["by"]), tuple(fields["columns"]))
 
 
 class Entry(NamedTuple):
@@ -55,6 +67,8 @@ class Entry(NamedTuple):
     key: str
     action: str
     label: str | None
+    alias_keying: str | None
+    alias: str | None  # a second key, for where the first finds no row
 
 
 class News(NamedTuple):
@@ -70,9 +84,9 @@ class Journal:
         self._path = path
 
     def create(self) -> None:
-        """Make the file and its tables, unless they are there."""
+        """Make the file and its tables, unless they are there. This brings format 1 up to date."""
         with self._transaction(write=True, create=True) as database:
-            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+            if _version(database) < FORMAT:
                 for statement in _SCHEMA:
                     database.execute(statement)
 
@@ -84,6 +98,15 @@ class Journal:
                 "INSERT INTO answers VALUES (?, ?, ?, ?)", ((step, *answer) for answer in answers)
             )
         return step
+
+    def alias(self, keying: Keying, second: Keying, pairs: Iterable[tuple[str, ...]]) -> None:
+        """Give keys their aliases under a second keying. A key keeps the first that it is given."""
+        old, new = keying.dumps(), second.dumps()
+        with self._transaction(write=True) as database:
+            database.executemany(
+                "INSERT OR IGNORE INTO aliases VALUES (?, ?, ?, ?)",
+                ((old, key, new, alias) for key, alias in pairs),
+            )
 
     def undo(self, preferred: Sequence[int], batches: bool) -> int | None:
         """Take back the last standing step, of those `preferred` if any stands, and return its number."""
@@ -106,8 +129,10 @@ class Journal:
         """What was recorded after step number `revision`, oldest first."""
         with self._transaction() as database:
             (latest,) = database.execute("SELECT coalesce(max(step), 0) FROM steps").fetchone()
+            aliases = "aliases" if _version(database) > 1 else _NO_ALIASES
             entries = database.execute(
-                "SELECT step, time, keying, key, action, label FROM answers JOIN steps USING (step)"
+                "SELECT step, time, keying, key, action, label, alias_keying, alias"
+                f" FROM answers JOIN steps USING (step) LEFT JOIN {aliases} USING (keying, key)"
                 " WHERE step > ? ORDER BY step, answers.rowid",
                 [revision],
             )
@@ -121,9 +146,9 @@ class Journal:
         try:
             with closing(sqlite3.connect(self._path, timeout=_WAIT, isolation_level=None)) as database:
                 database.execute("PRAGMA synchronous = EXTRA")  # a commit survives a power cut too
+                database.execute("PRAGMA fullfsync = ON")  # which on macOS takes this as well
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT:
+                if (version := _version(database)) > FORMAT:
                     raise NewerFormatError(
                         f"{self._path} has label format {version}; this release reads up to {FORMAT}."
                         " Upgrade Starlace."
@@ -139,6 +164,10 @@ class Journal:
             return DamagedFileError(f"{self._path} is damaged ({error}). Restore it, or move it aside.")
         number = errno.ENOSPC if code == sqlite3.SQLITE_FULL else errno.EIO
         return OSError(number, f"{error}; no label was changed", str(self._path))
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _add_step(database: sqlite3.Connection, keying: str | None, undoes: int | None) -> int:

@@ -1,15 +1,17 @@
 """What a build decided about its input. It is stored with each generation, as JSON."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import Kind
-from starlace.workspace.store.journal import Keying
+from starlace.tables.columns import usual_column
+from starlace.workspace.store.cells import Cells
+from starlace.workspace.store.journal import By, Keying
 
 MOST_CLASSES = 1_000  # the labeler's limit, checked here before anything is stored
 SOURCE, TARGET = "source", "target"  # the columns of the links that hold row numbers
@@ -50,6 +52,23 @@ class Recipe:
     false_alarm_rate: float
     seed: int
     link_features: list[str] = field(default_factory=list)
+    counters: list[str] = field(default_factory=list)  # the columns that hold positions, so make no keys
+    mixed: list[str] = field(default_factory=list)  # those to which a value of another kind was appended
+    appended_rows: int = 0  # so many of the last rows are in no table that was built from
+    appended_links: int = 0
+
+    @property
+    def content(self) -> tuple[str, ...]:
+        """The columns that say which row this is, where no id does."""
+        left_out = {self.names.id, *self.spare}
+        return tuple(sorted((name for name in self.kinds if name not in left_out), key=str.casefold))
+
+    def own_column(self, name: str) -> str | None:
+        """What the table calls a column of an earlier build, if it has it. It has no row numbers."""
+        own = [own for own in self.kinds if not (self.numbered and own == self.names.id)]
+        with suppress(InputError):  # several are spelt nearly so
+            return usual_column([name], own)
+        return None
 
     @property
     def directed(self) -> bool:
@@ -90,7 +109,7 @@ class Recipe:
         typed = {
             "names": Names(**fields["names"]),
             "kinds": {name: Kind(kind) for name, kind in fields["kinds"].items()},
-            "keying": Keying(fields["keying"]["by"], tuple(fields["keying"]["columns"])),
+            "keying": Keying(By(fields["keying"]["by"]), tuple(fields["keying"]["columns"])),
             "links": fields["links"] and LinkRecipe(**fields["links"]),
         }
         return cls(**{**fields, **typed})
@@ -100,8 +119,12 @@ class Source(NamedTuple):
     """A table and its links, ready to be built from."""
 
     recipe: Recipe
-    rows: pl.DataFrame  # the columns of `plan.kinds`
+    rows: pl.DataFrame  # the columns of `recipe.kinds`
     links: pl.DataFrame | None  # SOURCE, TARGET and the edges' own columns
+    cells: Cells
+
+    def typed(self, name: str) -> pl.Series:
+        return self.cells[name] if name in self.cells else self.rows[name]
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
@@ -115,11 +138,3 @@ def free_name(name: str, taken: Collection[str]) -> str:
 def check_classes(labels: pl.Series) -> None:
     if (count := labels.drop_nulls().n_unique()) > MOST_CLASSES:
         raise InputError(f"That makes {count:,} different labels; the limit is {MOST_CLASSES:,}. Merge some.")
-
-
-def no_such_column(name: str, columns: Collection[str]) -> str:
-    folded = {column.casefold(): column for column in columns}
-    if close := get_close_matches(name.casefold(), folded, 1):
-        return f"There is no column {name!r}. Did you mean {folded[close[0]]!r}?"
-    listed = ", ".join(list(columns)[:40]) + (", …" if len(columns) > 40 else "")
-    return f"There is no column {name!r}. The columns are: {listed or 'none'}."
