@@ -63,7 +63,6 @@ def test_conditions_on_columns(condition, rows):
         "x IN (SELECT x FROM self)",
         "x IN (VALUES (1))",
         "note = 'open",
-        "day > 'tomorrow'",
         "",
     ],
 )
@@ -72,3 +71,8 @@ def test_nothing_but_a_condition_is_taken(tmp_path, condition):
     with pytest.raises(InputError, match="Cannot use the filter") as caught:
         meeting(condition.replace("FILE", str(tmp_path / "other.csv")))
     assert "hidden" not in str(caught.value)
+
+
+def test_a_date_in_another_spelling_is_explained():
+    with pytest.raises(InputError, match="Write a date as '2024-01-02'"):
+        meeting("day > '2/1/2024'")

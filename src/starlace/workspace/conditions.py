@@ -44,6 +44,8 @@ def rows_meeting(condition: str | pl.Expr, read: Read, spellings: Spellings = la
         passed = _evaluate(condition, read, spellings)
     except (pl.exceptions.PolarsError, InputError) as error:
         problem = str(error).partition("\n")[0].rstrip(".") + "."
+        if "'date/datetime/time' to a string" in problem:  # Polars goes on to give advice about Python
+            problem = "Write a date as '2024-01-02' or '2024-01-02 13:30'."
     else:
         if passed.dtype == pl.Boolean:
             return passed

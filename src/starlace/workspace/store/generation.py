@@ -15,7 +15,7 @@ import xxhash
 from starlace.errors import DamagedFileError, InputError
 from starlace.graphs.column import name_of
 from starlace.storage.arrays import read_arrays, write_arrays
-from starlace.storage.atomic import replacing
+from starlace.storage.atomic import CAN_REPLACE_OPEN, replacing
 from starlace.tables import Kind
 from starlace.workspace.store.folder import Pinned
 from starlace.workspace.store.journal import By, Keying
@@ -189,7 +189,7 @@ class Generation:
         """Arrays that can be made again. A writable folder keeps them until `stamp` changes."""
         path = self.cache_path(name)
         with suppress(OSError, InputError):
-            stored = read_arrays(path, "cache", _VERSION, mmap=True)
+            stored = read_arrays(path, "cache", _VERSION, mmap=CAN_REPLACE_OPEN)
             if stored.settings["stamp"] == stamp:
                 return stored.arrays
         arrays = compute()
