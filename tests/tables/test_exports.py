@@ -67,6 +67,11 @@ def test_a_saved_pandas_index_is_read_as_the_frame_has_it(tmp_path, index, name)
     assert table.frame.equals(read_table(frame).frame)
 
 
+def test_pandas_extension_types(tmp_path):
+    pd.DataFrame({"band": pd.interval_range(0, 2)}).to_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet").frame.rows() == [(0, 1), (1, 2)]
+
+
 def test_spark_dates(tmp_path):
     days = [datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2024, 1, 2, 3, 4)]
     parquet.write_table(pa.table({"to": days}), tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)

@@ -164,7 +164,13 @@ def test_json(read, monkeypatch, text, batch):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"a": 1}\n{"a": ', "line 2"), ("[1, 2]", "not an object"), ("[" * 10**5, "too deep")],
+    [
+        ('{"a": 1}\n{"a": ', "line 2"),
+        ("[1, 2]", "not an object"),
+        ('{"n": 2, "data": [{"a": 1}, {"a": 2}]}', "holds a table"),
+        ('{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}', "holds a table"),
+        ("[" * 10**5, "too deep"),
+    ],
 )
 def test_bad_json(read, text, cause):
     with pytest.raises(InputError, match=cause):

@@ -1,6 +1,7 @@
 """Parquet and Arrow: one file, or a folder of parts."""
 
 import io
+import json
 import re
 from pathlib import Path
 from typing import BinaryIO
@@ -14,15 +15,17 @@ from starlace.errors import InputError
 from starlace.tables import limits
 from starlace.tables.text import distinct_names, quoted
 
+_DAMAGE = (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_UNNAMED = re.compile(r"__(index_level_\d+|null_dask_index)__")
+
 Stored = tuple[pl.DataFrame, tuple[str, ...]]  # the columns, and the names of those that were a pandas index
 
 
 def read_columnar(origin: str, file: BinaryIO) -> Stored:
-    size = file.seek(0, io.SEEK_END)
     try:
-        table = _table(origin, file, size)
-        frame, index = pl.DataFrame(table.rename_columns(distinct_names(table.column_names))), []
-        for level in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        frame, metadata = _read(origin, file)
+        index = []
+        for level in json.loads((metadata or {}).get(b"pandas", "{}")).get("index_columns", []):
             if isinstance(level, dict):  # evenly spaced numbers are stored as a range
                 numbers = range(level["start"], level["stop"], level["step"])
                 if level["name"] and str(level["name"]) not in frame and len(numbers) == len(frame):
@@ -31,31 +34,31 @@ def read_columnar(origin: str, file: BinaryIO) -> Stored:
                 index.append(frame.drop_in_place(level))
     except InputError:
         raise
-    except (OSError, ValueError, pa.ArrowException, pl.exceptions.PolarsError) as error:
+    except (OSError, ValueError, *_DAMAGE) as error:
         raise InputError(f"{origin} is damaged or is not Parquet or Arrow ({quoted(error)}).") from None
-    named = [
-        level for level in index if not re.fullmatch(r"__(index_level_\d+|null_dask_index)__", level.name)
-    ]
-    return pl.DataFrame([*named, *frame]), tuple(level.name for level in named)
+    named = [level for level in index if not _UNNAMED.fullmatch(level.name)]
+    return pl.DataFrame([c.ext.storage() for c in (*named, *frame)]), tuple(level.name for level in named)
 
 
-def _table(origin: str, file: BinaryIO, size: int) -> pa.Table:
-    file.seek(0)
-    start = file.read(4)
+def _read(origin: str, file: BinaryIO) -> tuple[pl.DataFrame, dict[bytes, bytes] | None]:
+    start, size = file.read(4), file.seek(0, io.SEEK_END)
     file.seek(0)
     if start == b"PAR1":
-        # Spark's dates run to the year 9999, which nanoseconds do not reach.
-        reader = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us")
-        groups = map(reader.metadata.row_group, range(reader.num_row_groups))
-        chunks = (group.column(number) for group in groups for number in range(group.num_columns))
-        limits.check_parquet(
-            origin, size, sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
-        )
-        limits.check_shape(origin, reader.metadata.num_rows, len(reader.schema_arrow))
-        return reader.read()
-    table = feather.read_table(file) if start in (b"ARRO", b"FEA1") else pa.ipc.open_stream(file).read_all()
-    table.validate(full=True)  # Arrow's readers trust the offsets in a file
-    return table
+        footer = parquet.read_metadata(file)
+        groups = map(footer.row_group, range(footer.num_row_groups))
+        chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
+        unpacked = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
+        limits.check_parquet(origin, size, unpacked)
+        limits.check_shape(origin, footer.num_rows, footer.num_columns)
+        file.seek(0)
+        if all(chunk.physical_type != "INT96" for chunk in chunks):
+            return pl.read_parquet(file), footer.metadata
+        # Spark's dates run to the year 9999, which Polars' nanoseconds do not reach.
+        table = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us").read()
+    else:
+        table = pa.ipc.open_stream(file).read_all() if start == b"\xff" * 4 else feather.read_table(file)
+        table.validate(full=True)  # Arrow's readers trust the offsets in a file
+    return pl.DataFrame(table.rename_columns(distinct_names(table.column_names))), table.schema.metadata
 
 
 def read_parts(folder: Path) -> Stored:

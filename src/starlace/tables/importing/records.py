@@ -43,7 +43,17 @@ def _records(origin: str, text: bytes) -> Iterator[dict[str, Any]]:
         return
     for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text), "utf-8"), 1):
         if (line := line.strip()) and not line.startswith(("```", "//")):
-            yield _flat(_parsed(origin, line.removesuffix(","), number), origin, number)
+            record = _parsed(origin, line.removesuffix(","), number)
+            if number == 1 and b"\n" not in text.strip() and type(record) is dict and _holds_rows(record):
+                raise InputError(f"{origin} is one object that holds a table. Write one object for each row.")
+            yield _flat(record, origin, number)
+
+
+def _holds_rows(record: dict[str, Any]) -> bool:
+    """A list of rows under some key, or whole columns, as pandas writes them by default."""
+    rows = any(type(value) is list and value and type(value[0]) in (dict, list) for value in record.values())
+    columns = (type(value) is list or (type(value) is dict and len(value) > 1) for value in record.values())
+    return rows or (len(record) > 1 and all(columns))
 
 
 def _parsed(origin: str, text: str, line: int) -> Any:

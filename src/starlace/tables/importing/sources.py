@@ -94,6 +94,8 @@ def _read_content(path: Path, file: io.BufferedReader, options: FileOptions) -> 
         return arff.read_arff(origin, data)
     if suffix in (".json", ".jsonl", ".ndjson") or _RECORDS.match(data):
         return records.read_records(origin, data)
+    if suffix in (".yaml", ".yml", ".toml", ".ini", ".sql") and not options.separator:
+        raise unpack.other_format(origin, suffix[1:].upper())
     for name, start in _OTHER_TEXT.items():
         if not options.separator and re.match(start, data[:10_000], re.IGNORECASE | re.DOTALL):
             raise unpack.other_format(origin, name)
