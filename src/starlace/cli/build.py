@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from starlace import progress
-from starlace.cli.options import Edges, OutputFormat, Threads, Undirected
+from starlace.cli.options import Edges, OutputFormat, Threads
 from starlace.cli.output import Format, counted, show
 from starlace.errors import InputError
 from starlace.tables import Kind
@@ -28,7 +28,8 @@ def _option(metavar: str, help: str, *names: str) -> Any:
 
 def build(
     table: Annotated[
-        Path | None, typer.Argument(help="A table or a file of vectors; or a workspace, to refit its models.")
+        Path | None,
+        typer.Argument(help="A table, vectors or a graph file; or a workspace, to refit its models."),
     ] = None,
     out: Annotated[Path | None, _option("DIR", "The workspace to make or to build again.")] = None,
     edges: Edges = None,
@@ -42,7 +43,10 @@ def build(
     ] = None,
     source: Annotated[str | None, _option("COLUMN", "Where the edges start.")] = None,
     target: Annotated[str | None, _option("COLUMN", "Where the edges end.")] = None,
-    undirected: Undirected = False,
+    directed: Annotated[
+        bool | None,
+        typer.Option("--directed/--undirected", help="By default as the file says, or else directed."),
+    ] = None,
     metric: Annotated[
         Metric, typer.Option(case_sensitive=False, help="The distance between rows.")
     ] = Metric.L2,
@@ -86,7 +90,7 @@ def build(
             label=label,
             ignore=ignore or (),
             kinds=dict(map(_column_and_kind, kind or ())),
-            directed=not undirected,
+            directed=directed,
             source=source,
             target=target,
             metric=metric.value,

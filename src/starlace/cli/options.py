@@ -10,7 +10,7 @@ from starlace.cli.output import Format
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A workspace folder.", show_default=False)]
 OutputFormat = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to write results.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="Threads to use. All cores by default.")]
-Edges = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of edges between the rows.")]
+Edges = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of edges, or a graph file.")]
 Where = Annotated[
     str | None,
     typer.Option(

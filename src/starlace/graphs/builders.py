@@ -1,44 +1,49 @@
 """What `Graph`'s other constructors do. Each function returns the arguments of `Graph`."""
 
-import gzip
 import os
-import zlib
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from starlace.errors import InputError
-from starlace.graphs.column import Column
-from starlace.graphs.dotgraph import read_dotgraph
+from starlace.graphs.column import record_columns
 from starlace.graphs.ends import ends_of_pairs, id_array, kept_rows, place_ends
-from starlace.graphs.graphml import read_graphml
 from starlace.graphs.names import LABELS, TYPES, label_column
 from starlace.storage.atomic import StrPath
 from starlace.tables import is_frame
 
 Parts = dict[str, Any]
 
-_READERS = {".graph": read_dotgraph, ".igraph": read_dotgraph, ".graphml": read_graphml, ".xml": read_graphml}
+
+def file_parts(
+    path: StrPath, directed: bool | None, label: str | None, type: str | None, **options: Any
+) -> Parts:
+    # Imported here, since a graph made from arrays needs no file format.
+    from starlace.graphs.formats import read_graph
+    from starlace.tables.importing.networks import GRAPHS, format_of
+
+    format = format_of(path).name
+    if format not in GRAPHS:
+        return edge_parts(path, label, type, **options)
+    encoding = options.pop("encoding", None)
+    if given := [option for option, value in options.items() if value is not None]:
+        raise InputError(f"{os.fspath(path)} is not an edge table, so it takes no {given[0]}.")
+    return with_labels(read_graph(path, format, directed, encoding), label, type)
 
 
-def file_parts(path: StrPath, label: str | None, type: str | None, **table_options: Any) -> Parts:
-    name = os.fspath(path)
-    reader = _READERS.get(Path(name.lower().removesuffix(".gz")).suffix)
-    if reader is None:
-        return edge_parts(path, label, type, **table_options)
-    if given := [option for option, value in table_options.items() if value is not None]:
-        raise InputError(f"{name} is not an edge table, so it takes no {given[0]}.")
-    try:
-        with gzip.open(path) if name.lower().endswith(".gz") else Path(path).open("rb") as file:
-            return with_labels(reader(file, name), label, type)  # type: ignore[arg-type]
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is not a whole gzip file: {error}.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+def direction(directions: set[bool], asked: bool | None) -> bool:
+    """Whether a graph is directed: as the user asks, or else as its edges say, or else it is."""
+    if asked is None and len(directions) > 1:
+        raise InputError(
+            "Directed and undirected edges are mixed. Say which they all are, with --directed or --undirected"
+            " (in Python, directed=)."
+        )
+    return all(directions) if asked is None else asked
+
+
+def directed_parts(parts: Parts, asked: bool | None) -> Parts:
+    directed = direction(parts.pop("directions"), asked)
+    return {**parts, "directed": directed}
 
 
 def edge_parts(
@@ -60,14 +65,17 @@ def edge_parts(
     else:
         ids, labels, node_columns = None if nodes is None else id_array(nodes), None, {}
     if _is_table(edges):
-        ends, types, edge_columns = tabular.edge_columns(edges, source, target, ids, type, reading)
+        ends, directions, types, edge_columns = tabular.edge_columns(
+            edges, source, target, ids, type, reading
+        )
     else:
-        ends, types, edge_columns = ends_of_pairs(edges), None, {}
+        ends, directions, types, edge_columns = ends_of_pairs(edges), set(), None, {}
     (sources, targets), rows = place_ends(ends, ids)
     return {
         "ids": ends.ids if ids is None else ids,
         "sources": sources,
         "targets": targets,
+        "directions": directions,
         "labels": labels,
         "types": types if types is None or rows is None else types.take(rows),
         "node_attributes": node_columns,
@@ -85,8 +93,8 @@ def networkx_parts(graph: Any) -> Parts:
         "sources": [positions[edge[0]] for edge in edges],
         "targets": [positions[edge[1]] for edge in edges],
         "directed": graph.is_directed(),
-        "node_attributes": _record_columns([record for _, record in graph.nodes(data=True)]),
-        "edge_attributes": _record_columns([edge[2] for edge in edges]),
+        "node_attributes": record_columns([record for _, record in graph.nodes(data=True)]),
+        "edge_attributes": record_columns([edge[2] for edge in edges]),
     }
 
 
@@ -125,8 +133,3 @@ def with_labels(parts: Parts, label: str | None, type: str | None) -> Parts:
 
 def _is_table(value: Any) -> bool:
     return isinstance(value, str | os.PathLike) or is_frame(value)
-
-
-def _record_columns(records: Sequence[dict[Any, Any]]) -> dict[str, Column]:
-    keys = dict.fromkeys(key for record in records for key in record)
-    return {str(key): Column.of([record.get(key) for record in records]) for key in keys}

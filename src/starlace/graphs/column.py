@@ -1,6 +1,7 @@
 """One attribute of all nodes or of all edges, as arrays that a kernel can read."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
@@ -89,6 +90,12 @@ class Column:
         return Column.from_codes(codes, [name_of(value) for value in distinct.tolist()])
 
 
+def record_columns(records: Sequence[dict[Any, Any]]) -> dict[str, Column]:
+    """A column for each key of the records."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    return {str(key): Column.of([record.get(key) for record in records]) for key in keys}
+
+
 def name_of(value: Any) -> str:
     """How a value is spelt as a label, an edge type or an id."""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
@@ -145,6 +152,9 @@ def _in_utc(moment: Any) -> Any:
 def _from_polars(series: Any) -> Column:
     import polars as pl
 
+    from starlace.tables.forks import check_not_forked
+
+    check_not_forked()
     dtype, missing = series.dtype, series.is_null().to_numpy(writable=True)
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         text = series.cast(pl.String)

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from starlace.errors import InputError
-from starlace.graphs.builders import edge_parts, file_parts, matrix_parts, networkx_parts, with_labels
+from starlace.graphs.builders import (
+    directed_parts,
+    edge_parts,
+    file_parts,
+    matrix_parts,
+    networkx_parts,
+    with_labels,
+)
 from starlace.graphs.column import Column
 from starlace.graphs.ends import id_array, positions_by_name
 from starlace.storage.atomic import StrPath
@@ -78,19 +85,29 @@ class Graph:
         type: str | None = "type",
         **options: Any,
     ) -> Self:
-        """Read a .graph, .igraph or .graphml file, or else an edge table with the options of `from_edges`.
+        """Read a graph file or a table of edges. The format is found from the content.
 
-        By default .graph files are undirected, tables are directed, and GraphML is as it says.
+        Args:
+            path: GraphML, GEXF, GML, Pajek, Matrix Market, .graph, an edge list or a table.
+            nodes: For a table of edges, a table of the nodes or a list of their ids.
+            directed: By default as the file says, and true if it does not say.
+            label: The node attribute that holds the labels, or None for no labels.
+            type: The edge attribute that holds the types, or None for no types.
+            **options: `encoding`, and for a table of edges the other options of `from_edges`.
+
+        Returns:
+            The graph, with every node and edge of the file.
         """
-        parts = file_parts(path, label, type, nodes=nodes, **options)
-        return cls(**(parts if directed is None else {**parts, "directed": directed}))
+        return cls(
+            **directed_parts(file_parts(path, directed, label, type, nodes=nodes, **options), directed)
+        )
 
     @classmethod
     def from_edges(
         cls,
         edges: Any,
         nodes: Any = None,
-        directed: bool = True,
+        directed: bool | None = None,
         *,
         source: str | None = None,
         target: str | None = None,
@@ -99,13 +116,24 @@ class Graph:
         type: str | None = "type",
         **reading: Any,
     ) -> Self:
-        """`edges` is a table (a file or a frame) or pairs of ids; `nodes` is a table or a list of ids.
+        """Make a graph from its edges.
 
-        `source`, `target` and `type` name columns of the edges, and `id` and `label` of the nodes; by default
-        the usual names are looked for. Edges that name an id outside `nodes` are left out, with a warning.
-        `reading` goes to `read_table` for the edges.
+        Args:
+            edges: A table (a file or a frame), or pairs of ids.
+            nodes: A table or a list of ids. Edges that name other ids are left out, with a warning.
+            directed: By default true, unless the table says otherwise, as Gephi's do.
+            source: The column where edges start. This and the next four are found by their usual names.
+            target: The column where edges end.
+            id: The column of the nodes that holds their ids.
+            label: The column of the nodes that holds their labels, or None for no labels.
+            type: The column of the edges that holds their types, or None for no types.
+            **reading: Options of `read_table`, for the edges.
+
+        Returns:
+            The graph.
         """
-        return cls(**edge_parts(edges, label, type, nodes, source, target, id, **reading), directed=directed)
+        parts = edge_parts(edges, label, type, nodes, source, target, id, **reading)
+        return cls(**directed_parts(parts, directed))
 
     @classmethod
     def from_networkx(cls, graph: Any, label: str | None = "label", type: str | None = "type") -> Self:

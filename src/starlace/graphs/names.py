@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from starlace.errors import InputError
+from starlace.tables.columns import find_column, folded, usual_column
 
 LABELS = ("label", "labelv")
 TYPES = ("type", "label", "labele")
@@ -15,26 +16,14 @@ _TARGET_WORDS = {"target", "tgt", "dst", "dest", "destination", "to", "receiver"
 _NODE_WORDS = {"id", "node", "nodeid", "vertex", "key", "name", "account", "user", "code", "ip", "address"}
 _TIME_WORDS = {"date", "time", "timestamp", "datetime", "valid", "effective", "year", "day"}
 _RUN_TOGETHER = re.compile(f"^({'|'.join(_SOURCE_WORDS | _TARGET_WORDS)})({'|'.join(_NODE_WORDS)})$")
+_NEO4J_ENDS = r"_start|.*:START_ID(\(.*\))?", r"_end|.*:END_ID(\(.*\))?"
 _ROW_NAMES = re.compile(r"((edge|row|transaction|txn?)(id)?|id|index|unnamed0|column1|)")
-
-
-def find_column(columns: Collection[str], asked: str | None, usual: Sequence[str] = ()) -> str | None:
-    """The column that was asked for or else the first with a usual name, in any letter case."""
-    if asked in columns:
-        return asked
-    for wanted in usual if asked is None else [_plain(asked)]:
-        for name in columns:
-            if _plain(name) == wanted:
-                return name
-    if asked is not None:
-        raise InputError(f"There is no column {asked!r}. The columns are: {', '.join(columns) or 'none'}.")
-    return None
 
 
 def label_column(columns: Collection[str], asked: str | None, usual: Sequence[str]) -> list[str]:
     """The column of labels or types, if any. The first usual name is the default, and stands for them all."""
-    found = None if asked is None else find_column(columns, None if asked == usual[0] else asked, usual)
-    return [] if found is None else [found]
+    found = asked and (usual_column(usual, columns) if asked == usual[0] else find_column(asked, columns))
+    return [found] if found else []
 
 
 def find_ends(columns: Sequence[str], source: str | None, target: str | None) -> tuple[str, str, bool]:
@@ -44,10 +33,13 @@ def find_ends(columns: Sequence[str], source: str | None, target: str | None) ->
             f"Edges need a source and a target column, but the columns are: {', '.join(columns)}."
         )
     if source is not None or target is not None:
-        source, target = find_column(columns, source), find_column(columns, target)
+        source, target = source and find_column(source, columns), target and find_column(target, columns)
         if source is None or target is None or source == target:
             raise InputError("Name both the source and the target, as two different columns.")
         return source, target, True
+    starts, stops = ([name for name in columns if re.fullmatch(end, name)] for end in _NEO4J_ENDS)
+    if starts and stops:
+        return starts[0], stops[0], True
     pairs = _named_pairs(columns)
     first, second = columns[:2]
     if front := [pair for pair in pairs if {*pair} == {first, second}]:
@@ -55,7 +47,9 @@ def find_ends(columns: Sequence[str], source: str | None, target: str | None) ->
     # Further back, `from_city` and `to_city` may only describe the ends.
     if len(pairs) == 1 and _words(pairs[0][0]) <= _SOURCE_WORDS | _NODE_WORDS:
         return *pairs[0], True
-    numbers_rows = len(columns) > 2 and second != "column_2" and _ROW_NAMES.fullmatch(_plain(first))
+    numbers_rows = (
+        len(columns) > 2 and second != "column_2" and _ROW_NAMES.fullmatch(re.sub(r"\W", "", folded(first)))
+    )
     dated = _TIME_WORDS & (_words(first) | _words(second))
     if pairs or numbers_rows or dated or _words(first) & _TARGET_WORDS or _words(second) & _SOURCE_WORDS:
         raise InputError(
@@ -65,13 +59,19 @@ def find_ends(columns: Sequence[str], source: str | None, target: str | None) ->
     return first, second, False
 
 
+def names_ends(cells: Sequence[str]) -> bool:
+    """Whether two of these cells are names for a source and a target, and no addresses such as to@x.org."""
+    names = [cell for cell in cells if "@" not in cell]
+    return bool(_named_pairs(names)) or any(re.fullmatch(_NEO4J_ENDS[0], name) for name in names)
+
+
 def _named_pairs(columns: Sequence[str]) -> list[tuple[str, str]]:
     """The likeliest of the pairs whose names differ only as "from" and "to" do."""
     sources, targets = _other_words(columns, _SOURCE_WORDS), _other_words(columns, _TARGET_WORDS)
     pairs = [(source, target) for source in sources for target in targets if source != target]
     alike = [(source, target) for source, target in pairs if sources[source] == targets[target]]
     return (
-        [pair for pair in alike if tuple(map(_plain, pair)) == ("source", "target")]
+        [pair for pair in alike if tuple(map(folded, pair)) == ("source", "target")]
         or [pair for pair in alike if sources[pair[0]] <= _NODE_WORDS]
         or [pair for pair in pairs if sources[pair[0]] | targets[pair[1]] <= _NODE_WORDS]
         or [pair for pair in alike if not sources[pair[0]] & _TIME_WORDS]
@@ -86,7 +86,3 @@ def _other_words(columns: Sequence[str], marks: set[str]) -> dict[str, set[str]]
 def _words(name: str) -> set[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     return set(re.findall(r"[^\W_]+", _RUN_TOGETHER.sub(r"\1 \2", spaced)))
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()

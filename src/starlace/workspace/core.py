@@ -52,7 +52,7 @@ class Core:
         label: str | None = None,
         ignore: Iterable[str] = (),
         kinds: Mapping[str, Kind | str] | None = None,
-        directed: bool = True,
+        directed: bool | None = None,
         source: str | None = None,
         target: str | None = None,
         metric: str = "l2",
@@ -67,12 +67,12 @@ class Core:
         Args:
             path: The workspace's folder.
             table: A file, a pandas or Polars frame, or a 2-D array of vectors.
-            edges: The links between the rows, as a file or a frame.
+            edges: The links between the rows: a table, or a graph file, whose nodes can be the rows.
             id: The column that names each row. By default it is found, or else rows are numbered.
             label: A column of known labels.
             ignore: Columns that are kept but never encoded.
             kinds: A kind for each column whose kind should not be inferred.
-            directed: Whether edges have a direction.
+            directed: Whether edges have a direction. By default as the file says, and else they have.
             source: The column where edges start.
             target: The column where edges end.
             metric: The distance between rows: "l2", "cosine" or "ip".

@@ -8,9 +8,11 @@ import numpy as np
 
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
+from starlace.tables import is_frame
 from starlace.tables.columns import Names, listing
 from starlace.tables.forks import check_not_forked
 from starlace.tables.frames import with_index
+from starlace.tables.importing.graph_headers import with_plain_names
 from starlace.tables.importing.sources import FileOptions, read_cells, unreadable
 from starlace.tables.kinds import Kind
 from starlace.tables.table import Clues, Table, type_columns
@@ -62,6 +64,8 @@ def read_table(
     check_not_forked()
     source, index = with_index(source)
     cells = read_cells(source, FileOptions(encoding, separator, sheet, header))
+    if not is_frame(source):
+        cells = with_plain_names(cells, like["header"] if like else ())
     frame = cells.frame
     if like and not cells.named and frame.width == len(like["header"]):
         frame = frame.rename(dict(zip(frame.columns, like["header"], strict=True)))

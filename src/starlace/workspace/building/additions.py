@@ -14,7 +14,7 @@ from starlace.neighbors import Index
 from starlace.storage.atomic import replacing
 from starlace.tables import Kind
 from starlace.workspace.building import scores
-from starlace.workspace.building.edges import load_edges
+from starlace.workspace.building.edges import load_edges, open_added_graph
 from starlace.workspace.building.links import features_of, named_ids, place_edges
 from starlace.workspace.building.roles import id_fault, tidy_labels
 from starlace.workspace.building.sources import load_table
@@ -29,6 +29,7 @@ _UNLINKED = "The new rows come without edges, so their link features are those o
 def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
     """New rows with their link features, or else the rows that the edges name. Ids may be absent or known."""
     recipe, id = generation.recipe, generation.recipe.names.id
+    table, edges = open_added_graph(generation, table, edges)
     given, _ = _read_rows(generation, table, edges)
     if given[id].null_count() == given.height and not recipe.numbered:
         given = given.with_columns(
@@ -50,6 +51,7 @@ def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
 def write_appended(path: Path, generation: Generation, table: Any, edges: Any, threads: int | None) -> None:
     """Write a generation with more rows. Rows whose link features change are encoded and scored again."""
     recipe = generation.recipe
+    table, edges = open_added_graph(generation, table, edges)
     given, cells = _read_rows(generation, table, edges, lenient=True)
     _check_new(generation, given[recipe.names.id])
     if recipe.links and edges is None and given.height:

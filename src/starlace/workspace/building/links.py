@@ -10,8 +10,10 @@ from starlace.workspace.store.recipe import SOURCE, TARGET, Recipe, free_name
 
 
 def named_ids(edges: EdgeTable) -> pl.Series:
-    """The ids that the edges name, sources first."""
+    """The ids that the edges name, sources first; or all the nodes of a graph file."""
     frame = edges.table.frame
+    if edges.nodes is not None:
+        return edges.nodes
     return pl.concat([frame[edges.source], frame[edges.target]]).drop_nulls().unique(maintain_order=True)
 
 

@@ -1,7 +1,7 @@
 """Reads a table and its edges for a build, and makes its plan."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ import polars as pl
 
 from starlace import progress
 from starlace.errors import InputError
+from starlace.graphs.builders import direction
 from starlace.graphs.tabular import EdgeTable
 from starlace.tables import Kind, Table, is_frame, read_table
 from starlace.tables.columns import find_column, folded, usual_column
 from starlace.workspace.building import roles
-from starlace.workspace.building.edges import load_edges, rows_of_edges
+from starlace.workspace.building.edges import load_edges, open_graph, rows_of_edges
 from starlace.workspace.building.links import place_edges
 from starlace.workspace.store.cells import kept_cells
 from starlace.workspace.store.journal import By, Keying
@@ -33,7 +34,7 @@ class Request:
     label: str | None
     ignore: list[str]
     kinds: Mapping[str, Kind | str]
-    directed: bool
+    directed: bool | None
     source: str | None
     target: str | None
     metric: str
@@ -51,6 +52,8 @@ def read_source(table: Any, edges: Any, request: Request) -> Source:
         raise InputError(
             f"The false-alarm rate lies between 0 and 1, such as 0.01; got {request.false_alarm_rate}."
         )
+    table, edges, id = open_graph(table, edges, request.id, request.directed, request.reading.get("encoding"))
+    request = replace(request, id=id)
     if table is None:
         edge_list = load_edges(edges, request.source, request.target, None, **request.reading)
         return _from_edges_alone(edge_list, _is_all_text(edges, edge_list.table), request)
@@ -185,7 +188,13 @@ def _recipe(
         ignored=ignored,
         counters=counters,
         links=edges
-        and LinkRecipe(request.directed, request.source, request.target, edges.table.schema, averaged),
+        and LinkRecipe(
+            direction(edges.directions, request.directed),
+            request.source,
+            request.target,
+            edges.table.schema,
+            averaged,
+        ),
         metric=request.metric,
         false_alarm_rate=request.false_alarm_rate,
         seed=request.seed,

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from starlace.graphs import Graph
-from starlace.graphs.names import TYPES, find_column
+from starlace.graphs.names import TYPES
 from starlace.matching import Count, Matcher
 from starlace.matching.cypher import parse
 from starlace.matching.pattern import (
@@ -24,7 +24,7 @@ from starlace.matching.pattern import (
     properties,
 )
 from starlace.tables import Kind
-from starlace.tables.columns import no_such_column
+from starlace.tables.columns import no_such_column, usual_column
 from starlace.workspace.questions.found import Found
 from starlace.workspace.snapshot import Snapshot
 from starlace.workspace.store.recipe import SOURCE, TARGET, free_name
@@ -179,7 +179,7 @@ class Matchers:
     @cached_property
     def _type_column(self) -> str:
         columns = self._generation.link_columns
-        return find_column(columns, None, TYPES) or free_name("type", columns)
+        return usual_column(TYPES, columns) or free_name("type", columns)
 
     @cached_property
     def _similar_is_ours(self) -> bool:

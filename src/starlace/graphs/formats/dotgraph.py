@@ -7,7 +7,7 @@ e U V [LABEL]
 
 import io
 from array import array
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,9 @@ MAX_LINE = 1000
 _SHAPES = "'t NODES EDGES' once, 'v ID LABEL [DEGREE]' or 'e U V [LABEL]', with whole numbers as ids"
 
 
-def read_dotgraph(file: IO[bytes], name: str) -> dict[str, Any]:
-    """The arguments of `Graph` for one such file."""
-    lines = io.TextIOWrapper(file, "utf-8-sig")
+def read_dotgraph(text: str, name: str) -> dict[str, Any]:
+    """No library reads these."""
+    lines = io.StringIO(text)
     header: list[str] = []
     positions: dict[int, int] = {}
     ends, labels, types = array("i"), array("i"), array("i")
@@ -59,7 +59,7 @@ def read_dotgraph(file: IO[bytes], name: str) -> dict[str, Any]:
         "ids": list(positions),
         "sources": pairs[:, 0],
         "targets": pairs[:, 1],
-        "directed": False,
+        "directions": {False},
         "labels": Column.from_codes(np.array(labels, np.int32), list(label_codes)),
         "types": Column.from_codes(np.array(types, np.int32), list(type_codes)) if type_codes else None,
     }
