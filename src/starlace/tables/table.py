@@ -37,14 +37,14 @@ class Table(NamedTuple):
     schema: dict[str, Any]
     reasons: dict[str, str]
     typed: pl.DataFrame = pl.DataFrame()
-    index: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()  # type: ignore[assignment]
 
 
 class Clues(NamedTuple):
     """What is known of the columns besides their cells."""
 
     declared: Mapping[str, Kind]  # kinds that the source itself states
-    index: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()  # type: ignore[assignment]
     separator: str | None = None
     decimal: str | None = None
     order: str | None = None  # "day" or "month"
