@@ -1,6 +1,7 @@
 """Graph files as other programs write them."""
 
 import bz2
+import gzip
 from collections import Counter
 
 import networkx as nx
@@ -38,7 +39,8 @@ def test_whole_graphs_come_back_whatever_the_file_is_called(tmp_path, suffix, ki
     given, path = sample(kind), tmp_path / f"g.{suffix}"
     WRITERS[suffix](given, path)
     (tmp_path / "g.txt.bz2").write_bytes(bz2.compress(path.read_bytes()))
-    for graph in Graph.read(path), Graph.read(tmp_path / "g.txt.bz2"):
+    (tmp_path / "packed").write_bytes(gzip.compress(path.read_bytes()))
+    for graph in (Graph.read(tmp_path / name) for name in (path.name, "g.txt.bz2", "packed")):
         assert (graph.ids.tolist(), graph.directed, graph.labels) == (list(given), given.is_directed(), None)
         assert Counter(edges_of(graph, "weight")) == Counter(given.edges(data="weight"))
         assert {name: column.to_list() for name, column in graph.node_attributes.items()} == {
@@ -165,6 +167,11 @@ def test_a_first_line_in_doubt_is_asked_about(saved):
 def test_refusals_name_the_cause(saved, text, problem):
     with pytest.raises(InputError, match=problem):
         Graph.read(saved(text))
+
+
+def test_a_graph_in_another_format_is_no_table(tmp_path, saved):
+    with pytest.raises(InputError, match="Graphviz DOT"):
+        Workspace.create(tmp_path / "w", saved("/* igraph */\ngraph {\n 0 -- 1;\n}\n"))
 
 
 def ring(size):

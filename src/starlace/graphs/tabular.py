@@ -53,13 +53,15 @@ def read_edges(
     if format.name == networks.SPACED and reading.get("separator") in (None, " ", "space"):
         edges = _spaced(edges, None if like else ids, header, reading)
     # An earlier table's names would hide what the first row holds, so they come second.
-    table = read_table(edges, ids=as_typed, **dict(reading, like=None))
+    reading.pop("like", None)
+    table = read_table(edges, ids=as_typed, **reading)
     if not (source or target or like or names_ends(table.frame.columns)):
         edge_lists.refuse_matrix(table.frame)
     if format.name == networks.GRID and header is None and _took_an_edge(edges, table.frame, ids, like):
-        table = read_table(edges, ids=as_typed, **dict(reading, header=False))
+        reading.pop("header", None)
+        table = read_table(edges, ids=as_typed, like=like, header=False, **reading)
     elif like:
-        table = read_table(edges, ids=as_typed, **reading)
+        table = read_table(edges, ids=as_typed, like=like, **reading)
     first, second, named = find_ends(table.frame.columns, source, target)
     if not named:
         table.notes.append(f"Edges run from the first column ({first}) to the second ({second}).")

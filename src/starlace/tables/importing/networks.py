@@ -41,7 +41,6 @@ _STARTS = {
 }
 _SUFFIXES = {
     ".graphml": "GraphML",
-    ".xml": "GraphML",
     ".gexf": "GEXF",
     ".gml": "GML",
     ".graph": ".graph",
@@ -71,7 +70,9 @@ def format_of(source: Any) -> Format:
         return Format(GRID)
     suffixes = [suffix.lower() for suffix in path.suffixes]
     with path.open("rb") as file:
-        start = content(path) if {*suffixes} & {*unpack.PACKED_SUFFIXES} else file.read(_HEAD_BYTES)
+        start = file.read(_HEAD_BYTES)
+    if start.startswith(b"\x1f\x8b") or {*suffixes} & {*unpack.PACKED_SUFFIXES}:  # .graphmlz is gzip too
+        start = content(path)
     # Every mark of a format is ASCII, so what is left of the text without its other bytes will do.
     head = start[:_HEAD_BYTES].replace(b"\0", b"").decode("utf-8-sig", "ignore").replace("\r", "\n")
     suffix = next((suffix for suffix in reversed(suffixes) if suffix not in unpack.PACKED_SUFFIXES), "")

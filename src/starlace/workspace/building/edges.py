@@ -14,7 +14,7 @@ from starlace.graphs.names import LABELS, TYPES
 from starlace.graphs.tabular import EdgeTable, read_edges
 from starlace.tables import Kind, Table
 from starlace.tables.columns import find_column, folded, listing, usual_column
-from starlace.tables.importing.networks import GRAPHS, format_of
+from starlace.tables.importing.networks import GRAPHS, check_readable, format_of
 from starlace.workspace.building.links import named_ids
 from starlace.workspace.building.roles import id_fault
 from starlace.workspace.store.generation import Generation
@@ -90,6 +90,8 @@ def _opened(
 ) -> tuple[Any, GraphFile | None]:
     path = table if edges is None else edges
     format = format_of(path).name
+    if format != "node-link JSON":  # its nodes may be meant as a table
+        check_readable(path, format)
     if format not in GRAPHS:
         return table, None
     with progress.task("Reading the graph"):
