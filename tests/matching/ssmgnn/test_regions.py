@@ -120,7 +120,7 @@ def test_a_full_store_of_diagrams_is_replaced_and_no_region_is_lost_or_repeated(
     network, pattern = train(graph, steps=0), pattern_of([[]] * 4, [(0, 1), (1, 2), (2, 0), (2, 3)])
     with mock.patch.object(regions, "STEP_EDGES", 2_000):
         expected = regions_of(Ssmgnn(graph, network), pattern)
-        with mock.patch.multiple(regions, _MIN_CAPACITY=0, _CAPACITY_A_LINK=3):
+        with mock.patch.multiple(regions, _MIN_CAPACITY=0, _CAPACITY_A_LINK=3, _GARBAGE_A_LINK=0):
             method = Ssmgnn(graph, network)
             assert regions_of(method, pattern) == expected
     assert method.symbolic.growth > 1

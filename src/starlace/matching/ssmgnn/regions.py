@@ -21,7 +21,7 @@ STEP_EDGES = 500_000  # in one layer of all the regions of a diagram
 _PARTS = 4
 _CACHE_A_LINK, _MAX_CACHE = 16, 1 << 20
 _MIN_CAPACITY, _CAPACITY_A_LINK = 1 << 18, 16  # in nodes, which OxiDD reserves at the start
-_GARBAGE = 1 << 21
+_GARBAGE, _GARBAGE_A_LINK = 1 << 21, 16
 
 
 class Step(NamedTuple):
@@ -39,7 +39,8 @@ class SymbolicGraph:
         self.nodes = np.lexsort((-np.diff(links.indptr), labels)).astype(np.int32)  # by code
         self.codes = np.argsort(self.nodes)  # by node
         self.growth = growth
-        self.capacity = growth * (_MIN_CAPACITY + _CAPACITY_A_LINK * links.nnz)
+        spare = 4 * min(_GARBAGE_A_LINK * links.nnz, _GARBAGE)  # collecting more often cost a fifth in time
+        self.capacity = growth * (_MIN_CAPACITY + _CAPACITY_A_LINK * links.nnz + spare)
         self.space = Space(len(labels), self.capacity, min(_CACHE_A_LINK * (links.nnz + 64), _MAX_CACHE))
         self.edges = self.space.relation((X, Y), *(self.codes[end] for end in arcs_of(links)))
         self.live_nodes = 0
