@@ -59,8 +59,7 @@ def carry_answers(old: Generation, new: Recipe, journal: Journal) -> None:
         keying = Keying.loads(text)
         if keying.by == By.ID and not _was_position(old, keying, new):
             continue
-        named = old.recipe.content if keying.by == By.ID else keying.columns
-        columns = tuple(name for name in _content(old) if name in named)
+        columns = tuple(name for name in _content(old, new) if keying.by == By.ID or name in keying.columns)
         if not columns or (keys := old.keys(keying)) is None:
             continue
         pairs = pl.DataFrame({"key": keys, "alias": row_keys(old.columns(columns), By.VALUES)}).unique()
@@ -70,10 +69,11 @@ def carry_answers(old: Generation, new: Recipe, journal: Journal) -> None:
         journal.alias(keying, Keying(By.VALUES, columns), pairs.iter_rows())
 
 
-def _content(old: Generation) -> list[str]:
-    """A generation of format 1, or one that grew from it, may have counters among its content."""
+def _content(old: Generation, new: Recipe) -> list[str]:
+    """The old rows' content, less any counter that passed for content then."""
     content, counters = old.recipe.content, roles.counters(pl.DataFrame(old.columns(old.recipe.kinds)))
-    return [name for name in content if name not in counters] or list(content)
+    kept = [name for name in content if name not in counters and new.own_column(name) not in new.counters]
+    return kept or list(content)
 
 
 def _was_position(old: Generation, keying: Keying, new: Recipe) -> bool:
@@ -87,7 +87,7 @@ def _was_position(old: Generation, keying: Keying, new: Recipe) -> bool:
 
 def _value_keys(old: Generation, new: Source) -> tuple[pl.Series, pl.Series] | None:
     """The keys of the old rows and of the new, from the values of the columns that they share."""
-    shared = {name: found for name in _content(old) if (found := new.recipe.own_column(name))}
+    shared = {name: found for name in _content(old, new.recipe) if (found := new.recipe.own_column(name))}
     if not shared:
         return None
     before = (with_misfits(old.column(name), old.cells(name)) for name in shared)
