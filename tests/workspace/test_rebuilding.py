@@ -85,6 +85,19 @@ def test_an_appended_value_of_another_kind_is_kept(build, tmp_path, column, cell
     assert workspace.frame(view="parsed")[column][40] == (cell if column == "paid" else None)
 
 
+def test_an_appended_link_keeps_a_value_of_another_kind(linked):
+    linked.append(edges=chases()[:2].with_columns(minutes=pl.lit("long")))
+    linked.refit()
+    assert linked.links()["minutes"][499:].to_list() == [str(chases()["minutes"][499]), "long", "long"]
+    assert Workspace.create(linked.path, animals(), linked.links()).link_count == 502
+
+
+def test_labels_survive_a_round_trip_through_pandas(build, tmp_path):
+    workspace = taught(build(sales().with_columns(zip=pl.lit("00123"), cover=pl.lit("None"))))
+    pd.read_csv(tmp_path / "rows.csv").to_csv(tmp_path / "again.csv")
+    assert labels(Workspace.create(workspace.path, tmp_path / "again.csv")) == LABELS
+
+
 def test_other_rows_move_no_key(build):
     keys = taught(build(sales())).labels()["key"]
     grown = pl.concat([sales(), others()])

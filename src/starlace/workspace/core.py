@@ -17,7 +17,7 @@ from starlace.tables.forks import check_not_forked
 from starlace.workspace.labels import recording
 from starlace.workspace.labels.predictions import load_labeler
 from starlace.workspace.snapshot import Snapshot
-from starlace.workspace.store.cells import View
+from starlace.workspace.store.cells import View, with_cells
 from starlace.workspace.store.folder import Folder
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Journal
@@ -211,6 +211,7 @@ class Core:
         now = self._now()
         links = now.generation.links()
         links = pl.DataFrame(schema={SOURCE: pl.Int32, TARGET: pl.Int32}) if links is None else links
+        links = with_cells(links, now.recipe.link_misfits)
         if id is not None:
             (row,) = now.generation.rows_of([id])
             links = links.filter((links[SOURCE] == row) | (links[TARGET] == row))

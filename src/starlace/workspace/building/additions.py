@@ -15,7 +15,7 @@ from starlace.storage.atomic import replacing
 from starlace.tables import Kind
 from starlace.workspace.building import scores
 from starlace.workspace.building.edges import load_edges, open_added_graph
-from starlace.workspace.building.links import features_of, named_ids, place_edges
+from starlace.workspace.building.links import features_of, link_misfits, named_ids, place_edges
 from starlace.workspace.building.roles import id_fault, tidy_labels
 from starlace.workspace.building.sources import load_table
 from starlace.workspace.store.cells import Cells, kept_cells, misfits, stacked_cells
@@ -38,7 +38,7 @@ def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
     if edges is None:
         return given.hstack(_features_without_edges(generation, given))
     _check_ids(given[id])
-    rows, links = _extended(generation, given.filter(generation.find(given[id]).is_null()), edges)
+    _, rows, links, _ = _extended(generation, given.filter(generation.find(given[id]).is_null()), edges)
     if table is None:
         assert links is not None
         added = links[generation.link_count :]
@@ -56,7 +56,7 @@ def write_appended(path: Path, generation: Generation, table: Any, edges: Any, t
     _check_new(generation, given[recipe.names.id])
     if recipe.links and edges is None and given.height:
         progress.warn(_UNLINKED)
-    rows, links = _extended(generation, given, edges)
+    recipe, rows, links, old_cells = _extended(generation, given, edges, lenient=True)
     stale = np.arange(rows.height) >= generation.size
     for before in generation.columns(recipe.link_features):
         stale[: generation.size] |= before.ne_missing(rows[before.name].head(generation.size)).to_numpy()
@@ -80,8 +80,7 @@ def write_appended(path: Path, generation: Generation, table: Any, edges: Any, t
         appended_rows=recipe.appended_rows + rows.height - generation.size,
         appended_links=recipe.appended_links + (0 if links is None else links.height - generation.link_count),
     )
-    old = generation.source()
-    cells = stacked_cells((old.rows, old.cells), (rows[generation.size :], cells))
+    cells = stacked_cells((rows[: generation.size], old_cells), (rows[generation.size :], cells))
     write_tables(path, Source(recipe, rows.hstack(results), links, cells))
 
 
@@ -113,23 +112,23 @@ def _read_rows(
     return frame, kept_cells(read.typed, frame.drop(id) if recipe.numbered else frame)
 
 
-def _extended(
-    generation: Generation, new: pl.DataFrame, edges: Any
-) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """The rows and the links with new ones after them, and link features measured anew."""
-    recipe, old, links, _ = generation.source()
+def _extended(generation: Generation, new: pl.DataFrame, edges: Any, lenient: bool = False) -> Source:
+    """The rows and the links with new ones after them, link features measured anew, and the old cells."""
+    recipe, old, links, cells = generation.source()
     rows, id = _stacked(old, new), recipe.names.id
     if recipe.label:
         rows = rows.with_columns(tidy_labels(as_text(rows[recipe.label])))
     if edges is not None and recipe.links and links is not None:
         ends = recipe.links.source, recipe.links.target
-        read = load_edges(edges, *ends, rows[id].to_numpy(), like=recipe.links.schema)
+        read = load_edges(edges, *ends, rows[id].to_numpy(), like=recipe.links.schema, lenient=lenient)
         if recipe.schema is None:
             named = named_ids(read).alias(id)
             named = named.filter(~named.is_in(as_text(rows[id]).implode()))
             rows = _stacked(rows, (named if rows[id].dtype == pl.String else whole_if_all(named)).to_frame())
+        odd = link_misfits(read, rows[id], links.height)
+        recipe = replace(recipe, link_misfits=[*recipe.link_misfits, *odd])
         links = _stacked(links, place_edges(read, rows[id]))
-    return rows.hstack(features_of(rows, links, recipe)), links
+    return Source(recipe, rows.hstack(features_of(rows, links, recipe)), links, cells)
 
 
 def _features_without_edges(generation: Generation, given: pl.DataFrame) -> list[pl.Series]:

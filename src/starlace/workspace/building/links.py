@@ -6,6 +6,7 @@ from starlace import progress
 from starlace.errors import InputError
 from starlace.graphs import Graph, link_features
 from starlace.graphs.tabular import EdgeTable
+from starlace.workspace.store.cells import kept_cells, misfits
 from starlace.workspace.store.recipe import SOURCE, TARGET, Recipe, free_name
 
 
@@ -21,8 +22,7 @@ def place_edges(edges: EdgeTable, ids: pl.Series) -> pl.DataFrame:
     """Turn the edges' ids into row numbers. Edges that name unknown ids are counted and left out."""
     frame = edges.table.frame
     ends = [frame[edges.source], frame[edges.target]]
-    known = pl.Enum(ids.cast(pl.String))
-    source, target = (end.cast(known, strict=False).to_physical().cast(pl.Int32) for end in ends)
+    source, target = _end_rows(edges, ids)
     columns = {SOURCE: source, TARGET: target}
     for column in frame:
         if column.name not in (edges.source, edges.target) and not column.dtype.is_nested():
@@ -39,6 +39,21 @@ def place_edges(edges: EdgeTable, ids: pl.Series) -> pl.DataFrame:
             )
         progress.warn(f"Left out {lost.sum():,} of {len(lost):,} edges that name unknown ids: {example}.")
     return pl.DataFrame(columns).filter(~lost)
+
+
+def link_misfits(edges: EdgeTable, ids: pl.Series, first: int) -> list[tuple[str, int, str]]:
+    """The column, link number and text of each cell that does not fit its kind. Links count from `first`."""
+    source, target = _end_rows(edges, ids)
+    placed = source.is_not_null() & target.is_not_null()
+    values, found = edges.table.frame.filter(placed), []
+    for name, cells in kept_cells(edges.table.typed.filter(placed), values).items():
+        found += [(name, first + link, cells[link]) for link in misfits(cells, values[name]).arg_true()]
+    return found
+
+
+def _end_rows(edges: EdgeTable, ids: pl.Series) -> list[pl.Series]:
+    known, ends = pl.Enum(ids.cast(pl.String)), (edges.source, edges.target)
+    return [edges.table.frame[end].cast(known, strict=False).to_physical().cast(pl.Int32) for end in ends]
 
 
 def features_of(rows: pl.DataFrame, links: pl.DataFrame | None, recipe: Recipe) -> list[pl.Series]:

@@ -127,6 +127,8 @@ def _check_appended(old: Generation, new: Source) -> None:
         if links and (before := old.links()) is not None and new.links is not None:
             shared = [name for name in before.columns[2:] if name in new.links]
             directed = recipe.directed and new.recipe.directed
+            # The new build may take an appended word for a slip, or its column for words.
+            shared = sorted(set(shared) - {name for name, _, _ in recipe.link_misfits})
             sides = zip((before, new.links), keys, strict=True)
             then, now = (_link_keys(frame, ends, shared, directed) for frame, ends in sides)
             links = _lost(then, now, links)

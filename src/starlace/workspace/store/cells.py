@@ -44,6 +44,16 @@ def with_misfits(values: pl.Series, cells: pl.Series | None) -> pl.Series:
     return cells.zip_with(odd, as_text(values))
 
 
+def with_cells(values: pl.DataFrame, cells: list[tuple[str, int, str]]) -> pl.DataFrame:
+    """The values with single cells put back, by column and row. Those columns become text."""
+    odd = pl.DataFrame(cells, ["column", "row", "cell"], orient="row")
+    return values.with_columns(
+        as_text(values[name]).clone().scatter(part["row"], part["cell"])
+        for (name,), part in odd.group_by("column")
+        if name in values
+    )
+
+
 def are_text(cells: pl.Series, values: pl.Series, view: View) -> bool:
     """Whether a view gives these cells in place of their values."""
     if values.dtype == pl.String or view == "shown":

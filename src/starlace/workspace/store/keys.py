@@ -16,7 +16,9 @@ _EXACT = 2**53  # whole numbers below this are the same as floats
 _BLANKS = ["na", "n/a", "nan", "nat", "null", "<na>", "#n/a", "\\n"]
 _NUMBER = r"^-?(0|[1-9][0-9]*)([.,][0-9]+)?(e[-+]?[0-9]+)?$"
 _MOMENT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[t ]([0-9:]{8}(?:\.[0-9]+)?)(?:z|\+00:?00)?)?$"
-_TRUTHS = dict.fromkeys(["yes", "y", "t"], "true") | dict.fromkeys(["no", "n", "f"], "false")
+_SYNONYMS = (
+    {"none": "null"} | dict.fromkeys(["yes", "y", "t"], "true") | dict.fromkeys(["no", "n", "f"], "false")
+)
 
 
 def row_keys(columns: Iterable[pl.Series], by: By) -> pl.Series:
@@ -73,10 +75,10 @@ def _of_cells(column: pl.Series, rounded: bool = False) -> np.ndarray:
 
 
 def _of_values(column: pl.Series) -> np.ndarray:
-    """Blind to what a reader may do to a value: merge spellings, take yes for true, lose a last digit."""
+    """Blind to what a reader may do to a value: merge spellings, take yes for true, lose a digit."""
     if column.dtype == pl.String:
         folded = column.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_suffix(".")
-        column = folded.replace(_TRUTHS)
+        column = folded.str.replace(r"^0+([0-9]+)$", "$1").replace(_SYNONYMS)
     return _of_cells(column, rounded=True)
 
 

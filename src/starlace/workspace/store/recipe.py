@@ -54,6 +54,7 @@ class Recipe:
     link_features: list[str] = field(default_factory=list)
     counters: list[str] = field(default_factory=list)  # the columns that hold positions, so make no keys
     mixed: list[str] = field(default_factory=list)  # those to which a value of another kind was appended
+    link_misfits: list[tuple[str, int, str]] = field(default_factory=list)  # column, link and appended cell
     appended_rows: int = 0  # so many of the last rows are in no table that was built from
     appended_links: int = 0
 
