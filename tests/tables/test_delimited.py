@@ -239,7 +239,13 @@ def test_a_row_of_nulls_is_a_row(read):
 
 def test_quotes_inside_cells(read):
     text = 'id,n\n5" disk,1\n"two\nlines",2\n"Jaws" 1975,3\n7" disk,4\n'
-    assert read(text).frame["id"].to_list() == ['5" disk', "two\nlines", "Jaws 1975", '7" disk']
+    assert read(text).frame["id"].to_list() == ['5" disk', "two\nlines", '"Jaws" 1975', '7" disk']
+    text = 'n,said,m\n1,"say "hi" now",2\n,"a, ""b""","x" y\n3,"Jaws" (1975),"c, d"\n'
+    assert [row[1:] for row in read(text).frame.rows()] == [
+        ('say "hi" now', "2"),
+        ('a, "b"', '"x" y'),
+        ('"Jaws" (1975)', "c, d"),
+    ]
 
 
 @pytest.mark.parametrize("last", ["Total,Oslo,7", "Total,,", "x9,,", ",,7"])

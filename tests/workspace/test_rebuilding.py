@@ -129,6 +129,7 @@ def test_labels_survive_another_way_of_saving(build, saved):
         ("", np.arange(40) % 25, 0),
         ("Zeile", np.roll(np.arange(40), 7), 0),
         ("position", np.arange(40), 4),
+        ("record", np.arange(40) + 1001, 0),
     ],
 )
 def test_a_counter_is_neither_id_nor_key_nor_feature(build, name, numbers, place):
@@ -147,13 +148,18 @@ def test_a_counter_is_the_id_where_it_is_asked_for_or_edges_name_it(build):
     assert build(rows, edges, folder="linked").links().equals(edges)
 
 
-def test_an_id_from_1_up_keeps_labels_through_edits_and_through_a_new_numbering(build):
-    workspace = taught(build(sales().with_row_index("id", 1)))
-    edited = sales().with_columns(channel=pl.lit("post")).with_row_index("id", 1)
+def test_years_in_a_row_are_no_counter(build):
+    assert "year" in build(sales().with_row_index("year", 1950)).recipe.features
+
+
+@pytest.mark.parametrize("start", [1, 4711])
+def test_a_running_id_keeps_labels_through_edits_and_through_a_new_numbering(build, start):
+    workspace = taught(build(sales().with_row_index("id", start)))
+    edited = sales().with_columns(channel=pl.lit("post")).with_row_index("id", start)
     assert labels(build(edited.reverse())) == LABELS
     for rows in (edited.reverse(), edited.reverse(), edited):
-        assert labels(build(rows.drop("id").with_row_index("id", 1))) == LABELS
-    assert workspace.row(1)["amount"] == 0.25
+        assert labels(build(rows.drop("id").with_row_index("id", start))) == LABELS
+    assert workspace.row(start)["amount"] == 0.25
 
 
 def test_whole_number_ids_join_back_without_a_cast(build, tmp_path):

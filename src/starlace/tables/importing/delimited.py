@@ -92,7 +92,7 @@ def _find_separator(origin: str, start: str, suffix: str) -> str:
     # Spaces divide cells in edge lists and numeric dumps, but not in a list of names.
     rows = [[cell for cell in row if cell] for row in _content(_head(start, " "))]
     numeric = all(looks_like_value(cell) == "number" for row in rows[1:] for cell in row)
-    if _agreement(rows) > 0.9 and (numeric or suffix not in (".csv", ".tsv")):
+    if _agreement(rows) > 0.9 and (numeric or suffix not in (".csv", ".tsv", ".log")):
         return " "
     lines = ["".join(row) for row in heads[","]]
     if suffix == ".log" or (len(lines) > 1 and all(re.search(r"\S(  +|::|[~^])\S", line) for line in lines)):
@@ -205,8 +205,16 @@ def _records(origin: str, text: bytes, dialect: Any) -> Iterator[list[str]]:
                     f"{origin}, line {line:,}, opens a quote that is not closed. "
                     'Close it, and write a quote inside a quoted cell twice ("").'
                 ) from None
-            # Text after a closing quote, as in: "Jaws" (1975). No other line is drawn in, so nothing is lost.
-            yield next(csv.reader([latest], skipinitialspace=True, **dialect))
+            yield _loosely_quoted(latest, reader.dialect.delimiter, reader.dialect.quotechar or '"')
+
+
+def _loosely_quoted(line: str, separator: str, quote: str) -> list[str]:
+    """Cells such as `"Jaws" (1975)` and `"a "b" c"`, from which the csv module would drop quotes."""
+    mark = re.escape(separator)
+    inside = rf"(?:[^{quote}]|{quote}{quote})*+|[^{mark}]*"
+    cell = rf" *(?:{quote}({inside}){quote} *|([^{mark}]*)){mark}"
+    cells = re.findall(cell, line.rstrip("\r\n") + separator)
+    return [quoted.replace(2 * quote, quote) or bare for quoted, bare in cells]
 
 
 def _unguarded(cells: pl.Series) -> pl.Series:

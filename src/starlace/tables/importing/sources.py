@@ -23,6 +23,8 @@ _OTHER_TEXT = {
     "an SQL dump": rb"(\s*+(--|/\*)[^\n]*+)*+\s*(create table|insert into|drop table|pragma|set \S+ ?=)\s.*;",
     "YAML": rb"(---\s+)?(\w+:\s*\n\s*)?- \w+: ",
     "in LIBSVM's format": rb"[-+.\d]+( \w+:[-+.\de]+)+ *\r?\n",
+    "a web server's log": rb'\S+ \S+ \S+ \[\d\d/\w+/\d{4}:[^]\n]+\] "|#Software: .*?\n#Fields: ',
+    "a log of key=value pairs": rb"(\w+=[^\s,;]+ ){2}\w+=",
     "an RTF document": rb"\{\\rtf",
     "a graph": rb"%%MatrixMarket|\*vertices\s|(creator[^\n]*)?\s*(di)?graph\s+(\w+\s+)?[\[{]",
 }

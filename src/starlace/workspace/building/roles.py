@@ -65,10 +65,8 @@ def counters(typed: pl.DataFrame) -> list[str]:
 
 
 def counts_rows(column: pl.Series) -> bool:
-    """Whether these are the numbers from 0 or 1 up, each once, in any order."""
-    if (numbers := _positions(column)) is None:
-        return False
-    return numbers.min() in (0, 1) and (numbers.sort().diff() == 1).all()
+    """Whether these are whole numbers without a gap or a repeat, in any order."""
+    return (numbers := _positions(column)) is not None and (numbers.sort().diff() == 1).all()
 
 
 def _is_counter(column: pl.Series, first: bool, has_header: bool) -> bool:
@@ -80,7 +78,10 @@ def _is_counter(column: pl.Series, first: bool, has_header: bool) -> bool:
     if _COUNTER.fullmatch(name):
         return numbers.is_unique().all()
     in_order = numbers.is_sorted() and not column.dtype.is_float()
-    return len(numbers) >= _FEW and (first or in_order) and counts_rows(numbers)
+    if len(numbers) < _FEW or not (first or in_order) or not counts_rows(numbers):
+        return False
+    start = numbers.sort()[0]  # a later page of a list starts at 101, say; years and epoch seconds are data
+    return start <= 1 or (start % 50 <= 1 and not 1800 <= start <= 2100 and start < 10**8)
 
 
 def _positions(column: pl.Series) -> pl.Series | None:
