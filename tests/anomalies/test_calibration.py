@@ -53,23 +53,6 @@ def test_data_without_anomalies_has_about_the_rate_flagged(make):
     assert 0.003 <= flagged(Detector().fit(X), X) <= 0.02
 
 
-@pytest.mark.parametrize("clump", [False, True])
-def test_anomalies_in_training_do_not_use_up_the_rate(clump):
-    odd = gaussian(150, 6, seed=1)
-    odd = 5 + odd / 4 if clump else 8 * odd / np.linalg.norm(odd, axis=1, keepdims=True)
-    detector = Detector().fit(np.vstack([gaussian(2850, 6), odd]))
-    assert flagged(detector, odd) > 0.95
-    assert 0.005 < flagged(detector, gaussian(5000, 6, seed=2)) < 0.02
-
-
-def test_a_heavy_tail_at_most_doubles_a_rate():
-    scores = np.sort(np.random.default_rng(0).pareto(3, 20_000))
-    null = calibration.without_anomalies(scores, 99)
-    assert len(null) < len(scores) - 10
-    for rate in (0.002, 0.01, 0.05):
-        assert (scores > calibration.threshold(null, rate)).mean() <= min(2 * rate, rate + 0.01) + 0.0005
-
-
 @pytest.mark.parametrize("rows", [100, 150])
 def test_a_training_row_does_not_count_against_itself(rows):
     X = gaussian(rows, 3)

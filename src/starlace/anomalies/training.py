@@ -29,10 +29,7 @@ def train(
     kept = rows.values(order[:keep])
     scorer = _train_scorer(layout, kept, rows.size, assume_clean, rng, threads)
     scores = scorer.scores_of(rows, threads, order)
-    null = np.sort(scores)
-    if not assume_clean:
-        null = calibration.without_anomalies(null, calibration.rows_needed(rate))
-    return Model(layout, scorer, null, rate, kept, scores[:keep])
+    return Model(layout, scorer, calibration.null_scores(scores), rate, kept, scores[:keep])
 
 
 def _train_scorer(
