@@ -1,3 +1,4 @@
+import os
 import signal
 from pathlib import Path
 
@@ -9,6 +10,9 @@ settings.register_profile(
     "starlace", derandomize=True, deadline=None, max_examples=50, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("starlace")
+
+# Only the tests of the pretrained model need the hub, and they ask for it.
+os.environ["STARLACE_TEXT_MODEL"] = "words"
 
 # A shell starts background jobs with Ctrl-C ignored. Tests of it, and their children, need it back.
 signal.signal(signal.SIGINT, signal.default_int_handler)

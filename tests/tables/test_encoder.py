@@ -133,19 +133,19 @@ def test_equal_rows():
     assert Encoder.fit(frame).transform(frame).tolist() == [[0], [0]]
 
 
-def test_a_saved_encoder_works_without_scikit_learn(mixed, tmp_path):
+def test_a_saved_encoder_works_without_numba(mixed, tmp_path):
     fitted = Encoder.fit(mixed)
     fitted.save(tmp_path / "encoder")
     mixed.write_parquet(tmp_path / "rows")
     code = (
-        "import sys, numpy, polars; sys.modules['sklearn'] = sys.modules['numba'] = None;"
+        "import sys, numpy, polars; sys.modules['numba'] = None;"
         "from starlace.tables import Encoder;"
         "numpy.save('out', Encoder.load('encoder').transform(polars.read_parquet('rows')))"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert np.array_equal(np.load(tmp_path / "out.npy"), fitted.transform(mixed))
     with pytest.raises(NewerFormatError):
-        Encoder.from_state({}, {"version": 2})
+        Encoder.from_state({}, {"version": 3})
 
 
 def test_airports_like_singapore_are_large_hubs(shared_data):

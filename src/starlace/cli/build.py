@@ -47,6 +47,9 @@ def build(
         bool | None,
         typer.Option("--directed/--undirected", help="By default as the file says, or else directed."),
     ] = None,
+    text_model: Annotated[
+        str, typer.Option(metavar="MODEL", help="For free text: auto, words, a hub name or a folder.")
+    ] = "auto",
     metric: Annotated[
         Metric, typer.Option(case_sensitive=False, help="The distance between rows.")
     ] = Metric.L2,
@@ -93,6 +96,7 @@ def build(
             directed=directed,
             source=source,
             target=target,
+            text_model=text_model,
             metric=metric.value,
             false_alarm_rate=false_alarm_rate,
             threads=threads,
@@ -139,6 +143,7 @@ def _show_decisions(workspace: "Workspace", format: Format) -> None:
 
     recipe = workspace.recipe
     uses = dict.fromkeys(recipe.kinds, "kept, not a feature") | dict.fromkeys(recipe.features, "feature")
+    uses |= {name: f"feature, by {model}" for name, model in workspace.text_models.items()}
     uses |= dict.fromkeys(recipe.link_features, "link feature")
     uses[recipe.names.id] = "the id: row numbers from 0" if recipe.numbered else "the id"
     if recipe.label:

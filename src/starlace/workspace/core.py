@@ -55,6 +55,7 @@ class Core:
         directed: bool | None = None,
         source: str | None = None,
         target: str | None = None,
+        text_model: StrPath = "auto",
         metric: str = "l2",
         false_alarm_rate: float = 0.01,
         threads: int | None = None,
@@ -75,6 +76,9 @@ class Core:
             directed: Whether edges have a direction. By default as the file says, and else they have.
             source: The column where edges start.
             target: The column where edges end.
+            text_model: What encodes free text: "words" for the built-in encoding, a sentence model's name
+                on the Hugging Face Hub or its folder, or "auto" for a small English model where the extra
+                `text` is installed and the model suits the column, and else "words".
             metric: The distance between rows: "l2", "cosine" or "ip".
             false_alarm_rate: The share of normal rows to flag.
             threads: How many to use; by default, one a core.
@@ -85,6 +89,7 @@ class Core:
         Returns:
             The workspace, open.
         """
+        from starlace.tables.encoding.pretrained.block import model_name
         from starlace.workspace.building.rebuilding import successor
         from starlace.workspace.building.sources import Request, read_source
 
@@ -92,7 +97,18 @@ class Core:
         workspace._folder.check_target()
         ignored = recording.as_list(ignore)
         request = Request(
-            id, label, ignored, kinds or {}, directed, source, target, metric, false_alarm_rate, seed, reading
+            id,
+            label,
+            ignored,
+            kinds or {},
+            directed,
+            source,
+            target,
+            metric,
+            false_alarm_rate,
+            seed,
+            reading,
+            text_model=model_name(text_model),
         )
         sources = [read_source(table, edges, request)]  # read first: bad input leaves no folder
 
@@ -242,7 +258,7 @@ class Core:
         with self._folder.writing() as path:
             self._journal.create()
             old = self._sound_generation()
-            recipe = write_generation(path, lambda: read(old), self._threads)
+            recipe = write_generation(path, lambda: read(old), self._threads, old)
             if old is not None:
                 carry_answers(old, recipe, self._journal)
             old = None  # it pins its files

@@ -27,7 +27,14 @@ def demo(
     local_path(out).mkdir(parents=True, exist_ok=True)
     write_tables(modules, imports)
     workspace = Workspace.create(
-        folder, modules, imports, "module", ignore=["package"], source="importer", target="imported"
+        folder,
+        modules,
+        imports,
+        "module",
+        ignore=["package"],
+        source="importer",
+        target="imported",
+        text_model="words",
     )
     screen.show_answers(workspace)
 

@@ -6,11 +6,13 @@ the block. That is the usual distance between z-scores, between one-hot codes an
 
 import hashlib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+
+LONGEST_TEXT = 20_000  # characters of a cell that count
 
 
 class Setting(NamedTuple):
@@ -20,6 +22,7 @@ class Setting(NamedTuple):
     blocks: int  # of the kinds that were fitted before this one
     columns: int  # of this kind
     later: int  # columns of the kinds still to be fitted
+    text_model: str
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Block(ABC):
         """Encode rows into `out`, which holds zeros. `start` counts the rows before them, for messages."""
 
     def settings(self) -> dict[str, Any]:
-        return {"method": self.method} | {key: value for key, value in vars(self).items() if key != "weights"}
+        names = [field.name for field in fields(self) if field.name != "weights"]
+        return {"method": self.method} | {name: getattr(self, name) for name in names}
 
 
 def fill_hashed(cells: pl.Series, chosen: np.ndarray, out: np.ndarray) -> None:

@@ -1,7 +1,9 @@
 """Rows as vectors whose Euclidean distances say how alike the rows are."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from functools import cached_property
+from itertools import accumulate, islice
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -13,22 +15,42 @@ from starlace.storage.atomic import StrPath
 from starlace.tables.encoding.block import Block, Setting
 from starlace.tables.encoding.categories import CategoryBlock
 from starlace.tables.encoding.numbers import NumberBlock
+from starlace.tables.encoding.pretrained.block import WORDS, ModelBlock, model_name
+from starlace.tables.encoding.terms import TermBlock
 from starlace.tables.encoding.vectors import VectorBlock
-from starlace.tables.encoding.words import TextBlock
+from starlace.tables.encoding.words import WordBlock
 from starlace.tables.frames import as_frame
 from starlace.tables.kinds import Kind
 from starlace.tables.table import Table, type_frame, warn_left_out
 
-_VERSION = 1
+_VERSION = 2
 _CHUNK_ROWS = 32_768
-# In the order in which they are fitted, and lie in a vector.
-_BLOCKS: dict[type[Block], tuple[Kind, ...]] = {
-    NumberBlock: (Kind.NUMBER, Kind.DATE),
-    CategoryBlock: (Kind.CATEGORY,),
-    TextBlock: (Kind.TEXT,),
-    VectorBlock: (Kind.VECTOR,),
+# In the order in which they are fitted, and lie in a vector. A column gets the first block that takes it.
+_BLOCKS: dict[tuple[Kind, ...], tuple[type[Block], ...]] = {
+    (Kind.NUMBER, Kind.DATE): (NumberBlock,),
+    (Kind.CATEGORY,): (CategoryBlock,),
+    (Kind.TEXT,): (ModelBlock, TermBlock, WordBlock),
+    (Kind.VECTOR,): (VectorBlock,),
 }
-_METHODS = {block.method: block for block in _BLOCKS}
+_TextBlock = ModelBlock | TermBlock | WordBlock
+_METHODS = {block.method: block for blocks in _BLOCKS.values() for block in blocks}
+
+
+class Earlier(NamedTuple):
+    """Rows that another encoder has encoded. Where the model is the same, their texts need no new run."""
+
+    encoder: "Encoder"
+    frame: pl.DataFrame
+    vectors: np.ndarray
+    scaled: bool  # whether each row's vector has been scaled since
+
+    def embedded(self, block: ModelBlock) -> tuple[pl.Series, np.ndarray] | None:
+        if block not in self.encoder._blocks:
+            return None
+        vectors = self.vectors[:, self.encoder.spans[block.column]]
+        if self.scaled:
+            vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return self.frame[block.column], vectors
 
 
 class Encoder:
@@ -39,14 +61,24 @@ class Encoder:
         self._blocks = blocks
 
     @classmethod
-    def fit(cls, frame: Any, kinds: Mapping[str, Kind | str] | None = None, *, seed: int = 0) -> Self:
+    def fit(
+        cls,
+        frame: Any,
+        kinds: Mapping[str, Kind | str] | None = None,
+        *,
+        seed: int = 0,
+        text_model: StrPath = WORDS,
+    ) -> Self:
         """Learn how to encode each column.
 
         Args:
             frame: A pandas or Polars frame.
             kinds: The columns to use, and the kind of each; ids are never used. Without it, kinds go by
                 the columns' types and values, and a warning names each column that is left out.
-            seed: Seeds the model of a text column.
+            seed: Seeds the built-in encoding of text.
+            text_model: What encodes text: "words" for the built-in encoding, a sentence model's name on the
+                Hugging Face Hub or its folder, or "auto" for a small English model where that is installed
+                and suits the column, and else "words".
 
         Returns:
             The fitted encoder.
@@ -63,7 +95,7 @@ class Encoder:
             )
         if table.frame.is_empty():
             raise InputError("The table has no rows.")
-        blocks = _fit_blocks(table.frame, features, seed)
+        blocks = _fit_blocks(table.frame, features, seed, model_name(text_model))
         used = [block.column for block in blocks]
         if kinds is None:
             warn_left_out(table, used)
@@ -80,20 +112,65 @@ class Encoder:
         """The length of each vector. Where all rows were equal it is 1, and every vector is zero."""
         return sum(block.width for block in self._blocks) or 1
 
-    def transform(self, frame: Any) -> np.ndarray:
-        """One float32 vector a row. A row's vector does not depend on the rows beside it."""
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Which part of a vector each column fills."""
+        ends = accumulate(block.width for block in self._blocks)
+        return {
+            block.column: slice(end - block.width, end) for block, end in zip(self._blocks, ends, strict=True)
+        }
+
+    @property
+    def text_models(self) -> dict[str, str]:
+        """What encodes each text column: "words", or a model's name or folder."""
+        return {
+            block.column: block.name if isinstance(block, ModelBlock) else WORDS
+            for block in self._blocks
+            if isinstance(block, _TextBlock)
+        }
+
+    def transform(
+        self, frame: Any, *, threads: int | None = None, earlier: Earlier | None = None
+    ) -> np.ndarray:
+        """Encode rows. A row's vector does not depend on the rows beside it.
+
+        Args:
+            frame: A pandas or Polars frame with the encoder's columns.
+            threads: How many a pretrained model may use; by default, one a core.
+            earlier: Rows whose embeddings are reused. A workspace passes those of its last build.
+
+        Returns:
+            One float32 vector a row.
+        """
         frame = as_frame(frame)
         vectors = np.zeros((len(frame), self.width), np.float32)
         columns = _noted(type_frame(_only(frame, self.columns), like=self._schema)).frame.to_dict()
+        quick = [block for block in self._blocks if not isinstance(block, ModelBlock)]
         with progress.task("Encoding rows" if len(frame) > _CHUNK_ROWS else None, len(frame)) as advance:
             for start in range(0, len(frame), _CHUNK_ROWS):
-                rows, left = vectors[start : start + _CHUNK_ROWS], 0
-                for block in self._blocks:
+                rows = vectors[start : start + _CHUNK_ROWS]
+                for block in quick:
                     cells = columns[block.column].slice(start, _CHUNK_ROWS)
-                    block.fill(cells, rows[:, left : left + block.width], start)
-                    left += block.width
+                    block.fill(cells, rows[:, self.spans[block.column]], start)
                 advance(len(rows))
+        for block in self._blocks:
+            if isinstance(block, ModelBlock):  # the whole column at once, so that no text is embedded twice
+                known = None if earlier is None else earlier.embedded(block)
+                block.embed(columns[block.column], vectors[:, self.spans[block.column]], threads, known)
         return vectors
+
+    def phrases(self, phrases: list[str]) -> dict[str, np.ndarray]:
+        """Encode phrases to search the text columns for.
+
+        Args:
+            phrases: The phrases.
+
+        Returns:
+            For each text column, a vector a phrase, to compare with that column's part of the rows' vectors.
+            It has length 1, or is zero where nothing in the phrase can be read.
+        """
+        cells = pl.Series(phrases, dtype=pl.String)
+        return {block.column: block.phrases(cells) for block in self._blocks if isinstance(block, _TextBlock)}
 
     def state(self, prefix: str = "") -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The encoder in two parts, to store inside another file.
@@ -155,12 +232,13 @@ def _noted(table: Table) -> Table:
     return table
 
 
-def _fit_blocks(frame: pl.DataFrame, kinds: Mapping[str, Kind], seed: int) -> list[Block]:
+def _fit_blocks(frame: pl.DataFrame, kinds: Mapping[str, Kind], seed: int, text_model: str) -> list[Block]:
     blocks: list[Block] = []
     later = len(kinds)
-    for block, its_kinds in _BLOCKS.items():
+    for its_kinds, choices in _BLOCKS.items():
         names = [name for name, kind in kinds.items() if kind in its_kinds]
         later -= len(names)
-        setting = Setting(seed, len(blocks), len(names), later)
-        blocks += filter(None, (block.fit(frame[name], setting) for name in names))
+        setting = Setting(seed, len(blocks), len(names), later, text_model)
+        for name in names:
+            blocks += islice(filter(None, (choice.fit(frame[name], setting) for choice in choices)), 1)
     return blocks

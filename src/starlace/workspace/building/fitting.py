@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,22 +11,28 @@ import polars as pl
 
 from starlace import progress
 from starlace.anomalies import Detector
+from starlace.errors import InputError
 from starlace.neighbors import Index
 from starlace.tables import Encoder, Kind
+from starlace.tables.encoding.encoder import Earlier
 from starlace.workspace.building.links import features_of
 from starlace.workspace.building.scores import detector_input, score_columns
 from starlace.workspace.store import generation
 from starlace.workspace.store.recipe import Recipe, Source
 
 
-def write_generation(path: Path, read: Callable[[], Source], threads: int | None) -> Recipe:
+def write_generation(
+    path: Path, read: Callable[[], Source], threads: int | None, old: generation.Generation | None
+) -> Recipe:
     """The source comes from a call, so that its memory is free again before the index needs some."""
-    recipe, vectors = _write_rows(path, read(), threads)
+    recipe, vectors = _write_rows(path, read(), threads, old)
     Index.build(vectors, recipe.metric, threads=threads, seed=recipe.seed).save(path / generation.INDEX)
     return recipe
 
 
-def _write_rows(path: Path, source: Source, threads: int | None) -> tuple[Recipe, np.ndarray]:
+def _write_rows(
+    path: Path, source: Source, threads: int | None, old: generation.Generation | None
+) -> tuple[Recipe, np.ndarray]:
     """Write everything but the index, and return what that is built from."""
     recipe, rows, links, cells = source
     linked = features_of(rows, links, replace(recipe, link_features=[]))
@@ -33,14 +40,23 @@ def _write_rows(path: Path, source: Source, threads: int | None) -> tuple[Recipe
     rows = rows.hstack(linked)
     features = pl.DataFrame([rows[name] for name in recipe.features])
     with progress.task("Learning the columns"):
-        encoder = Encoder.fit(features, recipe.features, seed=recipe.seed)
-    vectors = encoder.transform(features)
+        encoder = Encoder.fit(features, recipe.features, seed=recipe.seed, text_model=recipe.text_model)
+    vectors = encoder.transform(features, threads=threads, earlier=_earlier(old, encoder))
     encoder.save(path / generation.ENCODER)
     detector, scores = _fit_detector(recipe, features, vectors, threads)
     detector.save(path / generation.DETECTOR)
     rows = rows.hstack(score_columns(recipe, scores, -detector.offset_))
     generation.write_tables(path, Source(recipe, rows, links, cells))
     return recipe, vectors
+
+
+def _earlier(old: generation.Generation | None, encoder: Encoder) -> Earlier | None:
+    """The texts of the build before and their vectors, if a pretrained model could be spared them."""
+    if old is not None and set(encoder.text_models.values()) - {"words"}:
+        with suppress(InputError, OSError):  # this build may be to mend those files
+            texts = pl.DataFrame(old.columns(old.encoder.text_models))
+            return Earlier(old.encoder, texts, old.vectors, scaled=old.recipe.metric == "cosine")
+    return None
 
 
 def _fit_detector(

@@ -41,6 +41,7 @@ class Request:
     false_alarm_rate: float
     seed: int
     reading: Mapping[str, Any] = field(default_factory=dict)
+    text_model: str = "words"
 
 
 def read_source(table: Any, edges: Any, request: Request) -> Source:
@@ -198,4 +199,5 @@ def _recipe(
         metric=request.metric,
         false_alarm_rate=request.false_alarm_rate,
         seed=request.seed,
+        text_model=request.text_model,
     )

@@ -21,6 +21,11 @@ _RECALL = 0.99  # a person reads these lists, and one query is quick at any reca
 class SimilarRows(Core):
     """The methods of `Workspace` that find similar rows and copies."""
 
+    @property
+    def text_models(self) -> dict[str, str]:
+        """What encodes each text column: "words", or a pretrained model's name or folder."""
+        return self._now().generation.encoder.text_models
+
     def similar(self, id: Any, k: int = 10, where: Where = None) -> pl.DataFrame:
         """The `id` and `distance` of the k nearest other rows that meet a SQL or Polars condition."""
         snapshot = self._now()

@@ -57,6 +57,7 @@ class Recipe:
     link_misfits: list[tuple[str, int, str]] = field(default_factory=list)  # column, link and appended cell
     appended_rows: int = 0  # so many of the last rows are in no table that was built from
     appended_links: int = 0
+    text_model: str = "words"  # as asked for; the encoder has what each column got
 
     @property
     def content(self) -> tuple[str, ...]:

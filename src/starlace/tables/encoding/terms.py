@@ -1,0 +1,144 @@
+"""The built-in encoding of text: TF-IDF of its words and their trigrams, in a few hundred dimensions.
+
+A truncated SVD alone keeps the common terms and drops the rare ones, which are what sets a text apart. So a
+vector has two parts: the text's leading singular directions, and a random projection of all that they
+leave out. Distances then stay close to those between the whole TF-IDF vectors.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from starlace.kernels.pool import single_blas
+from starlace.tables.encoding.block import LONGEST_TEXT, Block, Setting, fill_hashed
+from starlace.tables.text import UNSPACED
+
+_WORD = rf"[{UNSPACED}]|[\w--[{UNSPACED}]]+"
+_HASHES = 1 << 20  # a term is known by its hash, so that one never seen before counts too
+_MOST_TEXTS = 20_000  # that the model is fitted to
+_MOST_CHARACTERS = 4_000_000
+_MOST_TERMS = 16_000  # that the SVD is fitted to; the others count as rare
+_SKETCH = 128  # dimensions for what the SVD leaves out
+
+
+@dataclass(frozen=True)
+class TermBlock(Block):
+    """Unit vectors. `weights` has a row for each common term: its idf, then its singular vectors' entries."""
+
+    method = "terms"
+    terms: list[int]  # the hashes of the common terms
+    rare: float  # the idf of any other
+
+    @classmethod
+    def fit(cls, column: pl.Series, setting: Setting) -> Self | None:
+        from sklearn.feature_extraction.text import TfidfTransformer
+        from sklearn.utils.extmath import randomized_svd
+
+        if column.n_unique() < 2:
+            return None
+        texts = column.drop_nulls().unique().sort()  # so that the order of rows changes nothing
+        texts = texts.gather(np.random.default_rng(setting.seed).permutation(len(texts))[:_MOST_TEXTS])
+        texts = texts.filter(texts.str.head(LONGEST_TEXT).str.len_chars().cum_sum() <= _MOST_CHARACTERS)
+        counts = _counts(texts)
+        if not counts.nnz:
+            return None
+        tfidf = TfidfTransformer(sublinear_tf=True).fit(counts)
+        seen = np.unique(counts.indices)
+        terms = np.sort(seen[np.argsort(tfidf.idf_[seen], kind="stable")[:_MOST_TERMS]])
+        matrix = tfidf.transform(counts)[:, terms]
+        alone = not (setting.blocks or setting.later or setting.columns > 1)
+        most = 256 if alone else max(128 // setting.columns, 32)
+        with single_blas():
+            _, sizes, directions = randomized_svd(
+                matrix, min(most, *matrix.shape), n_iter=3, random_state=setting.seed
+            )
+        weights = np.column_stack([tfidf.idf_[terms], directions[sizes > 1e-3 * sizes[0]].T])
+        rare = float(np.log((1 + len(texts)) / 2) + 1)  # as if one text had it
+        width = weights.shape[1] - 1 + _SKETCH
+        return cls(
+            column.name, width, terms.tolist(), rare, weights=np.ascontiguousarray(weights, np.float32)
+        )
+
+    def fill(self, cells: pl.Series, out: np.ndarray, start: int) -> None:
+        out[:] = self.phrases(cells)
+        # Left at zero, a text without words would be nearer to every other than they are to each other.
+        fill_hashed(cells.fill_null(""), ~out.any(axis=1), out[:, -_SKETCH:])
+
+    def phrases(self, phrases: pl.Series) -> np.ndarray:
+        """The vectors of some texts, and zeros where there is no word."""
+        from sklearn.preprocessing import normalize
+
+        if phrases.is_empty():
+            return np.zeros((0, self.width), np.float32)
+        tfidf, projection = self._fitted
+        matrix = tfidf.transform(_counts(phrases))
+        vectors = matrix[:, self.terms] @ projection
+        leading, rest = vectors[:, :-_SKETCH], vectors[:, -_SKETCH:]
+        rest += _sketch(matrix)
+        # The length of what is left out is known exactly, so only its direction is left to chance.
+        left = 1 - np.square(leading).sum(axis=1, keepdims=True)
+        rest[:] = normalize(rest) * np.sqrt(np.where(left > 1e-4, left, 0))
+        return normalize(vectors)
+
+    @cached_property
+    def _fitted(self) -> tuple[Any, np.ndarray]:
+        """The weighting, and a map of the common terms: to the leading part, and to minus its sketch."""
+        from scipy.sparse import csr_array
+        from sklearn.feature_extraction.text import TfidfTransformer
+
+        assert self.weights is not None
+        tfidf = TfidfTransformer(sublinear_tf=True)
+        tfidf.idf_ = np.full(_HASHES, self.rare, np.float32)
+        tfidf.idf_[self.terms] = self.weights[:, 0]
+        directions, count = self.weights[:, 1:], len(self.terms)
+        each = csr_array((np.ones(count, np.float32), self.terms, np.arange(count + 1)), (count, _HASHES))
+        with single_blas():
+            return tfidf, np.hstack([directions, -directions @ (directions.T @ _sketch(each))])
+
+
+def words_of(cells: pl.Series) -> pl.Series:
+    """Each text's words, in lower case. In a script without spaces, each character is one."""
+    return (
+        cells.fill_null("")
+        .str.head(LONGEST_TEXT)
+        .str.normalize("NFKC")
+        .str.to_lowercase()
+        .str.extract_all(_WORD)
+    )
+
+
+def _counts(cells: pl.Series) -> Any:
+    """How often each text has each term. Each distinct word is cut into trigrams just once."""
+    from scipy.sparse import csr_array
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    lists = words_of(cells)
+    sizes = lists.list.len().to_numpy()
+    words = lists.filter(sizes > 0).explode()
+    if not sizes.any():
+        return csr_array((len(cells), _HASHES), dtype=np.float32)
+    hasher = HashingVectorizer(
+        analyzer=_terms, n_features=_HASHES, norm=None, alternate_sign=False, dtype=np.float32
+    )
+    terms = hasher.transform(words.unique().sort())
+    places = words.rank("dense").to_numpy().astype(np.int32) - 1, np.r_[0, sizes.cumsum()].astype(np.int32)
+    counts = csr_array((np.ones(len(words), np.float32), *places), (len(cells), terms.shape[0])) @ terms
+    counts.sort_indices()
+    return counts
+
+
+def _terms(word: str) -> list[str]:
+    spaced = f" {word} "
+    return [word + "\0", *(spaced[at : at + 3] for at in range(len(word)))]
+
+
+def _sketch(matrix: Any) -> np.ndarray:
+    """A count sketch of each row: a term's hash picks a dimension and a sign."""
+    from scipy.sparse import csr_array
+
+    turn, places = np.divmod(matrix.indices, _SKETCH)
+    parts = np.where(turn % 2, matrix.data, -matrix.data), places, matrix.indptr
+    return csr_array(parts, (matrix.shape[0], _SKETCH)).toarray()
