@@ -1,0 +1,6 @@
+"""Matching by Cypher's rules: every choice of edges is a row, and nodes may repeat."""
+
+from starlace.matching.joins.engine import Joins
+from starlace.matching.joins.spec import EARLIER, LATER, Comparison, Hop, Join, Keep, Rows, Trails, Value
+
+__all__ = ["EARLIER", "LATER", "Comparison", "Hop", "Join", "Joins", "Keep", "Rows", "Trails", "Value"]

@@ -1,0 +1,133 @@
+"""The loops that extend a batch of partial matches by one edge.
+
+Each row of a batch gets a span of slots in some `Ways`. Comparisons narrow the spans, and `spread` turns
+them into the rows of the next batch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starlace.kernels.bits import wrapping_multiply
+from starlace.kernels.jit import kernel, step
+from starlace.matching.runs import lower_bound
+
+HUGE = 2**63 - 1  # counts stop here
+
+at = np.uint64  # an index that cannot be negative spares Numba's wrap-around test
+
+
+class Ways(NamedTuple):
+    """Some edges, grouped by the node that they leave. Each has a slot."""
+
+    offsets: np.ndarray
+    edges: np.ndarray
+    neighbors: np.ndarray
+
+
+@kernel(_nrt=False)
+def fill_ways(ways: Ways, tails: np.ndarray, heads: np.ndarray, edges: np.ndarray, order: np.ndarray) -> None:
+    """A counting sort by tail, which keeps the `order`. `ways.offsets` starts as zeros."""
+    offsets = ways.offsets
+    for tail in tails:
+        offsets[at(tail)] += 1
+    for node in range(1, len(offsets)):
+        offsets[node] += offsets[node - 1]
+    for place in range(len(order) - 1, -1, -1):
+        i = at(order[place])
+        offsets[at(tails[i])] -= 1
+        slot = at(offsets[at(tails[i])])
+        ways.edges[slot], ways.neighbors[slot] = edges[i], heads[i]
+
+
+@step
+def _bit_of(pairs: np.ndarray, tail: int, head: int) -> int:
+    mixed = wrapping_multiply(np.int64(tail) << 32 | head, 0x2545F4914F6CDD1D)[0]
+    return wrapping_multiply(mixed ^ mixed >> 32, 0x2545F4914F6CDD1D)[0] >> 28 & 8 * len(pairs) - 1
+
+
+@step
+def _may_hold(pairs: np.ndarray, tail: int, head: int) -> int:
+    bit = _bit_of(pairs, tail, head)
+    return pairs[at(bit >> 3)] >> (bit & 7) & 1
+
+
+@kernel(_nrt=False)
+def fill_pairs(pairs: np.ndarray, tails: np.ndarray, heads: np.ndarray) -> None:
+    """A Bloom filter, which tells in one read that most pairs of nodes have no edge."""
+    for i in range(len(tails)):
+        bit = _bit_of(pairs, tails[i], heads[i])
+        pairs[at(bit >> 3)] |= 1 << (bit & 7)
+
+
+@kernel(_nrt=False)
+def node_spans(offsets: np.ndarray, nodes: np.ndarray, spans: np.ndarray) -> None:
+    for row in range(len(nodes)):
+        spans[row, 0], spans[row, 1] = offsets[at(nodes[row])], offsets[at(nodes[row] + 1)]
+
+
+@kernel(_nrt=False)
+def pair_spans(
+    ways: Ways, pairs: np.ndarray, tails: np.ndarray, heads: np.ndarray, rows: np.ndarray, spans: np.ndarray
+) -> int:
+    """The rows whose tail has edges to their head, and the spans of those. `ways` is sorted by neighbour."""
+    likely = found = 0
+    for row in range(len(tails)):
+        rows[at(likely)] = row
+        likely += _may_hold(pairs, tails[row], heads[row])
+    for row in rows[:likely]:
+        head, stop = heads[at(row)], ways.offsets[at(tails[at(row)] + 1)]
+        first = lower_bound(ways.neighbors, ways.offsets[at(tails[at(row)])], stop, head)
+        if first < stop and ways.neighbors[at(first)] == head:
+            rows[found], spans[found, 0] = row, first
+            spans[found, 1] = lower_bound(ways.neighbors, first, stop, head + 1)
+            found += 1
+    return found
+
+
+@kernel(_nrt=False)
+def narrow(
+    spans: np.ndarray, slot_keys: np.ndarray, keys: np.ndarray, bound: np.ndarray, shift: int, side: int
+) -> None:
+    """Move each span's start (side 0) or stop (side 1) to the first key from `keys[bound] + shift` up."""
+    for row in range(len(bound)):
+        key = keys[at(bound[row])]
+        if key == HUGE and shift:
+            spans[row, side] = spans[row, 1]
+        else:
+            spans[row, side] = lower_bound(slot_keys, spans[row, 0], spans[row, 1], key + shift)
+
+
+@kernel(_nrt=False)
+def spread(
+    ways: Ways,
+    spans: np.ndarray,
+    row: int,
+    allowed: np.ndarray,
+    pairs: np.ndarray,
+    anchors: np.ndarray,
+    rows: np.ndarray,
+    found: np.ndarray,
+) -> tuple[int, int]:
+    """Use up spans from `row` on, writing a row, an edge and a neighbour for each slot, while there is room.
+
+    Neighbours must be `allowed`, and be likely to make one of the `pairs` with their row's anchor, unless
+    those arrays are empty. Returns the next row, and how many were written.
+    """
+    count, work = 0, 16 * len(rows)
+    while row < len(spans) and count < len(rows) and work > 0:
+        first = spans[row, 0]
+        stop = min(spans[row, 1], first + len(rows) - count)
+        for slot in range(first, stop):
+            neighbor = ways.neighbors[at(slot)]
+            rows[at(count)], found[0, at(count)], found[1, at(count)] = row, ways.edges[at(slot)], neighbor
+            fits = 1
+            if len(allowed):
+                fits &= allowed[at(neighbor)]
+            if len(pairs):
+                fits &= _may_hold(pairs, anchors[row], neighbor)
+            count += fits
+        work -= stop - first
+        spans[row, 0] = stop
+        row += stop == spans[row, 1]
+    return row, count

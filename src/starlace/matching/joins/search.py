@@ -1,0 +1,197 @@
+"""Finds the matches of a problem, depth first over batches of rows."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from starlace.matching.joins.index import Index, way_of
+from starlace.matching.joins.order import Bound, Move, Order
+from starlace.matching.joins.problem import Problem, Test
+from starlace.matching.joins.reach import Sweeper, can_sweep
+from starlace.matching.joins.table import (
+    BATCH,
+    NOTHING,
+    START,
+    WEIGHT,
+    Table,
+    depth_first,
+    spans_between,
+    spans_from,
+    spread,
+    window_of,
+)
+from starlace.matching.joins.trails import Walker
+from starlace.matching.joins.weights import product
+
+_WORTH_CHOOSING = 8  # edges a row, above which it pays to look for a hop that offers the row fewer
+
+
+class Search:
+    """Gives the `kept` variables. With `distinct`, it may leave out rows that repeat others."""
+
+    def __init__(self, index: Index, problem: Problem, kept: Collection[int], distinct: bool) -> None:
+        self.index, self.problem, self.distinct = index, problem, distinct
+        self.kept = {*kept, START, WEIGHT}
+        self.order = Order(index, problem)
+        self._tests, self._needed = cache(self._tests_between), cache(self._needed_after)
+        self._walker = cache(lambda h, forward: Walker(index, problem, h, forward))
+        self._sweeper = cache(lambda h, forward: Sweeper(index, problem, h, forward))
+
+    def tables(self, start: Table) -> Iterator[Table]:
+        """All ways to complete the rows. Some tables are empty."""
+        bound = frozenset(start.columns) - {START, WEIGHT}
+        pieces = (self._allowed(piece, bound) for piece in start.pieces())
+        return depth_first(self._after(pieces, frozenset(), bound, self._tests(frozenset(), bound)))
+
+    def _after(
+        self, tables: Iterator[Table], before: Bound, bound: Bound, tests: list[Test]
+    ) -> Iterator[Any]:
+        """Finish a move, and go on from there."""
+        for table in tables:
+            table = table.passing(tests) if table.size else table
+            if not table.size:
+                yield NOTHING
+                continue
+            for u in (bound - before).intersection(self.problem.weights):
+                weights = self.problem.weights[u].take(table[u])
+                table = table.beside({WEIGHT: product(weights, table.columns.get(WEIGHT))})
+            table = table.only(self._needed(bound))
+            yield table if bound == self.order.everything else self._moved(table, bound)
+
+    def _moved(self, table: Table, bound: Bound) -> Iterator[Any]:
+        move = self.order.move(bound)
+        hop = self.problem.hops.get(move.variable)
+        if hop is None or not bound & {hop.source, hop.target}:
+            tables = self._crossed(table, move)
+        elif hop.lengths:
+            tables = self._walked(table, move, bound)
+        elif hop.source in bound and hop.target in bound:
+            tables = self._closed(table, move)
+        else:
+            return self._extended(table, move, bound)
+        return self._after(tables, bound, move.bound, self._tests(bound, move.bound))
+
+    def _crossed(self, table: Table, move: Move) -> Iterator[Table]:
+        """Each row with every node that a variable may take, or with every edge and its ends."""
+        if (hop := self.problem.hops.get(move.variable)) is None:
+            nodes = self.index.members(self.problem.nodes[move.variable], self.index.graph.node_count)
+            pieces = Table(len(nodes), {move.variable: nodes}).pieces()
+        else:
+            arcs = self.index.arcs(hop.allowed, way_of(hop, True))
+            everything = Table(
+                len(arcs.edges), dict(zip((hop.source, hop.target, move.variable), arcs, strict=True))
+            )
+            pieces = (self._allowed(piece, (hop.source, hop.target)) for piece in everything.pieces())
+        for piece in pieces:
+            if table.size == 1 and not table.columns:
+                yield piece
+                continue
+            pairs = table.size * piece.size
+            for first in range(0, pairs, BATCH):
+                rows, others = np.divmod(np.arange(first, min(first + BATCH, pairs)), piece.size)
+                yield table.take(rows, piece.take(others).columns)
+
+    def _closed(self, table: Table, move: Move) -> Iterator[Table]:
+        hop = self.problem.hops[move.variable]
+        ends = table[hop.source], table[hop.target]
+        ways, joined, spans = spans_between(self.index, hop.allowed, way_of(hop, True), *ends)
+        if hop.absent:
+            passed = np.ones(table.size, bool)
+            passed[joined] = False
+            yield table.only(self._needed(move.bound)).where(passed)
+        elif hop.present:
+            yield table.take(joined)
+        elif not self._is_read(move.variable):  # parallel edges need only be counted
+            table = table.take(joined)
+            yield table.beside({WEIGHT: product(spans[:, 1] - spans[:, 0], table.columns.get(WEIGHT))})
+        else:
+            for rows, edges, _ in spread(ways, spans):
+                yield table.take(joined.take(rows), {move.variable: edges})
+
+    def _extended(self, table: Table, move: Move, bound: Bound) -> Iterator[Any]:
+        """Bind a new node. If two hops lead there, each row follows the one that offers it fewer edges."""
+        hop = self.problem.hops[move.variable]
+        head = hop.target if move.forward else hop.source
+        own = move.variable, move.forward
+        rivals = [
+            (h, other.target == head)
+            for h, other in self.problem.hops.items()
+            if h != move.variable and not other.lengths and not other.absent
+            if head in (other.source, other.target) and bound & {other.source, other.target}
+        ]
+        offer = self._offer(table, *own, bound)
+        if not rivals or self.problem.hops[rivals[0][0]].present:
+            yield self._follow(table, own, offer, rivals[0] if rivals else None, bound)
+            return
+        sizes = offer[1][:, 1] - offer[1][:, 0]
+        if sizes.sum() > _WORTH_CHOOSING * table.size:
+            other = self._offer(table, *rivals[0], bound)
+            fewer = other[1][:, 1] - other[1][:, 0] < sizes
+            offer[1][:, 1] -= sizes * fewer
+            other[1][:, 1] = np.where(fewer, other[1][:, 1], other[1][:, 0])
+            yield self._follow(table, rivals[0], other, own, bound)
+        yield self._follow(table, own, offer, rivals[0], bound)
+
+    def _offer(self, table: Table, h: int, forward: bool, bound: Bound) -> tuple[Any, np.ndarray, list[Test]]:
+        """The spans of a hop's edges for each row, and the tests that those edges may still fail."""
+        hop = self.problem.hops[h]
+        ready = [test.facing(h) for test in self.problem.tests if test.variables - bound == {h}]
+        window = window_of(ready, h)
+        tail = hop.source if forward else hop.target
+        ways, spans = spans_from(self.index, hop.allowed, way_of(hop, forward), table, tail, window)
+        answered = {_identity(test, h) for test in window}
+        tests = self._tests(bound, bound | {h, hop.source, hop.target})
+        return ways, spans, [test for test in tests if _identity(test, h) not in answered]
+
+    def _follow(
+        self, table: Table, own: tuple[int, bool], offer: Any, rival: tuple[int, bool] | None, bound: Bound
+    ) -> Iterator[Any]:
+        (h, forward), (ways, spans, tests) = own, offer
+        head = self.problem.hops[h].target if forward else self.problem.hops[h].source
+        probe, after = None, bound | {h, head}
+        if rival is not None:
+            hop = self.problem.hops[rival[0]]
+            anchor = hop.source if rival[1] else hop.target
+            probe = self.index.pairs(hop.allowed, way_of(hop, rival[1])), table[anchor]
+        table = table.only(self._needed(after).union(*(test.variables for test in tests)))
+        found = spread(ways, spans, self.problem.nodes[head], probe)
+        tables = (table.take(rows, {h: edges, head: nodes}) for rows, edges, nodes in found)
+        return self._after(tables, bound, after, tests)
+
+    def _walked(self, table: Table, move: Move, bound: Bound) -> Iterator[Table]:
+        h, walker = move.variable, self._walker(move.variable, move.forward)
+        if walker.hop.shortest:
+            return self._sweeper(h, move.forward).shortest(table)
+        if not self.distinct or self._is_read(h) or not can_sweep(walker):
+            return walker.trails(table)
+        read = self._needed(move.bound).union(*(test.variables for test in self._tests(bound, move.bound)))
+        if walker.hop.directed and walker.head not in bound and read.isdisjoint(table.columns):
+            return self._sweeper(h, move.forward).reached_by_any(table)
+        return self._sweeper(h, move.forward).reached(table)
+
+    def _allowed(self, table: Table, nodes: Collection[int]) -> Table:
+        for u in nodes:
+            if (mask := self.problem.nodes[u]) is not None:
+                table = table.where(mask.take(table[u]))
+        return table
+
+    def _is_read(self, h: int) -> bool:
+        return h in self.kept or any(h in test.variables for test in self.problem.tests)
+
+    def _tests_between(self, before: Bound, after: Bound) -> list[Test]:
+        return [
+            t
+            for t in self.problem.tests
+            if t.variables <= after and not t.variables <= before and not t.implied
+        ]
+
+    def _needed_after(self, bound: Bound) -> set[int]:
+        ends = ({hop.source, hop.target} for h, hop in self.problem.hops.items() if h not in bound)
+        return self.kept.union(*ends, *(t.variables for t in self.problem.tests if not t.variables <= bound))
+
+
+def _identity(test: Test, h: int) -> tuple[Any, ...]:
+    left, operator, right, _ = test.facing(h)
+    return left.identity, operator, right.identity

@@ -1,0 +1,114 @@
+"""Lists the trails of a hop of variable length, by growing batches of them an edge at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from starlace.matching.joins.index import Index, way_of
+from starlace.matching.joins.problem import Operand, Problem, Test
+from starlace.matching.joins.spec import EARLIER, LATER
+from starlace.matching.joins.table import (
+    BATCH,
+    LAST,
+    NEXT,
+    NOTHING,
+    TIP,
+    Found,
+    Table,
+    depth_first,
+    spans_between,
+    spans_from,
+    spread,
+    window_of,
+)
+
+
+class Walker:
+    """Follows hop `h` from its source if `forward`, or else from its target."""
+
+    def __init__(self, index: Index, problem: Problem, h: int, forward: bool) -> None:
+        self.index, self.h, self.forward = index, h, forward
+        self.hop = hop = problem.hops[h]
+        self.tail, self.head = (hop.source, hop.target) if forward else (hop.target, hop.source)
+        self.allowed = problem.nodes[self.head]
+        self.way = way_of(hop, forward)
+        assert hop.lengths is not None
+        self.fewest, most = hop.lengths
+        self.most = index.graph.edge_count if most is None else min(most, index.graph.edge_count)
+        roles = {EARLIER: LAST, LATER: NEXT} if forward else {EARLIER: NEXT, LATER: LAST}
+        self.chain = [
+            Test(Operand(roles[a.variable], a.keys), operator, Operand(roles[b.variable], b.keys)).facing(
+                NEXT
+            )
+            for a, operator, b, _ in problem.chains[h]
+        ]
+        self.window = window_of(self.chain, NEXT)
+        self.others = [test for test in self.chain if not any(test is used for used in self.window)]
+        # Along a strict order no edge can come twice.
+        self.ordered = any(t.operator in ("<", ">") and t.left.keys is t.right.keys for t in self.chain)
+
+    def trails(self, table: Table) -> Iterator[Table]:
+        return depth_first(self._from(self.started(table)))
+
+    def started(self, table: Table) -> Table:
+        return table.beside({TIP: table[self.tail], self.h: np.empty((0, table.size), np.int32)})
+
+    def grown(self, table: Table, found: Found, tests: list[Test]) -> Table:
+        """The trails with one more edge."""
+        rows, edges, neighbors = found
+        length = len(table[self.h])
+        lines = np.empty((length + 1, len(rows)), np.int32)
+        table[self.h].take(rows, 1, lines[:length], "clip")
+        lines[length] = edges
+        longer = table.take(rows, {self.h: lines, TIP: neighbors, NEXT: edges, LAST: lines[length - 1]})
+        if length:
+            if not self.ordered:
+                longer = longer.where((lines[:length] != edges).all(0))
+            longer = longer.passing(tests)
+        longer.columns[LAST] = longer.columns.pop(NEXT)
+        return longer
+
+    def steps(self, table: Table, **options: Any) -> Iterator[Table]:
+        """Every way to add an edge, with the options of `spread`."""
+        length = len(table[self.h])
+        window = self.window if length else []
+        ways, spans = spans_from(self.index, self.hop.allowed, self.way, table, TIP, window)
+        for found in spread(ways, spans, room=BATCH // (1 + length // 8) + 1, **options):
+            yield self.grown(table, found, self.others)
+
+    def ended(self, table: Table) -> Table:
+        """The trails as matches of the hop."""
+        lines = table[self.h] if self.forward else table[self.h][::-1]
+        columns = {v: column for v, column in table.columns.items() if v not in (TIP, LAST)}
+        return Table(table.size, columns | {self.h: lines, self.head: table[TIP]})
+
+    def _from(self, table: Table) -> Iterator[Any]:
+        length = len(table[self.h])
+        if self.head in table.columns:
+            yield from self._toward_head(table, length)
+            return
+        if length >= self.fewest:
+            yield self.ended(table if self.allowed is None else table.where(self.allowed.take(table[TIP])))
+        if length < self.most:
+            for longer in self.steps(table, allowed=self.allowed if length + 1 == self.most else None):
+                yield NOTHING
+                if longer.size:
+                    yield self._from(longer)
+
+    def _toward_head(self, table: Table, length: int) -> Iterator[Any]:
+        """The last edge is looked up by its two ends, and not found among all that leave the tip."""
+        index, mask = self.index, self.hop.allowed
+        if length == self.fewest == 0:
+            yield self.ended(table.where(table[TIP] == table[self.head]))
+        if self.fewest <= length + 1 <= self.most:
+            ways, joined, spans = spans_between(index, mask, self.way, table[TIP], table[self.head])
+            for rows, edges, neighbors in spread(ways, spans):
+                yield self.ended(self.grown(table, (joined.take(rows), edges, neighbors), self.chain))
+        if length + 2 <= self.most:
+            back = way_of(self.hop, not self.forward)
+            probe = (index.pairs(mask, back), table[self.head]) if length + 2 == self.most else None
+            for longer in self.steps(table, probe=probe):
+                yield NOTHING
+                if longer.size:
+                    yield self._from(longer)
