@@ -9,6 +9,7 @@ import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,16 +65,21 @@ def write_arrays(
         file.write(checksum.hexdigest().encode())
 
 
-def read_arrays(path: StrPath, kind: str, version: int, *, mmap: bool = False, verify: bool = True) -> Stored:
+def read_arrays(
+    path: StrPath, kind: str, version: int, *, mmap: bool = False, verify: bool = True, frozen: bool = False
+) -> Stored:
     """Read a file of this `kind`, in format `version` or an earlier one.
 
     Arrays start on 64-byte boundaries. They are writable even when mapped (copy on write), so that kernels
     see one array type. The checksum catches accidents only: callers still check what kernels index with.
+
+    A caller that never writes to the arrays may say `frozen`. The system then sets no memory aside for copies
+    of a mapped file's pages, so the file may be larger than memory.
     """
     with Path(path).open("rb") as file:
         if not file.read(_DIGITS.start).endswith(_OPENING):
             raise DamagedFileError(f"{path} is damaged or is not a Starlace {kind} file.")
-        data = np.asarray(np.memmap(file, np.uint8, "c")) if mmap else _read_aligned(file)
+        data = for_kernels(np.memmap(file, np.uint8, "r" if frozen else "c")) if mmap else _read_aligned(file)
     damaged = DamagedFileError(f"{path} is damaged (cut short or altered). Restore it or build it again.")
     if verify and _checksum(data) != data[_DIGITS].tobytes():
         raise damaged
@@ -103,6 +109,15 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     buffer = np.empty(size + _ALIGNMENT, np.uint8)
     skip = -buffer.ctypes.data % _ALIGNMENT
     return buffer[skip : skip + size].view(dtype).reshape(shape)
+
+
+def for_kernels(array: np.ndarray) -> np.ndarray:
+    """A view that passes for writable, since Numba compiles again for read-only arrays.
+
+    Writing to it crashes the process if the memory is a file mapped for reading.
+    """
+    interface = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
 
 
 def _read_aligned(file: Any) -> np.ndarray:
