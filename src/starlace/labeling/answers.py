@@ -48,8 +48,7 @@ class Answers:
         self.set(rows, state, [], np.full(len(rows), -1))
 
     def classes(self) -> np.ndarray:
-        texts = not self.names or isinstance(self.names[0], str)
-        return np.array(self.names, object if texts else None)
+        return as_classes(self.names)
 
     def taught(self, order: np.ndarray) -> tuple[Taught, np.ndarray]:
         """The taught rows in the given order of all rows, and where in `names` each of their codes is."""
@@ -58,6 +57,10 @@ class Answers:
         renumbered = np.zeros(len(self.names), np.int16)
         renumbered[present] = np.arange(len(present))
         return Taught(rows, renumbered[self.codes[rows]], len(present)), present
+
+
+def as_classes(names: list[Label]) -> np.ndarray:
+    return np.array(names, object if not names or isinstance(names[0], str) else None)
 
 
 def read_labels(labels: Any, count: int) -> tuple[list[Label], np.ndarray]:

@@ -8,7 +8,7 @@ import xxhash
 
 from starlace.errors import InputError
 from starlace.kernels.pool import single_blas
-from starlace.labeling.inputs import as_links, as_vectors
+from starlace.labeling.inputs import as_entities, as_links, as_vectors, as_widths
 from starlace.storage.arrays import Stored
 from starlace.tables.kinds import Kind, is_frame
 
@@ -20,16 +20,30 @@ _ENCODER = "encoder."
 
 class Data(NamedTuple):
     vectors: np.ndarray
+    widths: list[int]  # the dimensions of each column
     links: np.ndarray | None
+    entities: np.ndarray  # a row a row, and a column an entity column
     encoder: Any  # a tables.Encoder, if the table came as a frame
     schema: dict[str, Any] | None
 
     @classmethod
-    def read(cls, X: Any, edges: Any, seed: int, stored: Stored | None = None) -> Self:
+    def read(
+        cls, X: Any, edges: Any, entities: Any, widths: Any, seed: int, stored: Stored | None = None
+    ) -> Self:
         """With `stored`, a frame is encoded as it was then."""
         if not is_frame(X):
             vectors = as_vectors(X)
-            return cls(vectors, as_links(edges, len(vectors)), None, None)
+            total, width = vectors.shape
+            return cls(
+                vectors,
+                as_widths(widths, width),
+                as_links(edges, total),
+                as_entities(entities, total),
+                None,
+                None,
+            )
+        if widths is not None:
+            raise InputError("widths is for arrays. A frame's columns are known already, so leave it out.")
 
         from starlace.tables.encoding.encoder import Encoder
         from starlace.tables.table import type_frame, warn_left_out
@@ -42,15 +56,15 @@ class Data(NamedTuple):
             encoder = Encoder.fit(table.frame, table.kinds, seed=seed)
             warn_left_out(table, encoder.columns)
         vectors = as_vectors(encoder.transform(table.frame))
-        ids = _id_columns(X, table)
-        return cls(vectors, as_links(edges, len(vectors), ids), encoder, table.schema)
+        links = as_links(edges, len(vectors), _id_columns(X, table))
+        return cls(
+            vectors, encoder.widths or [1], links, as_entities(entities, len(vectors)), encoder, table.schema
+        )
 
     def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         arrays, settings = ({}, None) if self.encoder is None else self.encoder.state(_ENCODER)
-        return (
-            {"marks": self._marks(), **arrays},
-            {"columns": self.vectors.shape[1], "schema": self.schema, "encoder": settings},
-        )
+        shape = {"columns": self.vectors.shape[1], "widths": self.widths, "entities": self.entities.shape[1]}
+        return {"marks": self._marks(), **arrays}, {**shape, "schema": self.schema, "encoder": settings}
 
     def link_digest(self) -> str | None:
         return None if self.links is None else xxhash.xxh3_64_hexdigest(np.ascontiguousarray(self.links).data)
@@ -61,6 +75,8 @@ class Data(NamedTuple):
         if len(self.vectors) < len(marks) or self.vectors.shape[1] != settings["columns"]:
             saved = (len(marks), settings["columns"])
             raise InputError(f"X has shape {self.vectors.shape}, but the labeler had {saved}. {remedy}")
+        if (count := settings.get("entities", 0)) and self.entities.shape[1] != count:
+            raise InputError(f"The labeler had {count} entity columns. Pass them as `entities` again.")
         now = self._marks()[: len(marks)]
         changed = np.flatnonzero(np.abs(now[:, 0] - marks[:, 0]) > 1e-5 * marks[:, 1])
         if len(changed):

@@ -8,22 +8,32 @@ from scipy import sparse
 from starlace.kernels.copies import first_of_each
 from starlace.labeling.answers import Taught
 from starlace.labeling.blend import Blend
-from starlace.labeling.experts import PROBES, class_counts, gaussian
-from starlace.labeling.selection import Coverage, choose
+from starlace.labeling.experts import WIDTH, class_counts
+from starlace.labeling.finding import short_list
+from starlace.labeling.selection import Coverage, Goal, Variance, choose
 from starlace.labeling.setup import Setup
-from starlace.labeling.views import squared_distances
+from starlace.labeling.views import gaussian, squared_distances
 
 _SAMPLED = 1000  # random rows that are candidates beside the representatives, drawn afresh for each answer
+_RECALLED = 600  # rows asked about that a Gaussian kernel takes into account
+_TARGETS = 400  # rows whose variance a question is to lower
 _MODEL_VOTE = 0.5  # what the blend counts for against the labels of a row's copies
 _OPENING = 10  # the number of labels at which PageRank has lost half its say
 _EXPLORE_AFTER, _EXPLORE_EVERY = 4, 6  # labels a class, and questions
-_LEAST_TRUST = 0.03  # below it, a link view is not worth its time
+_LEAST_TRUST = 0.03  # below it, a view is not worth its time
 _COVERAGE_WIDTH = 0.7  # of the Gaussian similarity in a link view
+_FEW_SKIPS = 50
+_SCOUT_EVERY = 3  # questions of a search, of which one may go to a new kind of row
+_SCOUT_BELOW, _PLENTY = (
+    0.3,
+    100,
+)  # it does if the best row is less likely, or one time in 4 after so many finds
 
 
 class Default:
     def __init__(self, setup: Setup) -> None:
-        self.setup, self.nodes, self.linked = setup, setup.nodes, bool(setup.link_views)
+        self.setup, self.nodes = setup, setup.whole.nodes
+        self.linked = bool(setup.link_views or setup.entities.size)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.setup.arrays()
@@ -32,20 +42,20 @@ class Default:
         return DefaultFit(self, taught)
 
     @cached_property
-    def mass(self) -> np.ndarray:
-        """The share of the rows in each cell."""
-        return np.bincount(self.setup.cell_of(slice(None))) / len(self.nodes)
+    def masses(self) -> list[np.ndarray]:
+        """For each lens, the share of the rows in each cell."""
+        return [np.bincount(lens.cell_of(slice(None))) / len(self.nodes) for lens in self.setup.lenses]
 
     @cached_property
     def closeness(self) -> np.ndarray:
         """Negated squared distances between representatives."""
-        points = self.setup.own[self.setup.cells.representatives]
+        points = self.setup.whole.own[self.setup.whole.cells.representatives]
         return -squared_distances(points, points).astype(np.float32)
 
 
 class DefaultFit:
     def __init__(self, method: Default, taught: Taught) -> None:
-        self._method, self._setup, self._taught = method, method.setup, taught
+        self._method, self.setup, self._taught = method, method.setup, taught
         self.blend = Blend(method.setup, taught) if taught.classes else None
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
@@ -53,31 +63,71 @@ class DefaultFit:
         chances = self.blend.probabilities(rows)
         if self._method.linked:
             return chances
-        votes = self._votes[self._setup.nodes[rows]].toarray() + _MODEL_VOTE * chances
-        return votes / votes.sum(axis=1, keepdims=True)
+        votes = self._votes[self._method.nodes[rows]].toarray()
+        return (votes + _MODEL_VOTE * chances) / (votes.sum(axis=1, keepdims=True) + _MODEL_VOTE)
 
-    def suggest(self, count: int, askable: np.ndarray, skipped: np.ndarray) -> np.ndarray:
-        setup, representatives = self._setup, self._setup.cells.representatives
-        asked = np.concatenate([self._taught.rows, skipped])
-        sample = self._sample(askable, max(_SAMPLED, 3 * count), len(asked))
-        is_askable = np.zeros(len(setup.nodes), bool)
-        is_askable[askable] = True
-        candidates = np.concatenate([representatives[is_askable[representatives]], sample])
-        candidates = candidates[first_of_each(candidates)]
-        doubt, cells = self._doubt(candidates), setup.cell_of(candidates)
-        asked_cells = np.flatnonzero(np.bincount(setup.cell_of(asked)))
+    def suggest(
+        self, count: int, askable: np.ndarray, skipped: np.ndarray, explore: bool = False
+    ) -> np.ndarray:
+        """With `explore`, every other pick looks for rows far from all those asked about."""
+        setup, whole, trust = self.setup, self.setup.whole, self._trust()
+        # A few skips steer the questions elsewhere. A great many only fence rows off.
+        steering = skipped if len(skipped) <= max(_FEW_SKIPS, len(self._taught.rows)) else skipped[:0]
+        asked = np.concatenate([self._taught.rows, steering])
+        lenses = [n for n in range(len(setup.lenses)) if not n or trust[f"graph.{n}"] > _LEAST_TRUST]
+        sample = self._sample(askable, max(_SAMPLED, 3 * count), len(self._taught.rows) + len(skipped))
+        rows = np.concatenate([*(setup.lenses[n].cells.representatives for n in lenses), sample])
+        rows = rows[first_of_each(rows)]
+        doubt, is_askable = np.empty(len(whole.nodes), np.float32), np.zeros(len(whole.nodes), bool)
+        doubt[rows], is_askable[askable] = self._doubt(rows), True
+        candidates = rows[is_askable[rows]]
 
-        trust = self._trust()
-        coverages = [self._graph_coverage(trust["graph"], cells, asked_cells)]
-        if self._method.linked:
-            coverages += self._link_coverages(trust, candidates, askable[:_SAMPLED], asked)
-        exploring = self._exploring(count, len(asked))
-        spread = self._spread(cells, asked_cells) if exploring else None
-        return candidates[choose(count, doubt, setup.nodes[candidates], cells, coverages, spread, exploring)]
+        coverages = [self._graph_coverage(n, trust[f"graph.{n}"], doubt, candidates, asked) for n in lenses]
+        coverages += self._link_coverages(trust, doubt, candidates, sample[:_SAMPLED], asked)
+        overlap = self.blend.overlap if self.blend else 0
+        goals = [Goal(1 - overlap, coverages, doubt[candidates] ** 2)]
+        if overlap > _LEAST_TRUST:
+            goals.append(self._learning(overlap, doubt, candidates, sample[:_TARGETS], asked))
+        exploring = range(len(asked) % 2, count, 2) if explore else self._exploring(count, len(asked))
+        spread = self._spread(candidates, asked) if exploring else None
+        nodes, cells = whole.nodes[candidates], whole.cell_of(candidates)
+        return candidates[choose(count, doubt[candidates], nodes, cells, goals, spread, exploring)]
+
+    def find(self, code: int, count: int, askable: np.ndarray, skipped: np.ndarray) -> np.ndarray:
+        """The likeliest rows of a class, with a few others among them that look for new kinds of it."""
+        assert self.blend is not None
+        rows = short_list(self.setup, self.blend, code, askable, count)
+        chances = np.concatenate([self._chances(part, code) for part in _parts(rows)])
+        order = np.argsort(-chances, kind="stable")
+        if not self._method.linked:
+            order = order[first_of_each(self._method.nodes[rows[order]])]
+        best, chances = rows[order[:count]], chances[order[:count]]
+        turns = len(self._taught.rows) + len(skipped) + 1 + np.arange(len(best))
+        plenty = (self.blend.sizes[code] > _PLENTY) & (turns % (4 * _SCOUT_EVERY) == 0)
+        scouting = plenty | ((turns % _SCOUT_EVERY == 0) & (chances < _SCOUT_BELOW))
+        if scouting.any():
+            kept = best[: np.count_nonzero(~scouting)]
+            nodes = self._method.nodes
+            others = askable[~np.isin(nodes[askable], nodes[kept])]
+            if len(others):
+                scouts = self.suggest(int(scouting.sum()), others, skipped, explore=True)
+                if len(scouts) == scouting.sum():
+                    best[~scouting], best[scouting] = kept.copy(), scouts
+        return best
 
     @cached_property
     def _votes(self) -> sparse.csr_array:
-        return class_counts(self._setup.nodes[self._taught.rows], len(self._setup.cells.cell), self._taught)
+        return class_counts(
+            self._method.nodes[self._taught.rows], len(self.setup.whole.cells.cell), self._taught
+        )
+
+    def _chances(self, rows: np.ndarray, code: int) -> np.ndarray:
+        """The chance of one class among those seen. If it is alone, how near the rows are to its labels."""
+        assert self.blend is not None
+        logits = self.blend.logits(rows).astype(np.float64)
+        if self._taught.classes == 1:
+            return 1 / (1 + np.exp(-logits[:, 0]))
+        return np.exp(logits[:, code] - np.logaddexp.reduce(logits, axis=1))
 
     def _sample(self, askable: np.ndarray, size: int, turn: int) -> np.ndarray:
         start = turn * _SAMPLED % len(askable)
@@ -86,44 +136,67 @@ class DefaultFit:
     def _doubt(self, rows: np.ndarray) -> np.ndarray:
         if self.blend is None:
             return np.ones(len(rows), np.float32)
-        return np.concatenate(
-            [self.blend.doubt(part) for part in np.array_split(rows, 1 + len(rows) // 4096)]
-        )
+        return np.concatenate([self.blend.doubt(part) for part in _parts(rows)])
 
     def _trust(self) -> dict[str, float]:
-        """The share of the choice that the graph and each link view get."""
-        names = ["graph", *self._setup.link_views]
+        """The share of the choice that each lens's graph and each link view get."""
+        names = [*(f"graph.{number}" for number in range(len(self.setup.lenses))), *self.setup.link_views]
         weights = np.array([self.blend.weights[name] if self.blend else 1 for name in names], float)
         return dict(zip(names, weights / weights.sum(), strict=True))
 
-    def _graph_coverage(self, trust: float, cells: np.ndarray, asked_cells: np.ndarray) -> Coverage:
+    def _graph_coverage(
+        self, number: int, trust: float, doubt: np.ndarray, candidates: np.ndarray, asked: np.ndarray
+    ) -> Coverage:
         """The first questions favour the typical rows, of high PageRank; later every row counts the same."""
-        table = self._setup.cells
+        lens = self.setup.lenses[number]
+        table = lens.cells
         typicality = table.rank ** (1 / (1 + (len(self._taught.rows) / _OPENING) ** 2))
-        weights = trust * self._method.mass * typicality * self._doubt(table.representatives)
-        return Coverage(table.kernel, cells, weights, table.kernel[asked_cells].max(axis=0, initial=0))
+        weights = trust * self._method.masses[number] * typicality * doubt[table.representatives]
+        covered = table.kernel[np.unique(lens.cell_of(asked))].max(axis=0, initial=0)
+        return Coverage(table.kernel, lens.cell_of(candidates), weights, covered)
+
+    def _learning(
+        self, share: float, doubt: np.ndarray, candidates: np.ndarray, targets: np.ndarray, asked: np.ndarray
+    ) -> Goal:
+        """Where classes overlap, a border row teaches little. Ask what most narrows the broad expert down."""
+        assert self.blend is not None
+        view = self.blend.columns.view
+        variance = Variance(
+            view[candidates], view[targets], view[asked[-_RECALLED:]], doubt[targets] ** TP, WIDTH
+        )
+        return Goal(share, [variance], doubt[candidates] ** CP)
 
     def _exploring(self, count: int, asked: int) -> range:
         """Which picks of this batch look for a class not yet seen."""
         start = max(asked, _EXPLORE_AFTER * max(self._taught.classes, 3))
         return range(start + (-1 - start) % _EXPLORE_EVERY - asked, count, _EXPLORE_EVERY)
 
-    def _spread(self, cells: np.ndarray, asked_cells: np.ndarray) -> Coverage:
+    def _spread(self, candidates: np.ndarray, asked: np.ndarray) -> Coverage:
         """The fall in k-means' cost. The graph forgets how far away a small group is, and this does not."""
-        closeness = self._method.closeness
-        covered = closeness[asked_cells].max(axis=0, initial=closeness.min())
-        return Coverage(closeness, cells, self._method.mass, covered)
+        closeness, whole = self._method.closeness, self.setup.whole
+        covered = closeness[np.unique(whole.cell_of(asked))].max(axis=0, initial=closeness.min())
+        return Coverage(closeness, whole.cell_of(candidates), self._method.masses[0], covered)
 
     def _link_coverages(
-        self, trust: dict[str, float], candidates: np.ndarray, targets: np.ndarray, asked: np.ndarray
+        self,
+        trust: dict[str, float],
+        doubt: np.ndarray,
+        candidates: np.ndarray,
+        targets: np.ndarray,
+        asked: np.ndarray,
     ) -> list[Coverage]:
-        doubt, coverages = self._doubt(targets) / len(targets), []
-        for name, view in self._setup.link_views.items():
+        coverages = []
+        for name, view in self.setup.link_views.items():
             if trust[name] > _LEAST_TRUST:
-                points = view[targets]
-                covered = gaussian(points, view[asked[-PROBES:]], _COVERAGE_WIDTH).max(axis=1, initial=0)
+                points, weights = view[targets], trust[name] * doubt[targets] / len(targets)
+                covered = gaussian(points, view[asked[-_RECALLED:]], _COVERAGE_WIDTH).max(axis=1, initial=0)
                 similarity = gaussian(points, view[candidates], _COVERAGE_WIDTH)
-                coverages.append(
-                    Coverage(similarity, np.arange(len(candidates)), trust[name] * doubt, covered)
-                )
+                coverages.append(Coverage(similarity, np.arange(len(candidates)), weights, covered))
         return coverages
+
+
+TP, CP = 1, 0.5
+
+
+def _parts(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, 1 + len(rows) // 4096)

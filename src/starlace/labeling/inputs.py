@@ -12,6 +12,7 @@ from starlace.graphs import Graph
 from starlace.graphs.column import name_of
 
 _MAX_DENSE = 2**29  # values that a sparse matrix may grow to: 2 GB
+_MOST_SINGLE = 64  # an array with more dimensions is taken for one embedding
 _BLOCK = 2**22  # values checked at a time
 
 
@@ -42,6 +43,30 @@ def as_vectors(X: Any) -> np.ndarray:
     return vectors
 
 
+def as_widths(widths: Any, total: int) -> list[int]:
+    if widths is None:
+        return [1] * total if total <= _MOST_SINGLE else [total]
+    array = np.asarray(widths)
+    if array.ndim != 1 or array.dtype.kind not in "iu" or (array < 1).any() or array.sum() != total:
+        raise InputError(f"widths must be whole numbers from 1 up that add up to X's {total} dimensions.")
+    return array.tolist()
+
+
+def as_entities(entities: Any, total: int) -> np.ndarray:
+    """Codes of shape (rows, entity columns), where a negative one is no entity."""
+    if entities is None:
+        return np.empty((total, 0), np.int32)
+    array = np.asarray(entities)
+    if array.ndim not in (1, 2) or len(array) != total or array.dtype.kind not in "iu":
+        raise InputError(
+            f"entities must be whole numbers, with a row for each of X's {total:,}; "
+            f"got {array.dtype} of shape {array.shape}."
+        )
+    if array.size and array.max() >= 2**52:
+        raise InputError("entities must be below 2**52. Number them from 0, as np.unique does.")
+    return array[:, None] if array.ndim == 1 else array
+
+
 def as_rows(rows: Any, total: int, name: str = "rows") -> np.ndarray:
     """Row numbers, in an array of at least one dimension."""
     array = np.atleast_1d(rows)
@@ -55,10 +80,10 @@ def as_rows(rows: Any, total: int, name: str = "rows") -> np.ndarray:
     return array.astype(np.int64, copy=False)
 
 
-def as_row_list(rows: Any, total: int) -> np.ndarray:
-    array = as_rows(rows, total)
+def as_row_list(rows: Any, total: int, name: str = "rows") -> np.ndarray:
+    array = as_rows(rows, total, name)
     if array.ndim != 1:
-        raise InputError(f"rows must be one row number or a flat list of them; its shape is {array.shape}.")
+        raise InputError(f"{name} must be one row number or a flat list of them; its shape is {array.shape}.")
     return array
 
 

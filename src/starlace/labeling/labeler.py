@@ -2,33 +2,49 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from starlace.errors import InputError
+from starlace.kernels.copies import first_of_each
 from starlace.kernels.pool import run_chunks, single_blas, thread_count
 from starlace.labeling.answers import AUDITED, OPEN, SKIPPED, TAUGHT, Answers, read_labels
 from starlace.labeling.audit import Audit, clopper_pearson
+from starlace.labeling.calibration import summing_to_one
 from starlace.labeling.data import Data
+from starlace.labeling.default import DefaultFit
 from starlace.labeling.files import Saved, build_method, read_labeler, write_labeler
 from starlace.labeling.inputs import as_count, as_neighbors, as_row_list
 from starlace.labeling.method import Fit, Method
 from starlace.labeling.pal import PAL
+from starlace.labeling.suspects import Suspects, against
 from starlace.storage.atomic import StrPath
 
+if TYPE_CHECKING:
+    from starlace.labeling.classifier import Classifier
+
 _CHUNK = 2048
+_UNHINTED = 3
 
 
 class Labeler:
     """Suggests which rows to label, and predicts the label of every other row.
 
-    `X` is an array, used as it is and not copied, or a pandas or Polars frame. `edges` links its rows: a
-    `Graph`, a sparse matrix, or pairs of row numbers. `labels` has those already known, one entry a row,
-    blank where there is none. `neighbors` saves building the neighbour graph, if you have it from
-    `Index.knn_graph(12)`. `method` is "pagerank", or the published algorithm: "pal" or `PAL(...)`.
-
     Results depend on the table, the seed and the current answers, never on the order of the answers.
+
+    Args:
+        X: An array, used as it is and not copied, or a pandas or Polars frame.
+        edges: Links between the rows: a `Graph`, a sparse matrix, or pairs of row numbers.
+        method: "pagerank", or the published algorithm: "pal" or `PAL(...)`.
+        seed: Seeds every random choice.
+        labels: Those already known, one entry a row, blank where there is none.
+        entities: Whole numbers that name each row's user, card or the like, a column for each; -1 is none.
+            Sharing one with a labelled row is evidence.
+        widths: For an array, how many of its dimensions each column of the table takes, as `Encoder.widths`
+            gives. By default each of up to 64 dimensions is a column, and more are one embedding.
+        neighbors: The neighbour graph from `Index.knn_graph(12)`, if you have it, which saves building it.
+        threads: How many threads to use; by default, one a core.
 
     >>> labeler = Labeler([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
     >>> labeler.teach([0, 5], ["low", "high"])
@@ -44,6 +60,8 @@ class Labeler:
         seed: int = 0,
         *,
         labels: Any = None,
+        entities: Any = None,
+        widths: Any = None,
         neighbors: Any = None,
         threads: int | None = None,
     ) -> None:
@@ -51,7 +69,7 @@ class Labeler:
             raise InputError(f'method must be "pagerank" or "pal"; got {method!r}.')
         pal = method if isinstance(method, PAL) else PAL() if method == "pal" else None
         seed, threads = as_count(seed, "seed"), thread_count(threads)
-        data = Data.read(X, edges, seed)
+        data = Data.read(X, edges, entities, widths, seed)
         total = len(data.vectors)
         answers = Answers(total)
         if labels is not None:
@@ -60,14 +78,33 @@ class Labeler:
         built = build_method(data, pal, as_neighbors(neighbors, total), seed, threads)
         self._start(Saved(data, data.link_digest(), pal, seed, built, answers), threads)
 
-    def suggest(self, n: int = 1) -> np.ndarray:
-        """The row numbers of the `n` rows best asked about next, or of as many as are left."""
-        count, askable = as_count(n, "n"), self._askable()
-        if not count or not len(askable):
+    def suggest(self, n: int = 1, *, find: Any = None, busy: Any = None, hints: Any = None) -> np.ndarray:
+        """The rows best asked about next.
+
+        Args:
+            n: How many. There are fewer once they run out.
+            find: A label. The rows are then those likeliest to have it, and a few that look for new kinds of it.
+            busy: Rows that somebody else is being asked about. They are left out, as if skipped.
+            hints: Rows to try first, in order, while no taught row has the label `find`.
+
+        Returns:
+            Row numbers.
+        """
+        count, is_open = as_count(n, "n"), self._answers.states == OPEN
+        busy = as_row_list([] if busy is None else busy, len(self), "busy")
+        code = None if find is None else self._taught_code(find)
+        is_open[busy] = False
+        askable = self._askable(is_open, copies=code is not None)
+        if not (count := min(count, len(askable))):
             return np.empty(0, np.int64)
+        skipped, fit = np.union1d(np.flatnonzero(self._answers.states == SKIPPED), busy), self._fit[0]
         with single_blas():
-            skipped = np.flatnonzero(self._answers.states == SKIPPED)
-            return self._fit[0].suggest(min(count, len(askable)), askable, skipped).astype(np.int64)
+            if code is not None:
+                return fit.find(code, count, askable, skipped).astype(np.int64)
+            rows = fit.suggest(count, askable, skipped).astype(np.int64)
+        if find is None or hints is None:
+            return rows
+        return self._with_hints(rows, as_row_list(hints, len(self), "hints"), askable, len(busy))
 
     def teach(self, rows: Any, labels: Any, *, audit: bool = False) -> None:
         """Give any rows their labels, or correct them. One label may stand for all the rows.
@@ -115,13 +152,68 @@ class Labeler:
 
     def predict_proba(self, rows: Any = None) -> np.ndarray:
         """The probability of each of `classes`, for each of `rows`."""
-        return np.concatenate(self._in_chunks(self._probabilities, self._rows(rows)))
+        return np.concatenate(
+            self._in_chunks(lambda part: summing_to_one(self._probabilities(part)), self._rows(rows))
+        )
 
     def confidence(self, rows: Any = None) -> np.ndarray:
         """The estimated chance that each prediction is right. It is 1 for a label that was given."""
         if not self._answers.names:
             return np.zeros(len(self._rows(rows)))
         return self._best(rows)[1].copy()
+
+    def guess(self, rows: Any = None) -> np.ndarray:
+        """What the model says of rows, whatever label they were given. The audit is judged by this.
+
+        Args:
+            rows: Row numbers; by default, all.
+
+        Returns:
+            One label a row, or None for each before any row is taught.
+        """
+        (fit, present), rows = self._fit, self._rows(rows)
+        if not len(present):
+            return np.full(len(rows), None)
+        codes = self._in_chunks(lambda part: fit.probabilities(part).argmax(axis=1), rows)
+        return self.classes[present[np.concatenate(codes)]]
+
+    def suspect_labels(self, top: int | None = 20) -> Suspects:
+        """The taught labels that are likeliest wrong, judged by predicting each from all the others.
+
+        Args:
+            top: How many to return; None for all. There are none until two classes are taught.
+
+        Returns:
+            Their rows, given and suggested labels, and scores, the most suspect first.
+        """
+        count, present = None if top is None else as_count(top, "top"), self._fit[1]
+        blend = self._default("suspect_labels").blend
+        if blend is None or len(present) < 2:
+            return Suspects(np.empty(0, np.int64), self.classes[:0], self.classes[:0], np.empty(0))
+        rows, codes, _ = blend.taught
+        parts = self._in_chunks(
+            lambda at: against(blend.held_out(at), codes[at], blend.sizes), np.arange(len(rows))
+        )
+        rivals, scores = map(np.concatenate, zip(*parts, strict=True))
+        worst, classes = np.lexsort((rows, -scores))[:count], self.classes[present]
+        return Suspects(rows[worst], classes[codes[worst]], classes[rivals[worst]], scores[worst])
+
+    def classifier(self) -> "Classifier":
+        """The current model, for rows that are not in the table. Later answers do not change it.
+
+        Returns:
+            A fitted scikit-learn classifier, which saves and loads without the table.
+        """
+        from starlace.labeling.classifier import Classifier
+        from starlace.labeling.portable import Portable
+
+        fit = self._default("classifier")
+        if fit.blend is None:
+            raise InputError("There is no label to learn from yet. Teach some rows first.")
+        with single_blas():
+            model = Portable.of(fit.setup, fit.blend)
+        classifier = Classifier(self._saved.seed, self._threads)
+        return classifier._holding(model, self.classes[self._fit[1]], self._saved.data.encoder)
 
     def suggest_audit(self, n: int = 1) -> np.ndarray:
         """`n` rows drawn at random from those not yet asked about. Answer with `teach(..., audit=True)`."""
@@ -131,11 +223,7 @@ class Labeler:
     def audit(self, level: float = 0.95) -> Audit:
         """How accurate the current predictions are, judged by the audit answers so far."""
         rows = np.flatnonzero(self._answers.states == AUDITED)
-        correct = 0
-        if len(self._fit[1]):
-            fit, present = self._fit
-            guesses = self._in_chunks(lambda part: fit.probabilities(part).argmax(axis=1), rows)
-            correct = int((present[np.concatenate(guesses)] == self._answers.codes[rows]).sum())
+        correct = int((self.guess(rows) == self.classes[self._answers.codes[rows]]).sum())
         return clopper_pearson(correct, len(rows), level)
 
     def save(self, path: StrPath) -> None:
@@ -144,11 +232,18 @@ class Labeler:
 
     @classmethod
     def load(
-        cls, path: StrPath, X: Any, edges: Any = None, *, neighbors: Any = None, threads: int | None = None
+        cls,
+        path: StrPath,
+        X: Any,
+        edges: Any = None,
+        *,
+        entities: Any = None,
+        neighbors: Any = None,
+        threads: int | None = None,
     ) -> Self:
         """Resume from a file, given the same table. If rows were appended or links changed, set up again."""
         labeler, threads = cls.__new__(cls), thread_count(threads)
-        labeler._start(read_labeler(path, X, edges, neighbors, threads), threads)
+        labeler._start(read_labeler(path, X, edges, entities, neighbors, threads), threads)
         return labeler
 
     def __len__(self) -> int:
@@ -183,13 +278,46 @@ class Labeler:
         """Sorting random keys, unlike shuffling, keeps the old rows' order when rows are appended."""
         return np.argsort(np.random.default_rng([self._saved.seed, 11]).random(len(self)))
 
-    def _askable(self) -> np.ndarray:
-        """The rows, shuffled, of which no copy has been asked about. With links, the copies come last."""
-        nodes, is_open = self._method.nodes, self._answers.states == OPEN
-        spent = np.zeros(len(self), bool)
+    def _default(self, call: str) -> DefaultFit:
+        if not isinstance(fit := self._fit[0], DefaultFit):
+            raise InputError(f"{call}() needs the default method. PAL has no model beyond the table's rows.")
+        return fit
+
+    def _taught_code(self, label: Any) -> int | None:
+        """The method's number for a class, or None if no taught row has it."""
+        names, _ = read_labels([label], 1)
+        if not names:
+            raise InputError("find must be a label, and not blank.")
+        known = self._answers.names
+        if known and isinstance(names[0], str) != isinstance(known[0], str):
+            raise InputError(
+                f"find is {label!r}, but the labels look like {known[0]!r}. Spell it as they do."
+            )
+        taught = [known[place] for place in self._fit[1]]
+        return taught.index(names[0]) if names[0] in taught else None
+
+    def _with_hints(self, rows: np.ndarray, hints: np.ndarray, askable: np.ndarray, busy: int) -> np.ndarray:
+        """Hints in place of these suggestions, but for every third question, in case the hints mislead."""
+        is_askable, nodes = np.zeros(len(self), bool), self._method.nodes
+        is_askable[askable] = True
+        hints = hints[is_askable[hints]][: 100 * len(rows)]
+        turns = np.count_nonzero(self._answers.states != OPEN) + busy + 1 + np.arange(len(rows))
+        hinted = turns % _UNHINTED != 0
+        hints = hints[first_of_each(nodes[hints])][: hinted.sum()]
+        hinted &= hinted.cumsum() <= len(hints)
+        others = rows[~np.isin(nodes[rows], nodes[hints])]
+        rows[hinted], rows[~hinted] = hints, others[: len(rows) - len(hints)]
+        return rows
+
+    def _askable(self, is_open: np.ndarray, copies: bool) -> np.ndarray:
+        """The open rows, shuffled, of which no copy has been asked about.
+
+        Where links tell copies apart, they are included if `copies` is set or nothing else is left.
+        """
+        nodes, spent = self._method.nodes, np.zeros(len(self), bool)
         spent[nodes[~is_open]] = True
         askable = ~spent[nodes]
-        if self._method.linked and not askable.any():
+        if self._method.linked and (copies or not askable.any()):
             askable = is_open
         return self._order[askable[self._order]]
 

@@ -11,10 +11,13 @@ class Fit(Protocol):
     """A method that has seen some labels."""
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        """One column a taught class. Called only when there is a label."""
+        """One column a taught class, if any. What a row lacks of 1 is the chance of a class not yet seen."""
 
     def suggest(self, count: int, askable: np.ndarray, skipped: np.ndarray) -> np.ndarray:
         """Up to `count` of the rows `askable`, which are in random order, and no two of them copies."""
+
+    def find(self, code: int, count: int, askable: np.ndarray, skipped: np.ndarray) -> np.ndarray:
+        """The same, but those likeliest to be of one taught class."""
 
 
 class Method(Protocol):

@@ -1,13 +1,18 @@
 """Choosing what to ask: doubtful rows whose answer would also reach many other doubtful rows."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from starlace.kernels.copies import first_of_each
+from starlace.labeling.ridge import inverse_root
+from starlace.labeling.views import gaussian
 
 _GREEDY = 500  # picks made one by one; the rest of a larger batch is dealt out over the cells
 _BLOCK = 128  # targets at a time, which stay in the cache
 _FLOOR = 5e-6  # the gain of a candidate that covers nothing new
-_POWER = 2  # of the candidate's own doubt
+_NOISE = 1.0  # the variance of a label where classes overlap, beside a Gaussian kernel's 1
 
 
 class Coverage:
@@ -42,12 +47,55 @@ class Coverage:
         return gains
 
 
+class Variance:
+    """How much each candidate's label would lower a Gaussian process's weighted variance at some targets."""
+
+    def __init__(
+        self,
+        candidates: np.ndarray,
+        targets: np.ndarray,
+        asked: np.ndarray,
+        weights: np.ndarray,
+        width: float,
+    ) -> None:
+        self._candidates, self._width = candidates, width
+        root = inverse_root(gaussian(asked, asked, width), _NOISE).astype(np.float32)
+        self._known = root @ gaussian(asked, candidates, width)
+        self._shared = gaussian(targets, candidates, width)
+        self._shared -= (root @ gaussian(asked, targets, width)).T @ self._known
+        self._shared *= np.sqrt(weights)[:, None]
+        self._variances = 1 + _NOISE - np.einsum("ij,ij->j", self._known, self._known)
+
+    def gains(self) -> np.ndarray:
+        return np.einsum("ij,ij->j", self._shared, self._shared) / self._variances
+
+    def add(self, candidate: int) -> None:
+        scale = self._variances[candidate] ** -0.5
+        prior = gaussian(self._candidates[[candidate]], self._candidates, self._width)[0]
+        explained = scale * (prior - self._known[:, candidate] @ self._known)
+        self._shared -= np.outer(scale * self._shared[:, candidate], explained)
+        self._variances -= explained**2
+        self._known = np.vstack([self._known, explained])
+
+
+class Goal(NamedTuple):
+    """One way to judge the candidates: by their appeal times the sum of their gains."""
+
+    share: float  # of the say
+    gains: Sequence[Coverage | Variance]
+    appeal: np.ndarray
+
+    def merit(self, floor: np.ndarray, free: np.ndarray) -> np.ndarray:
+        merit = self.appeal.astype(np.float64) * (floor + sum(part.gains() for part in self.gains))
+        return self.share * merit / (merit[free].max() or 1)
+
+
 def choose(
     count: int,
     doubt: np.ndarray,
     nodes: np.ndarray,
     cells: np.ndarray,
-    coverages: list[Coverage],
+    goals: list[Goal],
     spread: Coverage | None,
     exploring: range,
 ) -> np.ndarray:
@@ -55,16 +103,16 @@ def choose(
 
     The picks whose numbers are in `exploring` go by `spread` alone.
     """
-    appeal = doubt.astype(np.float64) ** _POWER
     # Where all is covered this decides, and the most doubtful rows are asked about.
-    floor = _FLOOR * doubt
+    floor = _FLOOR * doubt.astype(np.float64)
     free = np.ones(len(doubt), bool)
+    parts = [part for goal in goals for part in goal.gains] + ([spread] if spread else [])
     picks: list[int] = []
     while len(picks) < min(count, _GREEDY) and free.any():
         if picks:
-            for coverage in [*coverages, spread] if spread else coverages:
-                coverage.add(picks[-1])
-        merit = appeal * (floor + sum(coverage.gains() for coverage in coverages))
+            for part in parts:
+                part.add(picks[-1])
+        merit = np.sum([goal.merit(floor, free) for goal in goals], axis=0)
         if spread and len(picks) in exploring and spread.gains()[free].any():
             merit = spread.gains()
         pick = int(np.where(free, merit, -1).argmax())

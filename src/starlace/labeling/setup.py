@@ -1,71 +1,78 @@
 """All that the default method works out before it sees a label."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
-from starlace.kernels.copies import merge_copies
-from starlace.labeling.diffusion import diffuse
+from starlace.labeling.data import Data
+from starlace.labeling.lens import Lens
 from starlace.labeling.links import LINK_VIEWS, link_views
-from starlace.labeling.neighborhood import Neighborhood, completed, from_graph, unknown
-from starlace.labeling.representatives import Cells, build_cells
-from starlace.labeling.views import Projected
+from starlace.labeling.relevance import Columns
+
+_WIDE = 32  # a column with more dimensions than this is a text or an embedding
+_MOST_WIDE = 2
 
 
 class Setup(NamedTuple):
-    nodes: np.ndarray  # a node a row; copies share one
-    neighborhood: Neighborhood
-    cells: Cells
-    near_cells: np.ndarray  # for each node, the cells that it takes its graph scores from
-    near_shares: np.ndarray  # and how much from each
-    own: Projected
+    lenses: list[Lens]  # over all columns, and then over each wide one alone, which the others could drown
+    spans: list[slice]  # the dimensions that each lens sees
     link_views: dict[str, np.ndarray]
+    columns: Columns
+    entities: np.ndarray
+    seed: int
 
     @classmethod
-    def build(
-        cls,
-        vectors: np.ndarray,
-        links: np.ndarray | None,
-        known: sparse.csr_array | Neighborhood | None,
-        seed: int,
-        threads: int | None,
-    ) -> Self:
-        """`known` is a neighbour graph over all rows, or the lists from before some rows were appended."""
-        nodes, firsts = merge_copies(vectors, threads)
-        if not isinstance(known, Neighborhood):
-            known = unknown(0) if known is None else from_graph(known, nodes, firsts)
-        neighborhood = completed(known, vectors, firsts, seed, threads)
-        own = Projected.fit(vectors, seed=seed)
-        cells = build_cells(own, firsts, neighborhood, seed, threads)
-        near = diffuse(cells.cell, neighborhood.neighbors, neighborhood.weights(), threads)
-        views = {} if links is None else link_views(vectors, links, seed, threads)
-        return cls(nodes, neighborhood, cells, *near, own, views)
+    def build(cls, data: Data, known: Any, seed: int, threads: int | None) -> Self:
+        """`known` is a neighbour graph over all columns, as `Lens.build` takes it."""
+        lenses = [
+            Lens.build(data.vectors[:, span], None if number else known, seed, threads)
+            for number, span in enumerate(spans_of(data.widths))
+        ]
+        views = {} if data.links is None else link_views(data.vectors, data.links, seed, threads)
+        return cls._of(data, lenses, views, seed)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], vectors: np.ndarray) -> Self:
-        return cls(
-            arrays["nodes"],
-            Neighborhood(*(arrays[name] for name in Neighborhood._fields)),
-            Cells(*(arrays[name] for name in Cells._fields)),
-            arrays["near_cells"],
-            arrays["near_shares"],
-            Projected(vectors, arrays["centre"], arrays["axes"]),
-            {name: arrays[name] for name in LINK_VIEWS if name in arrays},
-        )
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], data: Data, seed: int) -> Self:
+        """A lens that the file lacks, as format 1 lacks all but the first, is built."""
+        lenses = [
+            Lens.from_arrays(part, data.vectors[:, span])
+            if (part := lens_arrays(arrays, number))
+            else Lens.build(data.vectors[:, span], None, seed, None)
+            for number, span in enumerate(spans_of(data.widths))
+        ]
+        return cls._of(data, lenses, {name: arrays[name] for name in LINK_VIEWS if name in arrays}, seed)
+
+    @classmethod
+    def _of(cls, data: Data, lenses: list[Lens], views: dict[str, np.ndarray], seed: int) -> Self:
+        columns = Columns.of(lenses[0].own, data.widths, seed)
+        return cls(lenses, spans_of(data.widths), views, columns, data.entities, seed)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {
-            "nodes": self.nodes,
-            **self.neighborhood._asdict(),
-            **self.cells._asdict(),
-            "near_cells": self.near_cells,
-            "near_shares": self.near_shares,
-            "centre": self.own.centre,
-            "axes": self.own.axes,
-            **self.link_views,
+        return self.link_views | {
+            _prefix(number) + name: array
+            for number, lens in enumerate(self.lenses)
+            for name, array in lens.arrays().items()
         }
 
-    def cell_of(self, rows: np.ndarray | slice) -> np.ndarray:
-        return self.cells.cell[self.nodes[rows]]
+    @property
+    def whole(self) -> Lens:
+        return self.lenses[0]
+
+
+def spans_of(widths: list[int]) -> list[slice]:
+    """The dimensions of all columns together, and of each wide column that has others beside it."""
+    ends = np.cumsum(widths).tolist()
+    wide = [
+        slice(end - width, end) for end, width in zip(ends, widths, strict=True) if _WIDE < width < ends[-1]
+    ]
+    return [slice(0, ends[-1]), *wide[:_MOST_WIDE]]
+
+
+def lens_arrays(arrays: Mapping[str, np.ndarray], number: int) -> dict[str, np.ndarray]:
+    prefix = _prefix(number)
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _prefix(number: int) -> str:
+    return f"lens{number}." if number else ""

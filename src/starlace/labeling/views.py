@@ -13,7 +13,10 @@ _FARTHEST = 1e4  # in typical lengths; keeps an outlier finite in float16
 
 
 class Projected(NamedTuple):
-    """Vectors that are centred, scaled and, if wide, reduced by PCA as they are read: `view[rows]`."""
+    """Vectors that are centred, scaled and, if wide, reduced by PCA as they are read: `view[rows]`.
+
+    `axes` is a matrix, or one factor a dimension.
+    """
 
     vectors: np.ndarray
     centre: np.ndarray
@@ -21,13 +24,7 @@ class Projected(NamedTuple):
 
     @classmethod
     def fit(cls, vectors: np.ndarray, width: int = _OWN_WIDTH, seed: int = 0) -> Self:
-        picks = np.random.default_rng(seed).choice(len(vectors), min(len(vectors), _SAMPLE), replace=False)
-        sample = vectors[np.sort(picks)].astype(np.float64)
-        # Pull the farthest rows in, so that an outlier sets neither the centre nor the scale.
-        middle = np.median(sample, axis=0)
-        lengths = np.linalg.norm(sample - middle, axis=1, keepdims=True)
-        longest = 3 * np.quantile(lengths, 0.95) or np.inf
-        sample = middle + (sample - middle) / np.maximum(lengths / longest, 1)
+        sample = tamed_sample(vectors, seed)
         centre = sample.mean(axis=0)
         sample -= centre
         axes = _principal_axes(sample, width, seed) if sample.shape[1] > width else np.eye(sample.shape[1])
@@ -35,11 +32,31 @@ class Projected(NamedTuple):
         return cls(vectors, centre, axes / (typical or 1))
 
     def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:  # type: ignore[override]
-        points = (self.vectors[rows] - self.centre) @ self.axes
-        return np.clip(points, -_FARTHEST, _FARTHEST).astype(np.float32)
+        points = self.vectors[rows] - self.centre
+        points = points @ self.axes if self.axes.ndim == 2 else points * self.axes.astype(points.dtype)
+        return np.clip(points, -_FARTHEST, _FARTHEST, out=points).astype(np.float32, copy=False)
 
 
 View = Projected | np.ndarray
+
+
+def tamed_sample(vectors: np.ndarray, seed: int) -> np.ndarray:
+    """Random rows, with the farthest pulled in, so that an outlier sets neither a centre nor a scale."""
+    picks = np.random.default_rng(seed).choice(len(vectors), min(len(vectors), _SAMPLE), replace=False)
+    sample = vectors[np.sort(picks)].astype(np.float64)
+    middle = np.median(sample, axis=0)
+    lengths = np.linalg.norm(sample - middle, axis=1, keepdims=True)
+    longest = 3 * np.quantile(lengths, 0.95) or np.inf
+    return middle + (sample - middle) / np.maximum(lengths / longest, 1)
+
+
+def gaussian(a: np.ndarray, b: np.ndarray, width: float) -> np.ndarray:
+    """exp(-width × squared distance) between two sets of points, in float32 for speed."""
+    a, b = a.astype(np.float32, copy=False), b.astype(np.float32, copy=False)
+    exponents = a @ (2 * width * b.T)
+    exponents -= width * np.einsum("ij,ij->i", a, a)[:, None]
+    exponents -= width * np.einsum("ij,ij->i", b, b)
+    return np.exp(np.clip(exponents, -40, 0, out=exponents), out=exponents)
 
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -77,6 +77,10 @@ class PublishedFit:
         ranks = np.concatenate([np.array(questions, np.int64), np.flatnonzero(row_at >= 0)])
         return row_at[ranks[first_of_each(ranks)][:count]]
 
+    def find(self, code: int, count: int, askable: np.ndarray, skipped: np.ndarray) -> np.ndarray:
+        rows = askable[first_of_each(self._method.nodes[askable])]
+        return rows[np.argsort(-self.probabilities(rows)[:, code], kind="stable")[:count]]
+
     @cached_property
     def _classified(self) -> tuple[np.ndarray, np.ndarray]:
         method, votes = self._method, self._counts.copy()
