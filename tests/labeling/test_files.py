@@ -84,7 +84,7 @@ def test_another_table_is_refused(path, table, message):
 
 def test_a_damaged_file_is_refused(path):
     Labeler(X).save(path)
-    arrays, settings, version = read_arrays(path, "labeler", 1)
+    arrays, settings, version = read_arrays(path, "labeler", 2)
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(DamagedFileError):
         Labeler.load(path, X)

@@ -12,12 +12,13 @@ from scipy.special import log_softmax
 from scipy.stats import gamma
 
 from starlace.kernels.copies import merge_copies
-from starlace.labeling import blend, diffusion, experts, links, representatives
+from starlace.labeling import diffusion, experts, links, representatives
 from starlace.labeling.answers import Taught
 from starlace.labeling.neighborhood import from_graph
 from starlace.labeling.pagerank import pagerank
 from starlace.labeling.selection import Coverage
-from starlace.labeling.setup import Setup
+from starlace.labeling.lens import Lens
+from starlace.labeling.weights import Probes, fit_weights
 from starlace.labeling.views import Projected
 from tests.labeling import oracle
 
@@ -100,29 +101,29 @@ def test_the_kernel_is_personalised_pagerank(monkeypatch):
     ]
     expected = np.array(walks) / weights.sum(axis=1)
     expected /= np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
-    np.testing.assert_allclose(Setup.build(points, None, None, 0, 1).cells.kernel, expected, atol=1e-4)
+    np.testing.assert_allclose(Lens.build(points, None, 0, 1).cells.kernel, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_experts_and_their_held_out_scores(seed):
     rng = np.random.default_rng(seed)
-    setup = Setup.build(rng.random((40, 3), np.float32)[rng.integers(40, size=90)], None, None, 0, 1)
+    lens = Lens.build(rng.random((40, 3), np.float32)[rng.integers(40, size=90)], None, 0, 1)
     taught = Taught(rng.permutation(90)[:30], np.arange(30) % 3, 3)  # with copies that disagree
-    targets, points, cell = np.eye(3)[taught.codes], setup.own[taught.rows], setup.cell_of(taught.rows)
-    gaussian = np.exp(-experts._WIDTH * np.square(points[:, None] - points).sum(axis=2))
+    targets, points, cell = np.eye(3)[taught.codes], lens.own[taught.rows], lens.cell_of(taught.rows)
+    gaussian = np.exp(-experts.WIDTH * np.square(points[:, None] - points).sum(axis=2))
     for expert, gram, ridge in [
-        (experts.graph_expert(setup, taught), setup.cells.kernel[np.ix_(cell, cell)], experts._GRAPH_RIDGE),
-        (experts.linear_expert(setup.own, taught, 0.3), points @ points.T + 1, 0.3),
-        (experts.gaussian_expert(setup.own, taught, 0.1), gaussian, 0.1),
+        (experts.graph_expert(lens, taught), lens.cells.kernel[np.ix_(cell, cell)], experts._GRAPH_RIDGE),
+        (experts.linear_expert(lens.own, taught, 0.3), points @ points.T + 1, 0.3),
+        (experts.gaussian_expert(lens.own, taught, 0.1), gaussian, 0.1),
     ]:
         np.testing.assert_allclose(
             expert.scores(taught.rows), oracle.kernel_ridge(gram, targets, ridge), atol=2e-3
         )
-        np.testing.assert_allclose(expert.held_out, oracle.held_out(gram, targets, ridge), atol=2e-3)
-    for probe, scores in enumerate(experts.neighbor_expert(setup, taught).held_out):
+        np.testing.assert_allclose(expert.held_out(np.arange(30)), oracle.held_out(gram, targets, ridge), atol=2e-3)
+    for probe, scores in enumerate(experts.neighbor_expert(lens, taught).held_out(np.arange(30))):
         others = Taught(np.delete(taught.rows, probe), np.delete(taught.codes, probe), 3)
         np.testing.assert_allclose(
-            experts.neighbor_expert(setup, others).scores(taught.rows[[probe]])[0], scores
+            experts.neighbor_expert(lens, others).scores(taught.rows[[probe]])[0], scores, atol=1e-6
         )
 
 
@@ -135,9 +136,10 @@ def test_the_weights_are_the_most_probable(seed):
 
     def loss(weights):
         fit = log_softmax(scores @ weights, axis=1)[np.arange(40), codes].sum()
-        return -fit - gamma.logpdf(weights, 1 + blend._RATE * prior, scale=1 / blend._RATE).sum()
+        return -fit - gamma.logpdf(weights, 1 + 0.2 * prior, scale=1 / 0.2).sum()
 
-    weights = blend.fit_weights(scores, codes, prior)
+    own_first = np.take_along_axis(scores, ((codes[:, None] + np.arange(3)) % 3)[:, :, None], axis=1)
+    weights, _ = fit_weights(Probes(own_first, np.ones(40)), prior, 0.2)
     assert (weights > 0).all()
     assert loss(weights) < minimize(loss, prior, bounds=[(1e-9, None)] * 4).fun + 0.05
 

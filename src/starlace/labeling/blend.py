@@ -103,7 +103,7 @@ class Blend:
     def _weigh(
         self, held_out: dict[str, np.ndarray], codes: np.ndarray, counts: np.ndarray, coded: float
     ) -> None:
-        """Fit the weights from each of the two priors, and average them by how well each explains the labels."""
+        """Fit the weights from both priors, and average the fits by how well each explains the labels."""
         priors = np.array([_PRIOR[kind_of(name)] for name in held_out]).T
         lensed = np.array([kind_of(name) in ("graph", "neighbors") for name in held_out])
         priors[:, lensed] /= lensed.sum() / 2

@@ -17,11 +17,10 @@ class Calibration(NamedTuple):
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """What a row lacks of 1 is the chance that it is of a class not yet seen."""
-        return softmax(self.sharpness * logits) * (1 - self.unseen)
+        return softmax(self.sharpness * logits.astype(np.float64)) * (1 - self.unseen)
 
 
 def summing_to_one(chances: np.ndarray) -> np.ndarray:
     """Share the chance of a class not yet seen equally among those that have been."""
-    chances = chances.astype(np.float64)
-    chances += np.maximum(1 - chances.sum(axis=1, keepdims=True), 0) / max(chances.shape[1], 1)
-    return chances / (chances.sum(axis=1, keepdims=True) + 1e-300)
+    lacking = 1 - chances.sum(axis=1, keepdims=True)
+    return chances + np.where(lacking > 1e-9, lacking, 0) / max(chances.shape[1], 1)

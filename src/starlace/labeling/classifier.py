@@ -61,8 +61,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Returns:
             One label a row.
         """
-        codes = self._each(lambda chances: chances.argmax(axis=1), X, entities)
-        return self.classes_[codes]
+        return self.predict_with_confidence(X, entities)[0]
 
     def predict_proba(self, X: Any, entities: Any = None) -> np.ndarray:
         """The probability of each class.
@@ -76,17 +75,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         return self._each(summing_to_one, X, entities)
 
-    def confidence(self, X: Any, entities: Any = None) -> np.ndarray:
-        """The chance that each prediction is right, which allows for classes not yet seen.
+    def predict_with_confidence(self, X: Any, entities: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's likeliest label, and the chance that it is right, which allows for classes not yet seen.
 
         Args:
             X: As for `predict`.
             entities: As for `predict`.
 
         Returns:
-            One number a row, from 0 to 1.
+            The labels, and the confidence in each, from 0 to 1.
         """
-        return self._each(lambda chances: chances.max(axis=1).astype(np.float64), X, entities)
+        best = self._each(lambda found: np.column_stack([found.argmax(axis=1), found.max(axis=1)]), X, entities)
+        return self.classes_[best[:, 0].astype(np.int64)], best[:, 1]
 
     def save(self, path: StrPath) -> None:
         """Write the model, and a frame's encoder, to one file, atomically. It holds no pickle.
@@ -149,7 +149,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _vectors(self, X: Any) -> np.ndarray:
         if self._encoder is not None and not is_frame(X):
             raise InputError(
-                f"The table was a frame, so X must be one, with the columns {self._encoder.columns}."
+                f"The table was a frame, so X must be one too, with {self._encoder.columns}."
             )
         vectors = as_vectors(X if self._encoder is None else self._encoder.transform(X))
         if vectors.shape[1] != len(self._model.centre):

@@ -58,7 +58,7 @@ class Data(NamedTuple):
         vectors = as_vectors(encoder.transform(table.frame))
         links = as_links(edges, len(vectors), _id_columns(X, table))
         return cls(
-            vectors, encoder.widths or [1], links, as_entities(entities, len(vectors)), encoder, table.schema
+            vectors, widths_of(encoder), links, as_entities(entities, len(vectors)), encoder, table.schema
         )
 
     def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -89,6 +89,11 @@ class Data(NamedTuple):
         blocks = np.array_split(self.vectors, 1 + self.vectors.size // 2**18)
         with single_blas():
             return np.concatenate([np.column_stack([x @ weights, np.abs(x) @ weights]) for x in blocks])
+
+
+def widths_of(encoder: Any) -> list[int]:
+    """The dimensions of each column that an `Encoder` uses."""
+    return [span.stop - span.start for span in encoder.spans.values()] or [encoder.width]
 
 
 def _id_columns(X: Any, table: "Table") -> Iterator[np.ndarray]:

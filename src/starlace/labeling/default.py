@@ -27,7 +27,7 @@ _SCOUT_EVERY = 3  # questions of a search, of which one may go to a new kind of 
 _SCOUT_BELOW, _PLENTY = (
     0.3,
     100,
-)  # it does if the best row is less likely, or one time in 4 after so many finds
+)  # it does below this chance, or one time in 4 after so many finds
 
 
 class Default:

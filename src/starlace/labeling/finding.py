@@ -12,7 +12,7 @@ _LEADS = 3000  # rows that each cheap guess puts on the short list
 
 
 def short_list(setup: Setup, blend: Blend, code: int, askable: np.ndarray, count: int) -> np.ndarray:
-    """The rows of `askable` worth scoring: those that a cell, a neighbour, an entity or the slopes point to."""
+    """The askable rows worth scoring: those that a cell, a neighbour, an entity or the slopes point to."""
     if len(askable) <= max(_SCORED, 4 * count):
         return askable
     whole, size = setup.whole, max(_LEADS, count)

@@ -1,6 +1,6 @@
 """Extremely randomised trees, each grown on a random part of the labels.
 
-A cut is drawn between two rows of different classes, and the best of a few such cuts by Gini impurity is kept.
+A cut is drawn between two rows of different classes, and the best of a few by Gini impurity is kept.
 A leaf that is left mixed names the class of one of its rows, so the trees' votes still average to its shares.
 """
 

@@ -41,8 +41,8 @@ class Labeler:
         labels: Those already known, one entry a row, blank where there is none.
         entities: Whole numbers that name each row's user, card or the like, a column for each; -1 is none.
             Sharing one with a labelled row is evidence.
-        widths: For an array, how many of its dimensions each column of the table takes, as `Encoder.widths`
-            gives. By default each of up to 64 dimensions is a column, and more are one embedding.
+        widths: For an array, how many of its dimensions each column of the table takes.
+            By default each of up to 64 dimensions is a column, and more are one embedding.
         neighbors: The neighbour graph from `Index.knn_graph(12)`, if you have it, which saves building it.
         threads: How many threads to use; by default, one a core.
 
@@ -83,7 +83,7 @@ class Labeler:
 
         Args:
             n: How many. There are fewer once they run out.
-            find: A label. The rows are then those likeliest to have it, and a few that look for new kinds of it.
+            find: A label. The rows are then those likeliest to have it, and a few that seek new kinds of it.
             busy: Rows that somebody else is being asked about. They are left out, as if skipped.
             hints: Rows to try first, in order, while no taught row has the label `find`.
 
@@ -107,9 +107,13 @@ class Labeler:
         return self._with_hints(rows, as_row_list(hints, len(self), "hints"), askable, len(busy))
 
     def teach(self, rows: Any, labels: Any, *, audit: bool = False) -> None:
-        """Give any rows their labels, or correct them. One label may stand for all the rows.
+        """Give any rows their labels, or correct them.
 
-        With `audit`, these are answers to `suggest_audit`: they test the predictions and do not train them.
+        Args:
+            rows: Row numbers.
+            labels: One for each row, or one for all.
+            audit: Whether these answer `suggest_audit`, and so test the predictions and do not train them.
+                An audited row stays in the audit either way, until you `forget` it.
         """
         rows = as_row_list(rows, len(self))
         names, positions = read_labels(labels, len(rows))
@@ -117,7 +121,8 @@ class Labeler:
             raise InputError(
                 f"Row {rows[positions.argmin()]} has a blank label. Use skip() or forget() for it."
             )
-        self._answers.set(rows, AUDITED if audit else TAUGHT, names, positions)
+        audited = audit | (self._answers.states[rows] == AUDITED)
+        self._answers.set(rows, np.where(audited, AUDITED, TAUGHT), names, positions)
         self._changed()
 
     def skip(self, rows: Any) -> None:
@@ -198,8 +203,11 @@ class Labeler:
         worst, classes = np.lexsort((rows, -scores))[:count], self.classes[present]
         return Suspects(rows[worst], classes[codes[worst]], classes[rivals[worst]], scores[worst])
 
-    def classifier(self) -> "Classifier":
+    def classifier(self, encoder: Any = None) -> "Classifier":
         """The current model, for rows that are not in the table. Later answers do not change it.
+
+        Args:
+            encoder: The `Encoder` that made the array `X`, so that the classifier takes frames.
 
         Returns:
             A fitted scikit-learn classifier, which saves and loads without the table.
@@ -213,7 +221,7 @@ class Labeler:
         with single_blas():
             model = Portable.of(fit.setup, fit.blend)
         classifier = Classifier(self._saved.seed, self._threads)
-        return classifier._holding(model, self.classes[self._fit[1]], self._saved.data.encoder)
+        return classifier._holding(model, self.classes[self._fit[1]], encoder or self._saved.data.encoder)
 
     def suggest_audit(self, n: int = 1) -> np.ndarray:
         """`n` rows drawn at random from those not yet asked about. Answer with `teach(..., audit=True)`."""
@@ -291,7 +299,7 @@ class Labeler:
         known = self._answers.names
         if known and isinstance(names[0], str) != isinstance(known[0], str):
             raise InputError(
-                f"find is {label!r}, but the labels look like {known[0]!r}. Spell it as they do."
+                f"find is {label!r}, but the labels look like {known[0]!r}. Match them."
             )
         taught = [known[place] for place in self._fit[1]]
         return taught.index(names[0]) if names[0] in taught else None

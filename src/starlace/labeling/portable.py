@@ -1,7 +1,7 @@
 """The blend in a form that needs no table, for rows that are not in it.
 
 The experts that read a row's values or entities are kept as they are. Those that need the row's place in a
-graph are scored at some of the table's rows, the anchors, and a new row takes the mean of its nearest anchors.
+graph are scored at some of the table's rows, the anchors, and a new row takes its nearest anchors' mean.
 """
 
 from collections.abc import Mapping

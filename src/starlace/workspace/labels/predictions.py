@@ -18,7 +18,7 @@ from starlace.workspace.store.recipe import SOURCE, TARGET
 if TYPE_CHECKING:
     from starlace.labeling import Labeler
 
-_CACHE = "labeler"
+_CACHE = "labeler-2"
 
 
 class Predictions:
@@ -62,10 +62,20 @@ class Predictions:
             return {"classes": _codes(labels, classes), "confidence": confidence.to_numpy()}
 
         stamp = xxhash.xxh3_128(given.states.tobytes() + _codes(given.labels, classes).tobytes())
-        found = self._generation.cached("predictions", compute, stamp.hexdigest())
+        found = self._generation.cached("predictions-2", compute, stamp.hexdigest())
         columns = self._named(classes[found["classes"]], found["confidence"])
         self._all = given.revision, columns
         return columns
+
+    def of_new(self, vectors: np.ndarray) -> list[pl.Series]:
+        """The same for rows that are not in the table."""
+        given = self._answers.current()
+        if not len(vectors) or not (given.states == State.TAUGHT).any():
+            return self._unknown(len(vectors))
+        with self.labeler(given) as labeler:
+            classifier = labeler.classifier()
+        labels, confidence = classifier.predict_with_confidence(vectors)
+        return self._named(labels.tolist(), confidence)
 
     def _columns(self, labeler: "Labeler", rows: np.ndarray | None) -> list[pl.Series]:
         return self._named(labeler.predict(rows).tolist(), labeler.confidence(rows))
@@ -84,6 +94,7 @@ class Predictions:
 def load_labeler(generation: Generation, threads: int | None) -> "Labeler":
     """A labeler that has been taught nothing. Its set-up is kept on disk."""
     from starlace.labeling import Labeler
+    from starlace.labeling.data import widths_of
 
     path = generation.cache_path(_CACHE)
     with suppress(OSError, InputError):
@@ -92,7 +103,7 @@ def load_labeler(generation: Generation, threads: int | None) -> "Labeler":
     edges = None if links is None else links.to_numpy()
     neighbors = as_matrix(euclidean(generation, nearest_rows(generation, threads)))
     labeler = Labeler(
-        generation.vectors, edges, seed=generation.recipe.seed, neighbors=neighbors, threads=threads
+        generation.vectors, edges, seed=generation.recipe.seed, widths=widths_of(generation.encoder), neighbors=neighbors, threads=threads
     )
     with suppress(OSError):
         labeler.save(path)
@@ -107,13 +118,12 @@ def _tell(labeler: "Labeler", given: Given, told: Given | None) -> None:
         changed = np.flatnonzero(
             (given.states != told.states) | given.labels.ne_missing(told.labels).to_numpy()
         )
+        labeler.forget(changed)
     for state in map(State, np.unique(given.states[changed])):
         rows = changed[given.states[changed] == state]
-        if state == State.OPEN:
-            labeler.forget(rows)
-        elif state == State.SKIPPED:
+        if state == State.SKIPPED:
             labeler.skip(rows)
-        else:
+        elif state != State.OPEN:
             labeler.teach(rows, given.labels[rows].to_list(), audit=state == State.AUDITED)
 
 
