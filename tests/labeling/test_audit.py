@@ -33,6 +33,8 @@ def test_audit_answers_test_and_do_not_train():
     assert (labeler.predict() == before).all()
     assert not set(rows) & set(labeler.suggest(300))
     labeler.teach(rows[0], Y[rows[0]])
+    assert labeler.audit().asked == 40
+    labeler.forget(rows[0])
     assert labeler.audit().asked == 39
 
 

@@ -84,6 +84,7 @@ def test_results_depend_only_on_the_current_answers(method, history):
             if action in ("skip", "forget"):
                 getattr(labeler, action)(row)
             else:
+                labeler.forget(row)
                 labeler.teach(row, action, audit=action == "audit")
             labeler.suggest()
         return labeler.suggest(5), labeler.suggest_audit(5), labeler.predict_proba(), labeler.classes

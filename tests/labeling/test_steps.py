@@ -14,12 +14,12 @@ from scipy.stats import gamma
 from starlace.kernels.copies import merge_copies
 from starlace.labeling import diffusion, experts, links, representatives
 from starlace.labeling.answers import Taught
+from starlace.labeling.lens import Lens
 from starlace.labeling.neighborhood import from_graph
 from starlace.labeling.pagerank import pagerank
 from starlace.labeling.selection import Coverage
-from starlace.labeling.lens import Lens
-from starlace.labeling.weights import Probes, fit_weights
 from starlace.labeling.views import Projected
+from starlace.labeling.weights import Probes, fit_weights
 from tests.labeling import oracle
 
 seeds = st.integers(0, 10**6)
@@ -119,7 +119,9 @@ def test_experts_and_their_held_out_scores(seed):
         np.testing.assert_allclose(
             expert.scores(taught.rows), oracle.kernel_ridge(gram, targets, ridge), atol=2e-3
         )
-        np.testing.assert_allclose(expert.held_out(np.arange(30)), oracle.held_out(gram, targets, ridge), atol=2e-3)
+        np.testing.assert_allclose(
+            expert.held_out(np.arange(30)), oracle.held_out(gram, targets, ridge), atol=2e-3
+        )
     for probe, scores in enumerate(experts.neighbor_expert(lens, taught).held_out(np.arange(30))):
         others = Taught(np.delete(taught.rows, probe), np.delete(taught.codes, probe), 3)
         np.testing.assert_allclose(

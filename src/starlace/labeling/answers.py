@@ -32,7 +32,9 @@ class Answers:
         self.codes = np.full(total, -1, np.int16)
         self.names: list[Label] = []
 
-    def set(self, rows: np.ndarray, state: int | np.ndarray, labels: list[Label], positions: np.ndarray) -> None:
+    def set(
+        self, rows: np.ndarray, state: int | np.ndarray, labels: list[Label], positions: np.ndarray
+    ) -> None:
         """Give `rows[i]` the label `labels[positions[i]]`, or none for -1. An error changes nothing."""
         names = list(dict.fromkeys([*self.names, *labels]))
         number = {name: code for code, name in enumerate(names)}

@@ -85,7 +85,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Returns:
             The labels, and the confidence in each, from 0 to 1.
         """
-        best = self._each(lambda found: np.column_stack([found.argmax(axis=1), found.max(axis=1)]), X, entities)
+        best = self._each(
+            lambda found: np.column_stack([found.argmax(axis=1), found.max(axis=1)]), X, entities
+        )
         return self.classes_[best[:, 0].astype(np.int64)], best[:, 1]
 
     def save(self, path: StrPath) -> None:
@@ -148,9 +150,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _vectors(self, X: Any) -> np.ndarray:
         if self._encoder is not None and not is_frame(X):
-            raise InputError(
-                f"The table was a frame, so X must be one too, with {self._encoder.columns}."
-            )
+            raise InputError(f"The table was a frame, so X must be one too, with {self._encoder.columns}.")
         vectors = as_vectors(X if self._encoder is None else self._encoder.transform(X))
         if vectors.shape[1] != len(self._model.centre):
             raise InputError(

@@ -298,9 +298,7 @@ class Labeler:
             raise InputError("find must be a label, and not blank.")
         known = self._answers.names
         if known and isinstance(names[0], str) != isinstance(known[0], str):
-            raise InputError(
-                f"find is {label!r}, but the labels look like {known[0]!r}. Match them."
-            )
+            raise InputError(f"find is {label!r}, but the labels look like {known[0]!r}. Match them.")
         taught = [known[place] for place in self._fit[1]]
         return taught.index(names[0]) if names[0] in taught else None
 

@@ -67,14 +67,14 @@ class Predictions:
         self._all = given.revision, columns
         return columns
 
-    def of_new(self, vectors: np.ndarray) -> list[pl.Series]:
+    def of_new(self, vectors: np.ndarray, entities: np.ndarray | None = None) -> list[pl.Series]:
         """The same for rows that are not in the table."""
         given = self._answers.current()
         if not len(vectors) or not (given.states == State.TAUGHT).any():
             return self._unknown(len(vectors))
         with self.labeler(given) as labeler:
             classifier = labeler.classifier()
-        labels, confidence = classifier.predict_with_confidence(vectors)
+        labels, confidence = classifier.predict_with_confidence(vectors, entities)
         return self._named(labels.tolist(), confidence)
 
     def _columns(self, labeler: "Labeler", rows: np.ndarray | None) -> list[pl.Series]:
@@ -103,7 +103,12 @@ def load_labeler(generation: Generation, threads: int | None) -> "Labeler":
     edges = None if links is None else links.to_numpy()
     neighbors = as_matrix(euclidean(generation, nearest_rows(generation, threads)))
     labeler = Labeler(
-        generation.vectors, edges, seed=generation.recipe.seed, widths=widths_of(generation.encoder), neighbors=neighbors, threads=threads
+        generation.vectors,
+        edges,
+        seed=generation.recipe.seed,
+        widths=widths_of(generation.encoder),
+        neighbors=neighbors,
+        threads=threads,
     )
     with suppress(OSError):
         labeler.save(path)
