@@ -41,6 +41,14 @@ def build(
     kind: Annotated[
         list[str] | None, _option("COLUMN=KIND", f"One of {', '.join(Kind)}. Repeatable.")
     ] = None,
+    time: Annotated[str | None, _option("COLUMN", "The time of a log's events, or of the edges.")] = None,
+    entity: Annotated[
+        list[str] | None,
+        _option("COLUMN[=KIND]", "Ids that recur in a log. Columns of one kind share their ids. Repeatable."),
+    ] = None,
+    no_log: Annotated[
+        bool, typer.Option("--no-log", help="Take no table or edges for an event log.")
+    ] = False,
     source: Annotated[str | None, _option("COLUMN", "Where the edges start.")] = None,
     target: Annotated[str | None, _option("COLUMN", "Where the edges end.")] = None,
     directed: Annotated[
@@ -93,6 +101,9 @@ def build(
             label=label,
             ignore=ignore or (),
             kinds=dict(map(_column_and_kind, kind or ())),
+            time=time,
+            entities=dict(map(_column_and_entity, entity)) if entity else None,
+            log=not no_log,
             directed=directed,
             source=source,
             target=target,
@@ -138,6 +149,11 @@ def _column_and_kind(text: str) -> tuple[str, Kind]:
     return column, Kind(kind.strip().lower())
 
 
+def _column_and_entity(text: str) -> tuple[str, str | None]:
+    column, _, kind = text.rpartition("=") if "=" in text else (text, "", "")
+    return column, kind.strip() or None
+
+
 def _show_decisions(workspace: "Workspace", format: Format) -> None:
     import polars as pl
 
@@ -145,14 +161,36 @@ def _show_decisions(workspace: "Workspace", format: Format) -> None:
     uses = dict.fromkeys(recipe.kinds, "kept, not a feature") | dict.fromkeys(recipe.features, "feature")
     uses |= {name: f"feature, by {model}" for name, model in workspace.text_models.items()}
     uses |= dict.fromkeys(recipe.link_features, "link feature")
+    reasons = recipe.reasons | recipe.descriptions
+    if (log := recipe.log) and log.clock:
+        uses |= dict.fromkeys(log.clock.columns, "the time")
+        uses |= {name: "entity" if name == kind else f"entity: {kind}" for name, kind in log.entities.items()}
+        uses |= {log.amount: "feature, and the amount"} if log.amount else {}
+        uses |= {feature.name: "history feature" for feature in log.features}
+    if format == Format.TABLE and log:  # they are too many to read, and follow one pattern
+        uses = {name: use for name, use in uses.items() if use != "history feature"}
     uses[recipe.names.id] = "the id: row numbers from 0" if recipe.numbered else "the id"
     if recipe.label:
         uses[recipe.label] = "known labels"
     kinds = recipe.kinds | recipe.features
-    lines = [(name, kinds[name].value, use, recipe.reasons.get(name)) for name, use in uses.items()]
+    lines = [(name, kinds[name].value, use, reasons.get(name)) for name, use in uses.items()]
     show(
         pl.DataFrame(lines, dict.fromkeys(["column", "kind", "use", "why"], pl.String), orient="row"), format
     )
+    _show_logs(workspace)
     for usual, name in recipe.names._asdict().items():
         if usual != "id" and name.casefold() != usual:
             progress.notice(f"The table has a column {usual!r}, so the result is called {name!r}.")
+
+
+def _show_logs(workspace: "Workspace") -> None:
+    log, links = workspace.recipe.log, workspace.recipe.links
+    if log and log.clock:
+        windows = ", ".join(map(log.clock.window_name, log.windows))
+        progress.notice(
+            f"This is a log, with the time {log.clock.column} and the entities {', '.join(log.entities)}."
+            f" Each event has {len(log.features)} history features, over the last {windows}."
+            " --time, --entity and --no-log change that."
+        )
+    if links and links.log and links.log.clock:
+        progress.notice(f"The links' time is {links.log.clock.column}. --time and --no-log change that.")

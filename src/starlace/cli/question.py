@@ -23,7 +23,7 @@ def print_question(workspace: "Workspace", id: Any, blind: bool) -> str | None:
     names = recipe.names
     near = workspace.similar(id, _NEIGHBORS)
     own = [name for name in recipe.kinds if name not in (names.id, recipe.label)]
-    own = (own + recipe.link_features)[: max(_FEWEST_LINES, screen.lines - _OTHER_LINES)]
+    own = (own + recipe.derived)[: max(_FEWEST_LINES, screen.lines - _OTHER_LINES)]
     rows = workspace.frame([names.id, *own, *([] if blind else [names.label])], [id, *near["id"]])
     lines = [[column.name, *column.to_list()] for column in rows]
     lines.insert(1, ["distance", None, *(round(distance, 2) for distance in near["distance"])])
@@ -34,7 +34,7 @@ def print_question(workspace: "Workspace", id: Any, blind: bool) -> str | None:
     for name, *values in lines:
         cells = [set_cell_size(cell(value, width), width) for value in values]
         print("  ".join([set_cell_size(cell(name, max(first, 1)), first), *cells]).rstrip())
-    if hidden := len(recipe.kinds) - 1 - bool(recipe.label) + len(recipe.link_features) - len(own):
+    if hidden := len(recipe.kinds) - 1 - bool(recipe.label) + len(recipe.derived) - len(own):
         print(f"… and {hidden:,} more columns")
     for name in own:
         if recipe.kinds.get(name) == Kind.TEXT and cell(rows[name][0]) != cell(rows[name][0], width):

@@ -1,5 +1,6 @@
 """Numbers that describe each node by its links."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 from starlace.errors import InputError
 from starlace.graphs.column import Column
 from starlace.graphs.graph import Graph
+
+_SIDES = {"out_": "from", "in_": "to", "": "of"}
+_SUMMARIES = {"sum": "total", "min": "smallest", "max": "largest"}
 
 
 def link_features(graph: Graph, node_values: Mapping[str, Any] | None = None) -> dict[str, np.ndarray]:
@@ -36,6 +40,19 @@ def link_features(graph: Graph, node_values: Mapping[str, Any] | None = None) ->
                 for summary, result in _summaries(ends, values, count):
                     features[f"{side}{summary}_{name}"] = result
     return features | _neighbor_means(graph, node_values or {})
+
+
+def describe(name: str) -> str:
+    """What one of `link_features` means, in words.
+
+    >>> describe("in_sum_miles")
+    'The total miles of the links to this row'
+    """
+    if (column := name.removeprefix("neighbor_mean_")) != name:
+        return f"The mean {column} of the rows that this row is linked with"
+    side, summary, column = re.findall(r"(out_|in_|)(degree|sum|min|max)_?(.*)", name, re.DOTALL)[0]
+    links = f"links {_SIDES[side]} this row"
+    return f"The {_SUMMARIES[summary]} {column} of the {links}" if column else f"The number of {links}"
 
 
 def _summaries(ends: list[np.ndarray], values: np.ndarray, count: int) -> Iterator[tuple[str, np.ndarray]]:

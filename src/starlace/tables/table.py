@@ -1,6 +1,6 @@
 """Giving each column a kind and the type of that kind. No row is added, dropped or moved."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -15,6 +15,8 @@ from starlace.tables.values.inference import NAMES, Verdict, infer
 
 SCHEMA_VERSION = 2
 _ASKED = "as asked"
+
+Kinds = Mapping[str, Kind | str] | Callable[[list[str]], Mapping[str, Kind | str]]  # or picked by the header
 
 
 class Table(NamedTuple):
@@ -80,7 +82,7 @@ def warn_left_out(table: Table, used: Collection[str]) -> None:
 def type_columns(
     frame: pl.DataFrame,
     clues: Clues,
-    kinds: Mapping[str, Kind | str] | None = None,
+    kinds: Kinds | None = None,
     ids: Names = (),
     ignore: Names = (),
     spare: Names = (),
@@ -89,6 +91,7 @@ def type_columns(
     """Type plain columns. The options are those of `read_table`."""
     if like:
         frame = _named_like(frame, like)
+    kinds = kinds(frame.columns) if callable(kinds) else kinds
     given = {name: _kind(name, kind) for name, kind in (kinds or {}).items()}
     given |= dict.fromkeys(chosen(ids, frame.columns), Kind.ID)
     ignored, spared = chosen(ignore, frame.columns), chosen(spare, frame.columns)

@@ -55,6 +55,9 @@ class Core:
         directed: bool | None = None,
         source: str | None = None,
         target: str | None = None,
+        time: str | None = None,
+        entities: Iterable[str] | Mapping[str, str | None] | None = None,
+        log: bool = True,
         text_model: StrPath = "auto",
         metric: str = "l2",
         false_alarm_rate: float = 0.01,
@@ -71,11 +74,15 @@ class Core:
             edges: The links between the rows: a table, or a graph file, whose nodes can be the rows.
             id: The column that names each row. By default it is found, or else rows are numbered.
             label: A column of known labels.
-            ignore: Columns that are kept but never encoded.
-            kinds: A kind for each column whose kind should not be inferred.
+            ignore: Columns of the table or the edges that are kept but never encoded.
+            kinds: A kind for each column of either whose kind should not be inferred.
             directed: Whether edges have a direction. By default as the file says, and else they have.
             source: The column where edges start.
             target: The column where edges end.
+            time: The column that puts the events of a log, or the edges, in order. By default it is found.
+            entities: A log's columns of ids that recur, such as users and cards. By default they are found.
+                A mapping gives each a kind, and columns of one kind share their ids.
+            log: False takes the table as an ordinary one, and the edges as having no time.
             text_model: What encodes free text: "words" for the built-in encoding, a sentence model's name
                 on the Hugging Face Hub or its folder, or "auto" for a small English model where the extra
                 `text` is installed and the model suits the column, and else "words".
@@ -96,6 +103,8 @@ class Core:
         workspace = cls(path, threads)
         workspace._folder.check_target()
         ignored = recording.as_list(ignore)
+        if entities is not None and not isinstance(entities, Mapping):
+            entities = dict.fromkeys(recording.as_list(entities))
         request = Request(
             id,
             label,
@@ -109,6 +118,9 @@ class Core:
             seed,
             reading,
             text_model=model_name(text_model),
+            time=time,
+            entities=entities,
+            log=log,
         )
         sources = [read_source(table, edges, request)]  # read first: bad input leaves no folder
 
@@ -125,12 +137,18 @@ class Core:
 
         self._build(lambda _: refitted(self._now().generation.source()))
 
-    def append(self, table: Any = None, edges: Any = None) -> None:
-        """Add rows, edges or both. The models that exist encode, index and score them."""
+    def append(self, table: Any = None, edges: Any = None, *, allow_repeats: bool = False) -> None:
+        """Add rows, edges or both. The models that exist encode, index and score them.
+
+        Args:
+            table: The new rows, as a file or a frame.
+            edges: The new links.
+            allow_repeats: Add them even if the workspace has taken the same ones already.
+        """
         from starlace.workspace.building.additions import write_appended
 
         with self._folder.writing() as path:
-            write_appended(path, self._now().generation, table, edges, self._threads)
+            write_appended(path, self._now().generation, table, edges, self._threads, allow_repeats)
             self._snapshot = None
         self._now()  # holding a generation is how a later deletion is noticed
 
@@ -168,6 +186,11 @@ class Core:
     def columns(self) -> dict[str, Kind]:
         """The table's columns, the link features and the results, each with its kind."""
         return self.recipe.columns
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """What each link feature and history feature means, in plain words, by its name."""
+        return self.recipe.descriptions
 
     def frame(
         self, columns: Iterable[str] | None = None, ids: Any = None, *, view: View = "shown"

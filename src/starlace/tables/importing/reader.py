@@ -15,7 +15,7 @@ from starlace.tables.frames import with_index
 from starlace.tables.importing.graph_headers import with_plain_names
 from starlace.tables.importing.sources import FileOptions, read_cells, unreadable
 from starlace.tables.kinds import Kind
-from starlace.tables.table import Clues, Table, type_columns
+from starlace.tables.table import Clues, Kinds, Table, type_columns
 from starlace.tables.text import quoted
 from starlace.tables.values.vectors import VECTOR_SUFFIXES, read_vector_file
 
@@ -23,7 +23,7 @@ from starlace.tables.values.vectors import VECTOR_SUFFIXES, read_vector_file
 def read_table(
     source: Any,
     *,
-    kinds: Mapping[str, Kind | str] | None = None,
+    kinds: Kinds | None = None,
     ids: Names = (),
     ignore: Names = (),
     spare: Names = (),

@@ -13,21 +13,29 @@ from starlace.errors import InputError
 from starlace.neighbors import Index
 from starlace.storage.atomic import replacing
 from starlace.tables import Kind
-from starlace.workspace.building import scores
+from starlace.tables.columns import find_column
+from starlace.workspace.building import ends, logs, repeats, scores
 from starlace.workspace.building.edges import load_edges, open_added_graph
 from starlace.workspace.building.links import features_of, link_misfits, named_ids, place_edges
 from starlace.workspace.building.roles import id_fault, tidy_labels
 from starlace.workspace.building.sources import load_table
 from starlace.workspace.store.cells import Cells, kept_cells, misfits, stacked_cells
-from starlace.workspace.store.generation import DETECTOR, ENCODER, INDEX, Generation, write_tables
+from starlace.workspace.store.generation import (
+    DETECTOR,
+    ENCODER,
+    EVENT_SCORER,
+    INDEX,
+    Generation,
+    write_tables,
+)
 from starlace.workspace.store.keys import as_text, whole_if_all
 from starlace.workspace.store.recipe import SOURCE, TARGET, Source
 
 _UNLINKED = "The new rows come without edges, so their link features are those of unlinked rows."
 
 
-def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
-    """New rows with their link features, or else the rows that the edges name. Ids may be absent or known."""
+def trial_rows(generation: Generation, table: Any, edges: Any, threads: int | None = None) -> pl.DataFrame:
+    """New rows with their derived features, or else the rows that the edges name. Ids may be absent."""
     recipe, id = generation.recipe, generation.recipe.names.id
     table, edges = open_added_graph(generation, table, edges)
     given, _ = _read_rows(generation, table, edges)
@@ -36,29 +44,36 @@ def trial_rows(generation: Generation, table: Any, edges: Any) -> pl.DataFrame:
             pl.Series(id, [f"new row {n + 1}" for n in range(given.height)], pl.String)
         )
     if edges is None:
-        return given.hstack(_features_without_edges(generation, given))
+        history = logs.history_of_new(generation, given, threads)
+        return given.hstack(_features_without_edges(generation, given) + history)
     _check_ids(given[id])
-    _, rows, links, _ = _extended(generation, given.filter(generation.find(given[id]).is_null()), edges)
+    new = given.filter(generation.find(given[id]).is_null())
+    _, rows, links, _ = _extended(generation, new, edges, threads)
     if table is None:
         assert links is not None
         added = links[generation.link_count :]
         return rows[pl.concat([added[SOURCE], added[TARGET]]).unique().sort()]
     numbers = pl.int_range(rows.height, eager=True)
     places = as_text(given[id]).replace_strict(as_text(rows[id]), numbers, return_dtype=pl.Int64)
-    return given.hstack([rows[name][places] for name in recipe.link_features])
+    return given.hstack([rows[name][places] for name in recipe.derived])
 
 
-def write_appended(path: Path, generation: Generation, table: Any, edges: Any, threads: int | None) -> None:
-    """Write a generation with more rows. Rows whose link features change are encoded and scored again."""
+def write_appended(
+    path: Path, generation: Generation, table: Any, edges: Any, threads: int | None, allow_repeats: bool
+) -> None:
+    """Write a generation with more rows. Rows whose derived features change are encoded and scored again."""
     recipe = generation.recipe
     table, edges = open_added_graph(generation, table, edges)
     given, cells = _read_rows(generation, table, edges, lenient=True)
     _check_new(generation, given[recipe.names.id])
     if recipe.links and edges is None and given.height:
         progress.warn(_UNLINKED)
-    recipe, rows, links, old_cells = _extended(generation, given, edges, lenient=True)
+    recipe, rows, links, old_cells = _extended(generation, given, edges, threads, lenient=True)
+    if not allow_repeats:
+        repeats.check(generation, rows, links)
+    logs.warn_of_untimed(recipe.log, given)
     stale = np.arange(rows.height) >= generation.size
-    for before in generation.columns(recipe.link_features):
+    for before in generation.columns(recipe.derived):
         stale[: generation.size] |= before.ne_missing(rows[before.name].head(generation.size)).to_numpy()
     changed = np.flatnonzero(stale)
     features = pl.DataFrame([rows[name][changed] for name in recipe.features])
@@ -69,16 +84,22 @@ def write_appended(path: Path, generation: Generation, table: Any, edges: Any, t
         index.remove(changed[changed < generation.size])
         index.add(generation.encoder.transform(features), changed, threads=threads)
     index.save(path / INDEX)
-    for name in (ENCODER, DETECTOR):
+    for name in (ENCODER, DETECTOR, *([EVENT_SCORER] if recipe.log else [])):
         with (generation.path / name).open("rb") as old, replacing(path / name) as new:
             shutil.copyfileobj(old, new)
-    results = scores.score_columns(recipe, all_scores, generation.detector.threshold)
+    results = scores.score_columns(recipe, all_scores, generation.threshold)
     mixed = [name for name in cells if misfits(cells[name], given[name]).any()]
+    new_rows, new_links = (
+        rows.height - generation.size,
+        0 if links is None else links.height - generation.link_count,
+    )
     recipe = replace(
         recipe,
         mixed=list(dict.fromkeys(recipe.mixed + mixed)),
-        appended_rows=recipe.appended_rows + rows.height - generation.size,
-        appended_links=recipe.appended_links + (0 if links is None else links.height - generation.link_count),
+        appended_rows=recipe.appended_rows + new_rows,
+        appended_links=recipe.appended_links + new_links,
+        row_batches=[*recipe.row_batches, new_rows],
+        link_batches=[*recipe.link_batches, new_links],
     )
     cells = stacked_cells((rows[: generation.size], old_cells), (rows[generation.size :], cells))
     write_tables(path, Source(recipe, rows.hstack(results), links, cells))
@@ -102,6 +123,8 @@ def _read_rows(
         table = _named_vectors(table, next(iter(recipe.own_features)), id)
     read = load_table(table, like=recipe.schema, spare=recipe.spare, lenient=lenient)
     frame = read.frame
+    for name in recipe.log.columns if recipe.log else ():
+        find_column(name, frame.columns)  # other ids may be left out, but history needs these
     if recipe.numbered:
         frame = frame.with_columns(pl.int_range(frame.height, eager=True).alias(id) + generation.size)
     elif id in frame:
@@ -112,15 +135,18 @@ def _read_rows(
     return frame, kept_cells(read.typed, frame.drop(id) if recipe.numbered else frame)
 
 
-def _extended(generation: Generation, new: pl.DataFrame, edges: Any, lenient: bool = False) -> Source:
-    """The rows and the links with new ones after them, link features measured anew, and the old cells."""
+def _extended(
+    generation: Generation, new: pl.DataFrame, edges: Any, threads: int | None, lenient: bool = False
+) -> Source:
+    """The rows and the links with new ones after them, derived features measured anew, and the old cells."""
     recipe, old, links, cells = generation.source()
     rows, id = _stacked(old, new), recipe.names.id
     if recipe.label:
         rows = rows.with_columns(tidy_labels(as_text(rows[recipe.label])))
     if edges is not None and recipe.links and links is not None:
-        ends = recipe.links.source, recipe.links.target
-        read = load_edges(edges, *ends, rows[id].to_numpy(), like=recipe.links.schema, lenient=lenient)
+        pair = recipe.links.source, recipe.links.target
+        read = load_edges(edges, *pair, rows[id].to_numpy(), like=recipe.links.schema, lenient=lenient)
+        read = ends.prefixed(ends.without_blank_ends(read, rows[id]), recipe.links.prefixes)
         if recipe.schema is None:
             named = named_ids(read).alias(id)
             named = named.filter(~named.is_in(as_text(rows[id]).implode()))
@@ -128,7 +154,9 @@ def _extended(generation: Generation, new: pl.DataFrame, edges: Any, lenient: bo
         odd = link_misfits(read, rows[id], links.height)
         recipe = replace(recipe, link_misfits=[*recipe.link_misfits, *odd])
         links = _stacked(links, place_edges(read, rows[id]))
-    return Source(recipe, rows.hstack(features_of(rows, links, recipe)), links, cells)
+        ends.check_apart(recipe.links.kinds, links, rows[id])
+    derived = features_of(rows, links, recipe) + logs.history_of(rows, recipe, threads)
+    return Source(recipe, rows.hstack(derived), links, cells)
 
 
 def _features_without_edges(generation: Generation, given: pl.DataFrame) -> list[pl.Series]:

@@ -12,10 +12,12 @@ import polars as pl
 from starlace import progress
 from starlace.anomalies import Detector
 from starlace.errors import InputError
+from starlace.events.scoring import EventScorer
 from starlace.neighbors import Index
 from starlace.tables import Encoder, Kind
 from starlace.tables.encoding.encoder import Earlier
 from starlace.workspace.building.links import features_of
+from starlace.workspace.building.logs import history_of
 from starlace.workspace.building.scores import detector_input, score_columns
 from starlace.workspace.store import generation
 from starlace.workspace.store.recipe import Recipe, Source
@@ -37,7 +39,7 @@ def _write_rows(
     recipe, rows, links, cells = source
     linked = features_of(rows, links, replace(recipe, link_features=[]))
     recipe = replace(recipe, link_features=[column.name for column in linked])
-    rows = rows.hstack(linked)
+    rows = rows.hstack(linked + history_of(rows, recipe, threads))
     features = pl.DataFrame([rows[name] for name in recipe.features])
     with progress.task("Learning the columns"):
         encoder = Encoder.fit(features, recipe.features, seed=recipe.seed, text_model=recipe.text_model)
@@ -45,7 +47,12 @@ def _write_rows(
     encoder.save(path / generation.ENCODER)
     detector, scores = _fit_detector(recipe, features, vectors, threads)
     detector.save(path / generation.DETECTOR)
-    rows = rows.hstack(score_columns(recipe, scores, -detector.offset_))
+    threshold = -detector.offset_
+    if recipe.log:
+        scorer = EventScorer.fit(recipe.log, features, scores, recipe.false_alarm_rate)
+        scorer.save(path / generation.EVENT_SCORER)
+        scores, threshold = scorer.scores(features, scores), scorer.threshold
+    rows = rows.hstack(score_columns(recipe, scores, threshold))
     generation.write_tables(path, Source(recipe, rows, links, cells))
     return recipe, vectors
 

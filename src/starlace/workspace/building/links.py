@@ -4,6 +4,7 @@ import polars as pl
 
 from starlace import progress
 from starlace.errors import InputError
+from starlace.events.links import node_peaks
 from starlace.graphs import Graph, link_features
 from starlace.graphs.tabular import EdgeTable
 from starlace.workspace.store.cells import kept_cells, misfits
@@ -60,7 +61,8 @@ def features_of(rows: pl.DataFrame, links: pl.DataFrame | None, recipe: Recipe) 
     """The link features of all rows, under the plan's names if it has them yet."""
     if links is None or recipe.links is None:
         return []
-    numbers = {column.name: column for column in links[:, 2:] if column.dtype.is_numeric()}
+    left_out = [*recipe.links.ignored, *recipe.links.times]
+    numbers = {c.name: c for c in links[:, 2:] if c.dtype.is_numeric() and c.name not in left_out}
     graph = Graph(
         rows.height,
         links[SOURCE].to_numpy(),
@@ -70,6 +72,8 @@ def features_of(rows: pl.DataFrame, links: pl.DataFrame | None, recipe: Recipe) 
     )
     with progress.task("Measuring links"):
         features = link_features(graph, {name: rows[name] for name in recipe.links.averaged})
+        if recipe.links.log:
+            features |= node_peaks(recipe.links.log, links, rows.height, recipe.links.directed)
     names = recipe.link_features or [free_name(name, recipe.kinds) for name in features]
     return [
         pl.Series(name, values, nan_to_null=True)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def detector_input(recipe: Recipe, features: pl.DataFrame, encode: Callable[[], np.ndarray]) -> pl.DataFrame:
     """The columns that the detector reads. It skips free text, so a table of only that comes encoded."""
-    if scored := [features[name] for name, kind in recipe.features.items() if kind != Kind.TEXT]:
+    if scored := [features[name] for name, kind in recipe.scored.items() if kind != Kind.TEXT]:
         return pl.DataFrame(scored)
     return pl.Series(free_name("encoded_text", recipe.features), encode()).to_frame()
 
@@ -30,7 +30,12 @@ def score_columns(recipe: Recipe, scores: np.ndarray, threshold: float) -> list[
 
 
 def score(generation: Generation, features: pl.DataFrame, threads: int | None) -> np.ndarray:
-    """The stored detector's scores for any rows. Higher is worse."""
+    """The stored models' scores for any rows. Higher is worse."""
+    own, scorer = _own_scores(generation, features, threads), generation.event_scorer
+    return scorer.scores(features, own) if scorer else own
+
+
+def _own_scores(generation: Generation, features: pl.DataFrame, threads: int | None) -> np.ndarray:
     detector = generation.detector
     return detector.scorer.scores_of(detector.rows(_input(generation, features)), threads)
 
@@ -38,8 +43,19 @@ def score(generation: Generation, features: pl.DataFrame, threads: int | None) -
 def explain(generation: Generation, features: pl.DataFrame) -> "list[Rule]":
     if not features.height:
         return []
+    rules = _own_rules(generation, features)
+    if scorer := generation.event_scorer:
+        from starlace.events.rules import event_rules
+
+        past = pl.DataFrame(generation.columns(generation.recipe.features))
+        flags = generation.column(generation.recipe.names.anomaly_flag)
+        return event_rules(scorer, features, _own_scores(generation, features, 1), rules, past, flags)
+    return rules
+
+
+def _own_rules(generation: Generation, features: pl.DataFrame) -> "list[Rule]":
     rules = generation.detector.explain(_input(generation, features))
-    kinds = generation.recipe.features
+    kinds = generation.recipe.scored
     if set(kinds.values()) != {Kind.TEXT}:
         return rules
     # Conditions on the positions of an encoding would mean nothing to a reader.

@@ -1,6 +1,6 @@
 """Reads a table and its edges for a build, and makes its plan."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,11 +9,14 @@ import polars as pl
 
 from starlace import progress
 from starlace.errors import InputError
+from starlace.events.links import plan_links
+from starlace.events.log import Log
+from starlace.events.times import holds_times
 from starlace.graphs.builders import direction
 from starlace.graphs.tabular import EdgeTable
 from starlace.tables import Kind, Table, is_frame, read_table
 from starlace.tables.columns import find_column, folded, usual_column
-from starlace.workspace.building import roles
+from starlace.workspace.building import ends, logs, roles
 from starlace.workspace.building.edges import load_edges, open_graph, rows_of_edges
 from starlace.workspace.building.links import place_edges
 from starlace.workspace.store.cells import kept_cells
@@ -42,6 +45,25 @@ class Request:
     seed: int
     reading: Mapping[str, Any] = field(default_factory=dict)
     text_model: str = "words"
+    time: str | None = None
+    entities: Mapping[str, str | None] | None = None  # each column's kind, if it was given one
+    log: bool = True
+
+    def among(self, columns: Collection[str]) -> "Request":
+        """Just the options that name one of these columns."""
+        own = {name: found for name in self.named if (found := usual_column([name], columns))}
+        return replace(
+            self,
+            ignore=[own[name] for name in self.ignore if name in own],
+            kinds={name: kind for name, kind in self.kinds.items() if name in own},
+            time=own.get(self.time or ""),
+            entities={own[name]: kind for name, kind in (self.entities or {}).items() if name in own} or None,
+        )
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that may be the table's or the edges'."""
+        return [*self.ignore, *self.kinds, *(self.entities or ()), *([self.time] if self.time else [])]
 
 
 def read_source(table: Any, edges: Any, request: Request) -> Source:
@@ -53,21 +75,31 @@ def read_source(table: Any, edges: Any, request: Request) -> Source:
         raise InputError(
             f"The false-alarm rate lies between 0 and 1, such as 0.01; got {request.false_alarm_rate}."
         )
+    if not request.log and (request.time or request.entities):
+        raise InputError("--no-log (log=False) leaves no use for --time or --entity. Drop one or the other.")
     table, edges, id = open_graph(table, edges, request.id, request.directed, request.reading.get("encoding"))
     request = replace(request, id=id)
     if table is None:
-        edge_list = load_edges(edges, request.source, request.target, None, **request.reading)
-        return _from_edges_alone(edge_list, _is_all_text(edges, edge_list.table), request)
-    read = _read_rows(table, request)
+        return _from_edges_alone(edges, request)
+    whole, read = request, _read_rows(table, request, shared=edges is not None)
+    request = request if edges is None else request.among(read.kinds)
     label = _label_name(read.frame.columns, request)
     if label and not request.label and not roles.holds_classes(read.frame[label]):
         label = None
-    counters = _counters(read, label, request)
-    id, edge_table = roles.id_column(read, request.id, [label, *counters]), None
+    log = None
+    if request.entities or (request.log and edges is None and request.entities is None):
+        spare, fixed = (
+            [find_column(n, read.kinds) for n in names] for names in (request.ignore, request.kinds)
+        )
+        read, log = logs.as_log(read, request.time, request.entities, [label, *spare], fixed)
+        logs.warn_of_untimed(log, read.frame)
+    claimed = [label, *(log.columns if log else ())]
+    counters = _counters(read, claimed, request)
+    id, edge_table = roles.id_column(read, request.id, [*claimed, *counters]), None
     if edges is not None:
         shared = {key: value for key, value in request.reading.items() if key in _SHARED_READING}
         known = next((read.frame[name].to_numpy() for name in (id, *counters) if name), None)
-        edge_table = load_edges(edges, request.source, request.target, known, **shared)
+        edge_table = _read_edges(edges, known, whole, shared, read.kinds)
         id = id if request.id else roles.column_that_edges_name(read, edge_table, id)
     columns = read.frame.to_dict()
     if label:
@@ -79,21 +111,27 @@ def read_source(table: Any, edges: Any, request: Request) -> Source:
         columns[name] = whole_if_all(as_text(read.typed[name]))
         read.kinds[name], read.reasons[name] = Kind.ID, "it counts the rows"
         read.schema["columns"][name] = {"kind": Kind.ID.value, "spare": True}
-    recipe = _recipe(read, id, label, counters, edge_table, request)
+    recipe = _recipe(read, id, label, counters, log, edge_table is not None, request)
     ids = columns[recipe.names.id] = (
         roles.id_values(columns[id], read.typed[id], _is_all_text(table, read))
         if id
         else pl.int_range(read.frame.height, eager=True)
     )
     rows = pl.DataFrame({name: columns[name] for name in recipe.kinds})
-    return Source(recipe, rows, edge_table and place_edges(edge_table, ids), kept_cells(read.typed, rows))
+    source = Source(recipe, rows, None, kept_cells(read.typed, rows))
+    if edge_table is None:
+        return source
+    edge_table = ends.without_blank_ends(edge_table, ids)
+    kinds = ends.kinds_of_ends(edge_table, whole.entities or {})
+    ends.check_ids_apart(edge_table, kinds)
+    return _linked(source, edge_table, whole, kinds, [])
 
 
-def _counters(read: Table, label: str | None, request: Request) -> list[str]:
-    """The row counters. A column is none if an option gives it a kind, or if no other is a feature."""
-    claimed = {label, *(find_column(name, read.kinds) for name in request.kinds)}
+def _counters(read: Table, others: list[str | None], request: Request) -> list[str]:
+    """The row counters. A column is none if it has another role or a given kind, or is the only feature."""
+    claimed = {*others, *(find_column(name, read.kinds) for name in request.kinds)}
     found = [name for name in roles.counters(read.typed) if name not in claimed]
-    features = [name for name, kind in read.kinds.items() if kind != Kind.ID and name != label]
+    features = [name for name, kind in read.kinds.items() if kind != Kind.ID and name != others[0]]
     return [name for name in found if name not in features] if set(features) <= set(found) else found
 
 
@@ -116,21 +154,55 @@ def load_table(table: Any, **reading: Any) -> Table:
     return read
 
 
-def _read_rows(table: Any, request: Request) -> Table:
+def _read_rows(table: Any, request: Request, shared: bool) -> Table:
+    """If the options are `shared` with edges, they may name columns that the table lacks."""
+
+    def own(columns: list[str]) -> Request:
+        return request.among(columns) if shared else request
+
     def as_typed(columns: list[str]) -> list[str]:
         id = request.id and find_column(request.id, columns)
         return [name for name in (id, _label_name(columns, request)) if name]
 
     read = load_table(
         table,
-        kinds=request.kinds,
+        kinds=lambda columns: own(columns).kinds,
         ids=as_typed,
-        spare=lambda columns: [find_column(name, columns) for name in request.ignore],
+        spare=lambda columns: [find_column(name, columns) for name in own(columns).ignore],
         ignore=lambda columns: _RESULTS if set(_RESULTS) <= set(columns) else (),  # it is one of our exports
         **request.reading,
     )
     if not read.frame.height:
         raise InputError("The table has no rows.")
+    return read
+
+
+def _read_edges(
+    edges: Any, ids: Any, request: Request, reading: Mapping[str, Any], others: Collection[str]
+) -> EdgeTable:
+    """`others` are the table's columns, which the options may name too."""
+    read = load_edges(
+        edges,
+        request.source,
+        request.target,
+        ids,
+        kinds=lambda columns: request.among(columns).kinds,
+        spare=lambda columns: request.among(columns).ignore,
+        **reading,
+    )
+    columns = read.table.frame.columns
+    for name in request.named:
+        if not usual_column([name], others):
+            found = find_column(name, [*others, *columns])
+            if name in (request.entities or ()) and found not in (read.source, read.target):
+                raise InputError(
+                    f"The entities of edges are their two ends, and {found!r} is neither. For more,"
+                    " give the file as the table, without --edges."
+                )
+    if request.time and not usual_column([request.time], columns) and not request.among(others).entities:
+        raise InputError(
+            f"--time {request.time} names a column of the table. Name its entities with --entity."
+        )
     return read
 
 
@@ -142,12 +214,35 @@ def _label_name(columns: list[str], request: Request) -> str | None:
     return None if "label" in claimed else usual_column(["label"], columns)
 
 
-def _from_edges_alone(edges: EdgeTable, all_text: bool, request: Request) -> Source:
-    if request.id or request.label or request.ignore or request.kinds:
-        raise InputError("--id, --label, --ignore and --kind name columns of a table, and there is no table.")
+def _from_edges_alone(given: Any, request: Request) -> Source:
+    if request.id or request.label:
+        raise InputError("--id and --label name columns of a table, and there is no table.")
+    edges = ends.without_blank_ends(_read_edges(given, None, request, request.reading, ()), None)
+    kinds = ends.kinds_of_ends(edges, request.entities or {})
+    prefixes = ends.prefixes_for(edges, kinds)
+    edges = ends.prefixed(edges, prefixes)
     read = rows_of_edges(edges)
-    ids = roles.id_values(read.frame["id"], edges.table.typed[edges.source], all_text)
-    return Source(_recipe(read, "id", None, [], edges, request), ids.to_frame(), place_edges(edges, ids), {})
+    ids = roles.id_values(read.frame["id"], edges.table.typed[edges.source], _is_all_text(given, edges.table))
+    recipe = _recipe(read, "id", None, [], None, True, request.among(()))
+    return _linked(Source(recipe, ids.to_frame(), None, {}), edges, request, kinds, prefixes)
+
+
+def _linked(
+    source: Source, edges: EdgeTable, request: Request, kinds: list[str], prefixes: list[str]
+) -> Source:
+    """The source with its links."""
+    recipe = source.recipe
+    links = place_edges(edges, source.rows[recipe.names.id])
+    own, directed = request.among(links.columns[2:]), direction(edges.directions, request.directed)
+    free = [name for name in links.columns[2:] if name not in own.ignore]
+    log = plan_links(links, free, own.time, directed, timed=request.log)
+    logs.warn_of_untimed(log, links)
+    times = [name for name in free if request.log and (name == own.time or holds_times(links[name]))]
+    numbers = [name for name, kind in recipe.own_features.items() if kind == Kind.NUMBER]
+    averaged = numbers if len(numbers) <= _MOST_AVERAGED else []
+    reading = request.source, request.target, edges.table.schema
+    plan = LinkRecipe(directed, *reading, averaged, log, own.ignore, times, kinds, prefixes)
+    return source._replace(recipe=replace(recipe, links=plan), links=links)
 
 
 def _recipe(
@@ -155,7 +250,8 @@ def _recipe(
     id: str | None,
     label: str | None,
     counters: list[str],
-    edges: EdgeTable | None,
+    log: Log | None,
+    linked: bool,
     request: Request,
 ) -> Recipe:
     columns = read.frame.columns
@@ -169,15 +265,13 @@ def _recipe(
     )
     kinds = {**read.kinds, id: Kind.ID} if id else {names.id: Kind.ID, **read.kinds}
     used = [name for name in columns if name not in (id, label, *ignored)]
-    if edges is None and all(kinds[name] == Kind.ID for name in used):
+    if not linked and log is None and all(kinds[name] == Kind.ID for name in used):
         raise InputError(
             f"No column is left to compare rows by: {', '.join(columns)} are ids, labels or ignored."
             " Add edges, or name a column's kind with --kind COLUMN=KIND."
         )
     # Rows with equal values but other links are not copies, so there the row number is part of the content.
-    content = tuple(sorted(used + [names.id] * (edges is not None), key=str.casefold))
-    numbers = [name for name in used if kinds[name] == Kind.NUMBER]
-    averaged = numbers if len(numbers) <= _MOST_AVERAGED else []
+    content = tuple(sorted(used + [names.id] * linked, key=str.casefold))
     return Recipe(
         names=names,
         kinds=kinds,
@@ -188,14 +282,9 @@ def _recipe(
         label=label,
         ignored=ignored,
         counters=counters,
-        links=edges
-        and LinkRecipe(
-            direction(edges.directions, request.directed),
-            request.source,
-            request.target,
-            edges.table.schema,
-            averaged,
-        ),
+        links=None,
+        log=log,
+        unencoded=logs.unencoded(log, read.frame) if log else [],
         metric=request.metric,
         false_alarm_rate=request.false_alarm_rate,
         seed=request.seed,

@@ -43,14 +43,26 @@ class Anomalies(Core):
         return scores.explain(now.generation, now.frame(now.recipe.features, rows))
 
     def score(self, table: Any = None, edges: Any = None) -> pl.DataFrame:
-        """Each new row's score, rule if flagged, nearest row and predicted label. Nothing is stored."""
+        """Score new rows without storing them. New events get the history that they would have once added.
+
+        Args:
+            table: The new rows, as a file or a frame.
+            edges: New links. With no table, the rows that they name are scored.
+
+        Returns:
+            Each row's `id`, `score`, `flagged`, `new_alert` (flagged, and not so in the workspace already),
+            `rule` if flagged, `nearest` row with its `distance`, `predicted_label` and `confidence`.
+        """
         from starlace.workspace.building.additions import trial_rows
+        from starlace.workspace.building.logs import known_rows
 
         snapshot = self._now()
         generation, recipe = snapshot.generation, snapshot.recipe
-        given = trial_rows(generation, table, edges)
+        given = trial_rows(generation, table, edges, snapshot.threads)
         values = scores.score(generation, given, snapshot.threads)
-        flagged = values > generation.detector.threshold
+        flagged = values > generation.threshold
+        flags = generation.column(recipe.names.anomaly_flag)
+        was_flagged = flags.gather(known_rows(generation, given)).fill_null(False)
         rules = [str(rule) for rule in scores.explain(generation, given.filter(flagged))]
         vectors = generation.encoder.transform(given)
         nearest, distances = nearest_to(snapshot, vectors, NEIGHBORS, None)
@@ -61,6 +73,7 @@ class Anomalies(Core):
                 else given[recipe.names.id],
                 "score": values,
                 "flagged": flagged,
+                "new_alert": flagged & ~was_flagged.to_numpy(),
                 "rule": pl.repeat(None, given.height, dtype=pl.String, eager=True).scatter(
                     np.flatnonzero(flagged), rules
                 ),

@@ -13,6 +13,7 @@ import polars as pl
 import xxhash
 
 from starlace.errors import DamagedFileError, InputError
+from starlace.events.entities import Entities
 from starlace.graphs.column import name_of
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import CAN_REPLACE_OPEN, replacing
@@ -24,6 +25,7 @@ from starlace.workspace.store.recipe import SOURCE, Recipe, Source
 
 if TYPE_CHECKING:
     from starlace.anomalies.model import Model
+    from starlace.events.scoring import EventScorer
     from starlace.neighbors import Index
     from starlace.tables import Encoder
 
@@ -35,6 +37,7 @@ KEYS = "keys.parquet"
 ENCODER = "encoder.safetensors"
 INDEX = "index.safetensors"
 DETECTOR = "detector.safetensors"
+EVENT_SCORER = "events.safetensors"
 _VERSION = 1
 _PLAN_VERSION = 2
 
@@ -184,6 +187,42 @@ class Generation:
         from starlace.anomalies.files import read_model
 
         return read_model(self.path / DETECTOR)[0]
+
+    @cached_property
+    def event_scorer(self) -> "EventScorer | None":
+        """For a log, what joins the detector's score with an event's history."""
+        if self.recipe.log is None:
+            return None
+        from starlace.events.scoring import EventScorer
+
+        return EventScorer.load(self.path / EVENT_SCORER, self.recipe.log)
+
+    @property
+    def threshold(self) -> float:
+        """Rows with a higher anomaly score are flagged."""
+        return (self.event_scorer or self.detector).threshold
+
+    @cached_property
+    def entities(self) -> Entities:
+        """A log's entities; an ordinary table has none."""
+        kinds = self.recipe.log.entities if self.recipe.log else {}
+        return Entities.of(pl.DataFrame(self.columns(kinds)), kinds)
+
+    @cached_property
+    def entity_codes(self) -> np.ndarray | None:
+        """[row, entity column]: a number for each entity, which an append keeps, or -1 for none."""
+        return np.column_stack(list(self.entities.codes.values())) if self.recipe.log else None
+
+    def entity_codes_of(self, rows: pl.DataFrame) -> np.ndarray | None:
+        """The same for other rows, where an entity that is not known is -1."""
+        log = self.recipe.log
+        return np.column_stack(list(self.entities.codes_of(rows, log.entities).values())) if log else None
+
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """Each event's time, in seconds or steps."""
+        clock = self.recipe.log and self.recipe.log.clock
+        return clock.read(pl.DataFrame(self.columns(clock.columns))) if clock else None
 
     def cached(self, name: str, compute: Callable[[], Arrays], stamp: str = "") -> Arrays:
         """Arrays that can be made again. A writable folder keeps them until `stamp` changes."""

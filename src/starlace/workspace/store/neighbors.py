@@ -92,7 +92,7 @@ def _distinct_neighbors(generation: Generation, threads: int | None) -> Arrays:
 
     recipe = generation.recipe
     own = recipe.own_features
-    reusable = not (own and recipe.link_features)
+    reusable = not (own and recipe.derived)
     if reusable:
         vectors = generation.vectors
     else:

@@ -1,5 +1,6 @@
 """What a build decided about its input. It is stored with each generation, as JSON."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -8,6 +9,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from starlace.errors import InputError
+from starlace.events.links import peaks
+from starlace.events.log import Log
+from starlace.graphs.features import describe
 from starlace.tables import Kind
 from starlace.tables.columns import usual_column
 from starlace.workspace.store.cells import Cells
@@ -35,6 +39,11 @@ class LinkRecipe:
     target: str | None
     schema: dict[str, Any]  # how to read more edges
     averaged: list[str]  # the columns that get a mean over each row's linked rows
+    log: Log | None = None  # the links as events; a workspace of format 1 has none
+    ignored: list[str] = field(default_factory=list)
+    times: list[str] = field(default_factory=list)  # the columns of dates, epochs or steps
+    kinds: list[str] = field(default_factory=list)  # of sources and of targets, if they are different things
+    prefixes: list[str] = field(default_factory=list)  # put before the ids of each, where those collided
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,10 @@ class Recipe:
     link_misfits: list[tuple[str, int, str]] = field(default_factory=list)  # column, link and appended cell
     appended_rows: int = 0  # so many of the last rows are in no table that was built from
     appended_links: int = 0
+    row_batches: list[int] = field(default_factory=list)  # how many rows each append added
+    link_batches: list[int] = field(default_factory=list)
+    log: Log | None = None  # the rows as events
+    unencoded: list[str] = field(default_factory=list)  # a log's columns that count only through its history
     text_model: str = "words"  # as asked for; the encoder has what each column got
 
     @property
@@ -87,7 +100,27 @@ class Recipe:
 
     @property
     def features(self) -> dict[str, Kind]:
-        return self.own_features | dict.fromkeys(self.link_features, Kind.NUMBER)
+        own = {name: kind for name, kind in self.own_features.items() if name not in self.unencoded}
+        return own | dict.fromkeys(self.derived, Kind.NUMBER)
+
+    @property
+    def derived(self) -> list[str]:
+        """The features that are not the table's: those of the links, then those of a log."""
+        return [*self.link_features, *(feature.name for feature in (self.log.features if self.log else ()))]
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """What each of the derived features means."""
+        timed = peaks(self.links.log, self.directed) if self.links and self.links.log else {}
+        plain = {name: re.sub("^(starlace_)+", "", name) for name in self.link_features}
+        found = {name: timed[own][1] if own in timed else describe(own) for name, own in plain.items()}
+        return found | ({f.name: self.log.description(f) for f in self.log.features} if self.log else {})
+
+    @property
+    def scored(self) -> dict[str, Kind]:
+        """The features that the detector reads. A log's history is scored apart, if there are others."""
+        history = {feature.name for feature in (self.log.history if self.log else ())}
+        return {name: kind for name, kind in self.features.items() if name not in history} or self.features
 
     @property
     def columns(self) -> dict[str, Kind]:
@@ -95,7 +128,7 @@ class Recipe:
         names = self.names
         return {
             **{name: kind for name, kind in self.kinds.items() if name != names.label},
-            **dict.fromkeys(self.link_features, Kind.NUMBER),
+            **dict.fromkeys(self.derived, Kind.NUMBER),
             names.anomaly_score: Kind.NUMBER,
             names.anomaly_flag: Kind.CATEGORY,
             names.label: Kind.CATEGORY,
@@ -112,9 +145,14 @@ class Recipe:
             "names": Names(**fields["names"]),
             "kinds": {name: Kind(kind) for name, kind in fields["kinds"].items()},
             "keying": Keying(By(fields["keying"]["by"]), tuple(fields["keying"]["columns"])),
-            "links": fields["links"] and LinkRecipe(**fields["links"]),
+            "links": fields["links"] and LinkRecipe(**fields["links"] | _log(fields["links"])),
+            **_log(fields),
         }
         return cls(**{**fields, **typed})
+
+
+def _log(fields: dict[str, Any]) -> dict[str, Any]:
+    return {"log": Log.from_json(fields["log"])} if fields.get("log") else {}
 
 
 class Source(NamedTuple):

@@ -1,0 +1,98 @@
+"""What a column's name says about its part in a log."""
+
+from collections.abc import Sequence
+
+from starlace.tables.columns import words_of
+
+# Things that act or are acted on. Ids of one family may name the same things; ids of two never do.
+_FAMILIES = {
+    "person": "user username usr login customer cust client member buyer subscriber player patient employee"
+    " passenger person student visitor holder cardholder actor principal caller driver rider email",
+    "account": "account acct acc iban wallet",
+    "card": "card cc pan",
+    "device": "device imei mac fingerprint cookie sensor",
+    "host": "ip host hostname computer machine workstation server",
+    "merchant": "merchant terminal atm seller vendor supplier shop store",
+    "product": "product item sku movie book song track article",
+}
+_FAMILY = {word: family for family, words in _FAMILIES.items() for word in words.split()}
+_PLAIN = set("id ids uuid number num no nr name key hash code address addr h".split())  # noqa: SIM905
+_FROM = {"source", "src", "from", "origin", "orig", "originator", "sender", "payer", "debtor"}
+_TO = {"target", "tgt", "dst", "dest", "destination", "to", "resp", "receiver", "recipient", "payee"}
+_TO |= {"beneficiary", "creditor"}
+_RUN_TOGETHER = {
+    first + last: [first, last]
+    for first in (*_FAMILY, *_FROM, *_TO)
+    for last in ("id", "ip", "addr", "port", "no", "num", "number")
+}
+_PLACES = {"zip", "zipcode", "postcode", "postal", "plz"}
+_STEPS = {"time", "timestamp", "ts", "step", "timestep", "tick", "epoch"}
+_TIMES = _STEPS | {"date", "datetime", "dt", "at", "when", "created", "unixtime", "utc"}
+_EVENTS = {"event", "transaction", "trans", "tx", "txn", "payment", "purchase", "order", "log", "login"}
+# The dates of a thing's life, which put no events in order.
+_LIFE = set(
+    """birth birthday birthdate born dob signup sign joined join registered registration hire hired since
+    opened open founded expiry expires expiration exp due last first updated modified""".split()  # noqa: SIM905
+)
+_AMOUNTS = ("amount", "amt", "betrag", "montant", "importe", "valor", "total", "value", "price", "bytes")
+
+
+def _words(name: str) -> list[str]:
+    return [part for word in words_of(name) for part in _RUN_TOGETHER.get(word, [word])]
+
+
+def _nouns(name: str) -> list[str]:
+    return [word for word in _words(name) if word not in _PLAIN | _FROM | _TO]
+
+
+def family(name: str) -> str | None:
+    """What kind of actor a column names: "card" for `card_number`, and None for `card_type`."""
+    nouns = _nouns(name)
+    return _FAMILY.get(nouns[-1]) if nouns else None
+
+
+def is_target_port(name: str) -> bool:
+    return _nouns(name) in (["port"], ["p"]) and _FROM.isdisjoint(_words(name))
+
+
+def is_place(name: str) -> bool:
+    return not _PLACES.isdisjoint(_words(name))
+
+
+def sides(columns: Sequence[str]) -> list[tuple[str, str, str]]:
+    """The pairs whose names differ only as "from" and "to" do, each with a name for what both hold."""
+    starts, ends = ([name for name in columns if side & {*_words(name)}] for side in (_FROM, _TO))
+    return [
+        (start, end, "_".join(_nouns(start)) or "party")
+        for start in starts
+        for end in ends
+        if start != end and _nouns(start) == _nouns(end)
+    ]
+
+
+def are_different_things(first: str, second: str) -> bool:
+    """Whether one id in both columns names two things, as under `user_id` and `merchant_id`."""
+    families = {family(first), family(second)}
+    return None not in families and len(families) == 2
+
+
+def says_time(name: str) -> bool:
+    return not _TIMES.isdisjoint(_words(name))
+
+
+def says_step(name: str) -> bool:
+    """Whether plain numbers under this name put events in order. Those under `response_time` do not."""
+    words = set(_words(name))
+    return bool(words & _STEPS) and words <= _STEPS | _EVENTS
+
+
+def says_event(name: str) -> bool:
+    return not _EVENTS.isdisjoint(_words(name))
+
+
+def says_life(name: str) -> bool:
+    return not _LIFE.isdisjoint(_words(name))
+
+
+def amount_among(columns: Sequence[str]) -> str | None:
+    return next((name for word in _AMOUNTS for name in columns if word in _words(name)), None)

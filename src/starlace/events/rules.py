@@ -1,0 +1,98 @@
+"""Rules for events, which read as statements such as "card: 6 events in the last hour"."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from starlace.anomalies.rules import Condition, Reading, Rule
+from starlace.events.log import Feature, Log, Measure
+from starlace.events.scoring import EventScorer
+
+_MOST_STATEMENTS = 3
+_MOST_COUNTED = 50_000
+_COUNTS = (Measure.EVENTS, Measure.DISTINCT, Measure.NEW)
+
+
+@dataclass(frozen=True)
+class EventRule(Rule):
+    """A rule about an event's history. Its conditions test the features that its statements speak of."""
+
+    statements: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "; ".join(self.statements)
+
+
+def event_rules(
+    scorer: EventScorer,
+    events: pl.DataFrame,
+    own_scores: np.ndarray,
+    own_rules: list[Rule],
+    past: pl.DataFrame,
+    flags: pl.Series,
+) -> list[Rule]:
+    """A rule for each event, given the detector's. Matches are counted in `past`, whose `flags` these are."""
+    stride = past.height // _MOST_COUNTED + 1
+    past, normal = past.gather_every(stride), ~flags.gather_every(stride)
+    parts = zip(events.iter_rows(named=True), scorer.reasons(events, own_scores), own_rules, strict=True)
+    return [_counted(_rule(scorer.log, *part), past, normal) for part in parts]
+
+
+def _rule(log: Log, event: dict[str, Any], reasons: list[Feature | None], own: Rule) -> Rule:
+    """The rule for an event's strongest reasons, among which None stands for `own`, the detector's rule."""
+    parts: dict[tuple[Any, ...], tuple[str, tuple[Condition, ...], tuple[Reading, ...]]] = {}
+    for feature in reasons:
+        if feature is None:
+            if own.short and not (own.columns == (log.amount,) and _cites_amount(reasons)):
+                parts["own",] = str(own), own.conditions, own._readings
+            continue
+        feature = log.counterpart(feature)
+        value = event[feature.name]
+        if feature.measure != Measure.EVENTS or value > 1:
+            part = (
+                log.statement(feature, value),
+                (_condition(feature, value),),
+                (Reading(feature.name, None, ()),),
+            )
+            parts.setdefault(_topic(feature), part)
+    if not parts:
+        return own
+    statements, conditions, readings = zip(*list(parts.values())[:_MOST_STATEMENTS], strict=True)
+    tests = sum(conditions, ())
+    return EventRule(
+        **{field.name: getattr(own, field.name) for field in fields(own)}
+        | {
+            "conditions": tests,
+            "columns": tuple(dict.fromkeys(test.column for test in tests)),
+            "short": True,
+            "_readings": sum(readings, ()),
+        },
+        statements=statements,
+    )
+
+
+def _cites_amount(reasons: list[Feature | None]) -> bool:
+    return any(feature and feature.measure == Measure.AMOUNT for feature in reasons)
+
+
+def _topic(feature: Feature) -> tuple[Any, ...]:
+    """A rule says each thing once, and not in three windows or for three entities that go together."""
+    return feature.measure, feature.other
+
+
+def _condition(feature: Feature, value: float) -> Condition:
+    """A test that this value just passes."""
+    if feature.measure in _COUNTS:
+        return Condition(feature.name, ">", int(value) - 1)
+    if feature.measure == Measure.GAP:
+        return Condition(feature.name, "<", float(f"{1.1 * value:.2g}") or 1e-6)
+    return Condition(feature.name, ">" if value > 0 else "<", float(f"{0.99 * value:.3g}"))
+
+
+def _counted(rule: Rule, events: pl.DataFrame, normal: pl.Series) -> Rule:
+    if not isinstance(rule, EventRule):
+        return rule
+    meets = events.select(rule.to_polars()).to_series()
+    return replace(rule, matches=meets.sum(), normal_matches=(meets & normal).sum(), out_of=events.height)

@@ -1,0 +1,83 @@
+"""The two ends of edges as entities: `-` is nobody, and user 2 is not merchant 2."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from starlace import progress
+from starlace.errors import InputError
+from starlace.events.entities import without_blanks
+from starlace.events.names import are_different_things
+from starlace.graphs.tabular import EdgeTable
+from starlace.tables.columns import usual_column
+
+
+def without_blank_ends(edges: EdgeTable, ids: pl.Series | None) -> EdgeTable:
+    """An end such as `-` or `NULL` is missing, unless a row has that id."""
+    if edges.nodes is not None:
+        return edges
+    frame, ends = edges.table.frame, []
+    for end in (frame[edges.source], frame[edges.target]):
+        tidy = without_blanks(end)
+        if ids is not None and tidy.null_count() > end.null_count():
+            tidy = end.zip_with(end.is_in(ids.cast(pl.String).implode()).fill_null(False), tidy)
+        ends.append(tidy)
+    return _with_ends(edges, ends)
+
+
+def kinds_of_ends(edges: EdgeTable, entities: Mapping[str, str | None]) -> list[str]:
+    """The kinds of the sources and of the targets, where they are different things; and else nothing."""
+    ends = edges.source, edges.target
+    asked = {usual_column([name], ends): kind for name, kind in entities.items()}
+    kinds = [asked.get(end) or end for end in ends]
+    differ = kinds[0] != kinds[1] if any(map(asked.get, ends)) else are_different_things(*ends)
+    return kinds if differ else []
+
+
+def prefixes_for(edges: EdgeTable, kinds: Sequence[str]) -> list[str]:
+    """What to put before the ids of each end, if they would otherwise collide."""
+    frame = edges.table.frame
+    if not kinds or (shared := _shared(frame[edges.source], frame[edges.target])) is None:
+        return []
+    progress.notice(
+        f"{edges.source} and {edges.target} name different things by the same ids, so the rows are called"
+        f" {kinds[0]}:{shared} and {kinds[1]}:{shared}. To merge them, give both one kind with --entity."
+    )
+    return [f"{kind}:" for kind in kinds]
+
+
+def check_ids_apart(edges: EdgeTable, kinds: Sequence[str]) -> None:
+    """Where the rows come from a table, ids that collide cannot be told apart."""
+    frame = edges.table.frame
+    if kinds and (shared := _shared(frame[edges.source], frame[edges.target])) is not None:
+        raise InputError(
+            f"{shared!r} is both a {edges.source} and a {edges.target}, but an id names one row of the table."
+            " Give the two their own ids or, if they are the same things, say so with"
+            f" --entity {edges.source}=row --entity {edges.target}=row."
+        )
+
+
+def prefixed(edges: EdgeTable, prefixes: Sequence[str]) -> EdgeTable:
+    if not prefixes:
+        return edges
+    ends = (edges.table.frame[end] for end in (edges.source, edges.target))
+    return _with_ends(
+        edges, [(prefix + end).alias(end.name) for prefix, end in zip(prefixes, ends, strict=True)]
+    )
+
+
+def check_apart(kinds: Sequence[str], links: pl.DataFrame, ids: pl.Series) -> None:
+    """Refuse added links that make one row both kinds of thing."""
+    if kinds and (row := _shared(links[:, 0], links[:, 1])) is not None:
+        raise InputError(
+            f"These edges would make {ids[row]!r} both a {kinds[0]} and a {kinds[1]}. Build again from"
+            " all the edges, which keeps the two apart."
+        )
+
+
+def _shared(first: pl.Series, second: pl.Series) -> int | str | None:
+    return next(iter(first.filter(first.is_in(second.implode())).head(1)), None)
+
+
+def _with_ends(edges: EdgeTable, ends: list[pl.Series]) -> EdgeTable:
+    return edges._replace(table=edges.table._replace(frame=edges.table.frame.with_columns(ends)))

@@ -1,0 +1,116 @@
+"""Takes a table as a log of events, and measures each event's history."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from starlace import progress
+from starlace.errors import InputError
+from starlace.events.entities import Entities
+from starlace.events.finding import FEW_VALUES, find_log
+from starlace.events.log import Log
+from starlace.events.names import says_time
+from starlace.tables import Kind, Table, read_table
+from starlace.tables.columns import find_column
+from starlace.tables.text import counted
+from starlace.workspace.store.generation import Generation
+from starlace.workspace.store.keys import as_text, whole_if_all, whole_numbers
+from starlace.workspace.store.recipe import Recipe, free_name
+
+
+def as_log(
+    read: Table,
+    time: str | None,
+    entities: Mapping[str, str | None] | None,
+    spare: Collection[str | None],
+    fixed: Collection[str],
+) -> tuple[Table, Log | None]:
+    """The table's log if it is one, and the table with its time as a number or date and its entities as ids.
+
+    `spare` columns play no part unless they are asked for, and the user has given the `fixed` ones a kind.
+    """
+    time = time and find_column(time, read.kinds)
+    entities = entities and {find_column(name, read.kinds): kind for name, kind in entities.items()}
+    if time in (entities or ()):
+        raise InputError(f"Column {time!r} cannot be both the time and an entity.")
+    steps = [
+        name
+        for name, kind in read.kinds.items()
+        if kind == Kind.ID and (name == time or says_time(name)) and name not in fixed
+        if not whole_numbers(as_text(read.frame[name]).drop_nulls()).has_nulls()
+    ]
+    timed = _retyped(read, steps, Kind.NUMBER, "whole numbers")
+    kinds = {name: kind for name, kind in timed.kinds.items() if name not in spare}
+    log = find_log(timed.frame, kinds, time, entities, [name for name in fixed if kinds.get(name) != Kind.ID])
+    if log is None or log.clock is None:
+        return read, None
+    read = _retyped(read, [name for name in steps if name == log.clock.column], Kind.NUMBER, "whole numbers")
+    codes = [name for name in log.entities if read.kinds[name] not in (Kind.ID, Kind.CATEGORY)]
+    read = _retyped(read, codes, Kind.ID, "ids that recur")
+    read = read._replace(frame=read.frame.with_columns(whole_if_all(read.frame[name]) for name in codes))
+    features = [feature._replace(name=free_name(feature.name, read.kinds)) for feature in log.features]
+    return read, replace(log, features=features)
+
+
+def unencoded(log: Log, rows: pl.DataFrame) -> list[str]:
+    """The columns that reach the models only through history: the time, and entities of many values."""
+    timed = log.clock.columns if log.clock else []
+    return [*timed, *(name for name in log.entities if rows[name].n_unique() > FEW_VALUES)]
+
+
+def history_of(rows: pl.DataFrame, recipe: Recipe, threads: int | None) -> list[pl.Series]:
+    if recipe.log is None:
+        return []
+    from starlace.events.history import measure_history
+
+    return measure_history(recipe.log, rows, Entities.of(rows, recipe.log.entities).codes, threads)
+
+
+def history_of_new(generation: Generation, new: pl.DataFrame, threads: int | None) -> list[pl.Series]:
+    """The history that these events would have once added. One that is there already counts once."""
+    if (log := generation.recipe.log) is None:
+        return []
+    past = pl.DataFrame(generation.columns(log.columns))
+    past = past.filter(~pl.int_range(past.height, eager=True).is_in(known_rows(generation, new).implode()))
+    rows = pl.concat([past, new[log.columns]], how="vertical_relaxed")
+    return [column.slice(past.height) for column in history_of(rows, generation.recipe, threads)]
+
+
+def known_rows(generation: Generation, new: pl.DataFrame) -> pl.Series:
+    """The stored row that each of these is, or null. Events with no id go by time, entities and amount."""
+    recipe = generation.recipe
+    if recipe.log is None or not recipe.numbered:
+        return generation.find(new[recipe.names.id])
+    return places_among(pl.DataFrame(generation.columns(recipe.log.columns)), new)
+
+
+def places_among(old: pl.DataFrame, new: pl.DataFrame) -> pl.Series:
+    """The place in `old` of each new row, going by the columns of `old`, or null. Each copy needs its own."""
+    both = pl.concat([old, new[old.columns]], how="vertical_relaxed")
+    keys = pl.DataFrame({"key": both.hash_rows()})
+    before, after = (
+        part.with_columns(copy=pl.int_range(pl.len()).over("key"))
+        for part in (keys.head(old.height).with_row_index("place"), keys.slice(old.height))
+    )
+    found = after.join(before, ["key", "copy"], "left", maintain_order="left")
+    return found["place"].cast(pl.Int64)
+
+
+def warn_of_untimed(log: Log | None, events: pl.DataFrame) -> None:
+    if log and log.clock and (count := events[log.clock.column].null_count()):
+        progress.warn(
+            f"Column {log.clock.column!r} has no time for {counted(count, 'event')}, so no history."
+        )
+
+
+def _retyped(read: Table, names: list[str], kind: Kind, reason: str) -> Table:
+    if not names:
+        return read
+    again = read_table(read.typed[names], kinds=dict.fromkeys(names, kind))
+    return read._replace(
+        frame=read.frame.with_columns(again.frame),
+        kinds=read.kinds | again.kinds,
+        reasons=read.reasons | dict.fromkeys(names, reason),
+        schema=read.schema | {"columns": read.schema["columns"] | again.schema["columns"]},
+    )
