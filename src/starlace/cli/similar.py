@@ -17,16 +17,28 @@ def similar(
     queries: Annotated[
         Path | None, typer.Option(metavar="FILE", help="New rows or vectors to search for, in place of ID.")
     ] = None,
+    text: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PHRASE", help="Words to search for, in place of ID. Repeatable."),
+    ] = None,
     where: Where = None,
     shown: Shown = None,
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """List the rows most like one row, or like each row of a file."""
-    if (id is None) == (queries is None):
-        raise InputError("Give either the id of a row or --queries FILE.")
+    """List the rows most like one row, a phrase, or each row of a file."""
+    if (id is not None) + (queries is not None) + bool(text) != 1:
+        raise InputError("Give either the id of a row, --text PHRASE or --queries FILE.")
+    from starlace.tables.columns import find_column
     from starlace.workspace import Workspace
 
     workspace = Workspace.open(folder, threads=threads)
-    found = workspace.search(queries, k, where) if id is None else workspace.similar(id, k, where)
+    texts = list(workspace.text_models)
+    shown = [find_column(name, workspace.columns) for name in shown or ()]
+    others = [name for name in shown if name not in texts]
+    if text:
+        found, shown = workspace.search_text(text, k, where), others
+    else:
+        found = workspace.search(queries, k, where) if id is None else workspace.similar(id, k, where)
+        shown = others + texts if format == Format.TABLE else shown  # a person wants to read the rows
     show(with_columns(found, workspace, shown), format)

@@ -48,6 +48,19 @@ class Block(ABC):
         return {"method": self.method} | {name: getattr(self, name) for name in names}
 
 
+@dataclass(frozen=True)
+class TextBlock(Block):
+    """Texts as unit vectors."""
+
+    @abstractmethod
+    def phrases(self, phrases: pl.Series) -> np.ndarray:
+        """The vectors of phrases to search for, and zeros where nothing in one can be read."""
+
+    def knows(self, words: pl.Series) -> pl.Series:
+        """Which words mean something to the block even if no row has them."""
+        return pl.repeat(False, len(words), eager=True)
+
+
 def fill_hashed(cells: pl.Series, chosen: np.ndarray, out: np.ndarray) -> None:
     """Give the chosen rows a direction that depends on the value alone, so that new values need no table."""
     if chosen.any():

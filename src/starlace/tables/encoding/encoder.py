@@ -12,7 +12,7 @@ from starlace import progress
 from starlace.errors import DamagedFileError, InputError, NewerFormatError
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import StrPath
-from starlace.tables.encoding.block import Block, Setting
+from starlace.tables.encoding.block import Block, Setting, TextBlock
 from starlace.tables.encoding.categories import CategoryBlock
 from starlace.tables.encoding.numbers import NumberBlock
 from starlace.tables.encoding.pretrained.block import WORDS, ModelBlock, model_name
@@ -32,7 +32,6 @@ _BLOCKS: dict[tuple[Kind, ...], tuple[type[Block], ...]] = {
     (Kind.TEXT,): (ModelBlock, TermBlock, WordBlock),
     (Kind.VECTOR,): (VectorBlock,),
 }
-_TextBlock = ModelBlock | TermBlock | WordBlock
 _METHODS = {block.method: block for blocks in _BLOCKS.values() for block in blocks}
 
 
@@ -125,8 +124,7 @@ class Encoder:
         """What encodes each text column: "words", or a model's name or folder."""
         return {
             block.column: block.name if isinstance(block, ModelBlock) else WORDS
-            for block in self._blocks
-            if isinstance(block, _TextBlock)
+            for block in self.text_blocks()
         }
 
     def transform(
@@ -159,18 +157,9 @@ class Encoder:
                 block.embed(columns[block.column], vectors[:, self.spans[block.column]], threads, known)
         return vectors
 
-    def phrases(self, phrases: list[str]) -> dict[str, np.ndarray]:
-        """Encode phrases to search the text columns for.
-
-        Args:
-            phrases: The phrases.
-
-        Returns:
-            For each text column, a vector a phrase, to compare with that column's part of the rows' vectors.
-            It has length 1, or is zero where nothing in the phrase can be read.
-        """
-        cells = pl.Series(phrases, dtype=pl.String)
-        return {block.column: block.phrases(cells) for block in self._blocks if isinstance(block, _TextBlock)}
+    def text_blocks(self) -> list[TextBlock]:
+        """For the workspace's search by phrase; not part of the documented API."""
+        return [block for block in self._blocks if isinstance(block, TextBlock)]
 
     def state(self, prefix: str = "") -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """The encoder in two parts, to store inside another file.

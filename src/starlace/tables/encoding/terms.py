@@ -7,16 +7,19 @@ leave out. Distances then stay close to those between the whole TF-IDF vectors.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from starlace.kernels.pool import single_blas
-from starlace.tables.encoding.block import LONGEST_TEXT, Block, Setting, fill_hashed
+from starlace.tables.encoding.block import LONGEST_TEXT, Setting, TextBlock, fill_hashed
 from starlace.tables.text import UNSPACED
 
-_WORD = rf"[{UNSPACED}]|[\w--[{UNSPACED}]]+"
+WORD = rf"[{UNSPACED}]|[\w--[{UNSPACED}]]+"  # in a script without spaces, one character
+_RUN = rf"[{UNSPACED}]+|[\w--[{UNSPACED}]]+"
+_ACCENT = r"[\u0300-\u036f]"
 _HASHES = 1 << 20  # a term is known by its hash, so that one never seen before counts too
 _MOST_TEXTS = 20_000  # that the model is fitted to
 _MOST_CHARACTERS = 4_000_000
@@ -25,7 +28,7 @@ _SKETCH = 128  # dimensions for what the SVD leaves out
 
 
 @dataclass(frozen=True)
-class TermBlock(Block):
+class TermBlock(TextBlock):
     """Unit vectors. `weights` has a row for each common term: its idf, then its singular vectors' entries."""
 
     method = "terms"
@@ -68,14 +71,12 @@ class TermBlock(Block):
         fill_hashed(cells.fill_null(""), ~out.any(axis=1), out[:, -_SKETCH:])
 
     def phrases(self, phrases: pl.Series) -> np.ndarray:
-        """The vectors of some texts, and zeros where there is no word."""
         from sklearn.preprocessing import normalize
 
         if phrases.is_empty():
             return np.zeros((0, self.width), np.float32)
-        tfidf, projection = self._fitted
-        matrix = tfidf.transform(_counts(phrases))
-        vectors = matrix[:, self.terms] @ projection
+        matrix = self.tfidf(phrases)
+        vectors = matrix[:, self.terms] @ self._projection
         leading, rest = vectors[:, :-_SKETCH], vectors[:, -_SKETCH:]
         rest += _sketch(matrix)
         # The length of what is left out is known exactly, so only its direction is left to chance.
@@ -83,54 +84,65 @@ class TermBlock(Block):
         rest[:] = normalize(rest) * np.sqrt(np.where(left > 1e-4, left, 0))
         return normalize(vectors)
 
+    def tfidf(self, texts: pl.Series) -> Any:
+        """The whole TF-IDF vectors, as the unit rows of a sparse matrix."""
+        return self._weighting.transform(_counts(texts))
+
     @cached_property
-    def _fitted(self) -> tuple[Any, np.ndarray]:
-        """The weighting, and a map of the common terms: to the leading part, and to minus its sketch."""
-        from scipy.sparse import csr_array
+    def _weighting(self) -> Any:
         from sklearn.feature_extraction.text import TfidfTransformer
 
         assert self.weights is not None
-        tfidf = TfidfTransformer(sublinear_tf=True)
-        tfidf.idf_ = np.full(_HASHES, self.rare, np.float32)
-        tfidf.idf_[self.terms] = self.weights[:, 0]
+        weighting = TfidfTransformer(sublinear_tf=True)
+        weighting.idf_ = np.full(_HASHES, self.rare, np.float32)
+        weighting.idf_[self.terms] = self.weights[:, 0]
+        return weighting
+
+    @cached_property
+    def _projection(self) -> np.ndarray:
+        """Maps the common terms to the leading part, and to minus that part's share of the sketch."""
+        from scipy.sparse import csr_array
+
+        assert self.weights is not None
         directions, count = self.weights[:, 1:], len(self.terms)
         each = csr_array((np.ones(count, np.float32), self.terms, np.arange(count + 1)), (count, _HASHES))
         with single_blas():
-            return tfidf, np.hstack([directions, -directions @ (directions.T @ _sketch(each))])
+            return np.hstack([directions, -directions @ (directions.T @ _sketch(each))])
 
 
-def words_of(cells: pl.Series) -> pl.Series:
-    """Each text's words, in lower case. In a script without spaces, each character is one."""
-    return (
-        cells.fill_null("")
-        .str.head(LONGEST_TEXT)
-        .str.normalize("NFKC")
-        .str.to_lowercase()
-        .str.extract_all(_WORD)
-    )
+def words_of(cells: pl.Series, pattern: str = WORD) -> pl.Series:
+    """Each text's words, in lower case and without accents."""
+    plain = cells.fill_null("").str.head(LONGEST_TEXT).str.normalize("NFKD").str.replace_all(_ACCENT, "")
+    return plain.str.normalize("NFC").str.to_lowercase().str.extract_all(pattern)
 
 
 def _counts(cells: pl.Series) -> Any:
-    """How often each text has each term. Each distinct word is cut into trigrams just once."""
+    """How often each text has each term. Each distinct word is cut into terms just once."""
     from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    lists = words_of(cells)
+    lists = words_of(cells, _RUN)
     sizes = lists.list.len().to_numpy()
-    words = lists.filter(sizes > 0).explode()
     if not sizes.any():
         return csr_array((len(cells), _HASHES), dtype=np.float32)
+    words = lists.filter(sizes > 0).explode()
+    distinct = words.unique().sort()
     hasher = HashingVectorizer(
         analyzer=_terms, n_features=_HASHES, norm=None, alternate_sign=False, dtype=np.float32
     )
-    terms = hasher.transform(words.unique().sort())
-    places = words.rank("dense").to_numpy().astype(np.int32) - 1, np.r_[0, sizes.cumsum()].astype(np.int32)
-    counts = csr_array((np.ones(len(words), np.float32), *places), (len(cells), terms.shape[0])) @ terms
+    terms = hasher.transform(zip(distinct, distinct.str.contains(f"[{UNSPACED}]"), strict=True))
+    places = words.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
+    parts = np.ones(len(words), np.float32), places, np.r_[0, sizes.cumsum()].astype(np.int32)
+    counts = csr_array(parts, (len(cells), len(distinct))) @ terms
     counts.sort_indices()
     return counts
 
 
-def _terms(word: str) -> list[str]:
+def _terms(run: tuple[str, bool]) -> list[str]:
+    """A word and its trigrams; in a script without spaces, the characters and their pairs."""
+    word, unspaced = run
+    if unspaced:
+        return [*word, *map("".join, pairwise(word))]
     spaced = f" {word} "
     return [word + "\0", *(spaced[at : at + 3] for at in range(len(word)))]
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from starlace.tables.encoding.block import Block, Setting, fill_hashed
-from starlace.tables.encoding.terms import words_of
+from starlace.tables.encoding.block import LONGEST_TEXT, Setting, TextBlock, fill_hashed
+from starlace.tables.encoding.terms import WORD
 
 
 @dataclass(frozen=True)
-class WordBlock(Block):
+class WordBlock(TextBlock):
     """Unit vectors. `weights` has a row a token: its singular vectors' entries times its idf."""
 
     method = "words"
@@ -27,7 +27,6 @@ class WordBlock(Block):
         fill_hashed(cells.fill_null(""), np.count_nonzero(out, axis=1) == 0, out)
 
     def phrases(self, phrases: pl.Series) -> np.ndarray:
-        """The vectors of some texts, and zeros where no token is known."""
         vectors = _frequencies(phrases, pl.Series(self.tokens, dtype=pl.String), self.trigrams) @ self.weights
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 1e-4)
@@ -35,12 +34,13 @@ class WordBlock(Block):
 
 def _tokens(cells: pl.Series, trigrams: bool) -> pl.DataFrame:
     """A row and a token for each occurrence."""
-    tokens = pl.col("words")
+    tokens = (
+        pl.col("text").str.head(LONGEST_TEXT).str.normalize("NFKC").str.to_lowercase().str.extract_all(WORD)
+    )
     if trigrams:
         spaced = " " + tokens.list.join(" ") + " "
         tokens = pl.concat_list(spaced.str.slice(shift).str.extract_all("...") for shift in range(3))
-    frame = words_of(cells).to_frame("words")
-    return frame.select(token=tokens).with_row_index("row").explode("token").drop_nulls()
+    return cells.to_frame("text").select(token=tokens).with_row_index("row").explode("token").drop_nulls()
 
 
 def _frequencies(cells: pl.Series, known: pl.Series, trigrams: bool) -> Any:

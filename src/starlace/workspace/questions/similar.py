@@ -1,5 +1,6 @@
 """Which rows are like this one?"""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +9,10 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.workspace.core import Core
+from starlace.workspace.labels.recording import as_list
 from starlace.workspace.snapshot import Snapshot, Where
 from starlace.workspace.store.neighbors import as_matrix, duplicate_groups
+from starlace.workspace.store.recipe import free_name
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -51,6 +54,43 @@ class SimilarRows(Core):
                 "distance": distances.ravel(),
             }
         )
+
+    def search_text(self, phrases: str | Iterable[str], k: int = 10, where: Where = None) -> pl.DataFrame:
+        """The rows whose text is nearest to each phrase. Columns of other kinds play no part.
+
+        Args:
+            phrases: One phrase, or several. A warning names any in which no word is known.
+            k: The most rows to give for each.
+            where: A SQL or Polars condition that the rows must meet.
+
+        Returns:
+            The `query`, the row's `id`, its cosine `distance`, and its text columns; nearest first.
+        """
+        from starlace.tables.encoding.search import Texts, search
+
+        phrases = as_list(phrases)
+        for phrase in phrases:
+            if not isinstance(phrase, str) or not phrase.strip():
+                raise InputError(f"A phrase to search for must be some words; got {phrase!r}.")
+        asked = pl.Series([phrase.encode(errors="replace").decode() for phrase in phrases], dtype=pl.String)
+        snapshot = self._now()
+        generation, encoder = snapshot.generation, snapshot.generation.encoder
+        columns = [
+            Texts(block, generation.column(block.column), generation.vectors[:, encoder.spans[block.column]])
+            for block in encoder.text_blocks()
+        ]
+        if not columns:
+            raise InputError(
+                "This workspace has no text column to search. To make a column one, build with"
+                " --kind COLUMN=text (kinds= in Python)."
+            )
+        hits = search(columns, asked, whole("k", k, 1), None if where is None else snapshot.rows_where(where))
+        found = pl.DataFrame(
+            {"query": asked[hits["phrase"]], "id": generation.ids[hits["row"]], "distance": hits["distance"]}
+        )
+        for text in snapshot.frame(list(encoder.text_models), hits["row"].to_numpy(), "shown"):
+            found = found.with_columns(text.alias(free_name(text.name, found.columns)))
+        return found
 
     def neighbor_graph(self) -> "csr_matrix":
         """The distances from each row to its 12 nearest, with rows in the order of `frame()`."""

@@ -13,13 +13,17 @@ from starlace import progress
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
 from starlace.tables.columns import quoted
-from starlace.tables.encoding.block import LONGEST_TEXT, Block, Setting, fill_hashed
+from starlace.tables.encoding.block import LONGEST_TEXT, Setting, TextBlock, fill_hashed
 from starlace.tables.encoding.pretrained.files import Origin
 from starlace.tables.encoding.pretrained.model import INSTALL, Model, is_installed, load
+from starlace.tables.encoding.terms import WORD
+from starlace.tables.text import counted
 
 AUTO, WORDS = "auto", "words"
 DEFAULT = Origin("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
-_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_OTHER_LANGUAGES = (
+    "For other languages, try --text-model sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
+)
 _SAMPLE = 500  # texts, by which a column is judged
 _ENGLISH = 0.72  # the least share of an English text's words that are one token of the default model
 _SPELLED = 0.8  # the least share of words that a model should be able to spell
@@ -38,7 +42,7 @@ def model_name(text_model: StrPath) -> str:
 
 
 @dataclass(frozen=True)
-class ModelBlock(Block):
+class ModelBlock(TextBlock):
     """The model's unit vectors. Only its identity is stored; it is loaded when a text needs it."""
 
     method = "model"
@@ -58,13 +62,13 @@ class ModelBlock(Block):
         some = texts.gather_every(1 + len(texts) // _SAMPLE).str.head(500)
         words = some.str.extract_all(r"[\p{L}\p{M}]+").explode().drop_nulls().to_list()
         if name == AUTO:
-            model = _default_for(column.name, words, len(some))
+            model = None if _are_names(some) else _default_for(column.name, words)
         else:
             model = load(DEFAULT if name == DEFAULT.name else Origin(name))
             if not _reads(model, words):
                 progress.warn(
-                    f"The text model {name} knows few of the words in column {quoted(column.name)}. For"
-                    f" another language, try --text-model {_MULTILINGUAL}, or --text-model words."
+                    f"The text model {name} knows few of the words in column {quoted(column.name)}."
+                    f" {_OTHER_LANGUAGES}"
                 )
         if model is None:
             return None
@@ -93,12 +97,21 @@ class ModelBlock(Block):
             cells = cells.filter(waiting)
             texts = cells.unique(maintain_order=True)
             vectors = self._model.embed(texts.str.head(LONGEST_TEXT).to_list(), threads)
-            fill_hashed(texts, ~vectors.any(axis=1), vectors)
+            unread = ~vectors.any(axis=1)
+            if len(lost := texts.filter(texts.str.contains(r"\p{L}") & pl.Series(unread))):
+                progress.warn(
+                    f"The text model {self.name} cannot read {counted(len(lost), 'text')} of column"
+                    f" {quoted(self.column)}, such as {lost[0][:40]!r}, and takes each as unlike the rest."
+                    f" {_OTHER_LANGUAGES}"
+                )
+            fill_hashed(texts, unread, vectors)
             out[waiting] = vectors[_places(cells, texts)]
 
     def phrases(self, phrases: pl.Series) -> np.ndarray:
-        """The vectors of what is searched for, and zeros where the model knows nothing of it."""
         return self._model.embed(phrases.str.head(LONGEST_TEXT).to_list(), phrases=True)
+
+    def knows(self, words: pl.Series) -> pl.Series:
+        return pl.Series(self._model.pieces(words.to_list()) == 1)
 
     @cached_property
     def _model(self) -> Model:
@@ -116,11 +129,16 @@ class ModelBlock(Block):
         return model
 
 
-def _default_for(column: str, words: list[str], texts: int) -> Model | None:
+def _are_names(texts: pl.Series) -> bool:
+    """Names and codes are alike by their spelling. They have a word or two, or a few with capitals."""
+    words = texts.str.extract_all(WORD).explode().drop_nulls()
+    words = words.filter(words.str.contains(r"^\p{L}"))
+    capitalised = words.str.contains(r"^\p{Lu}").sum()
+    return len(words) < 2.5 * len(texts) or (len(words) < 6 * len(texts) and capitalised > 0.8 * len(words))
+
+
+def _default_for(column: str, words: list[str]) -> Model | None:
     """The default model, where it is at hand and suits these words."""
-    capitalised = sum(word.istitle() for word in words)
-    if len(words) < 2.5 * texts or (len(words) < 6 * texts and capitalised > 0.8 * len(words)):
-        return None  # names and codes are alike by their spelling
     instead = f"Column {quoted(column)} is compared by its words, not their meaning."
     if not is_installed():
         progress.notice(f"{instead} A pretrained model does better: {INSTALL}, and build again.")
@@ -132,16 +150,17 @@ def _default_for(column: str, words: list[str], texts: int) -> Model | None:
         return None
     if not _reads(model, words):
         progress.notice(
-            f"{instead} The default model reads English, and knows few of these words. For other languages,"
-            f" try --text-model {_MULTILINGUAL}."
+            f"{instead} The default model reads English, and knows few of these words. {_OTHER_LANGUAGES}"
         )
         return None
     return model
 
 
 def _reads(model: Model, words: list[str]) -> bool:
-    whole, spelled = model.coverage(words) if words else (1, 1)
-    return whole >= _ENGLISH if model.origin.name == DEFAULT.name else spelled >= _SPELLED
+    pieces = model.pieces(words)
+    if model.origin.name == DEFAULT.name:
+        return bool((pieces == 1).sum() >= _ENGLISH * len(words))
+    return bool((pieces > 0).sum() >= _SPELLED * len(words))
 
 
 def _places(cells: pl.Series, texts: pl.Series) -> np.ndarray:

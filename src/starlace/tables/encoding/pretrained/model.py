@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from functools import lru_cache
 from importlib.util import find_spec
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -74,32 +73,18 @@ class Model:
         self.width: int = self._run([framed]).shape[1]
 
     def embed(self, texts: list[str], threads: int | None = None, phrases: bool = False) -> np.ndarray:
-        """A text longer than the window gets the mean of its parts, and one with no known token zeros."""
-        prompt = self._usage.phrase_prompt if phrases else self._usage.text_prompt
-        opening = self._opening + self._tokens(prompt)
-        room = max(self._usage.window - len(opening) - len(self._closing), 1)
+        """A text longer than the window gets the mean of its parts. One that cannot be read gets zeros."""
+        opening = self._opening + self._tokens(
+            self._usage.phrase_prompt if phrases else self._usage.text_prompt
+        )
         vectors = np.zeros((len(texts), self.width), np.float32)
-        order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+        order = np.argsort([len(text) for text in texts], kind="stable")
 
         def work(start: int, stop: int) -> int:
-            parts, cut = [], 0
-            for row in order[start:stop]:
-                tokens = self._tokens(texts[row])
-                cut += len(tokens) > _MOST_TOKENS
-                if not self._unknown.issuperset(tokens):
-                    parts += [(row, part) for part in _split(tokens[:_MOST_TOKENS], room)]
-            # A batch has parts of one length, so that no padding costs time or changes a sum.
-            parts.sort(key=lambda part: len(part[1]))
-            for length, group in groupby(parts, key=lambda part: len(part[1])):
-                alike, size = list(group), max(_BATCH_TOKENS // length, 1)
-                for at in range(0, len(alike), size):
-                    rows, batch = zip(*alike[at : at + size], strict=True)
-                    pooled = self._run([opening + part + self._closing for part in batch])
-                    np.add.at(vectors, list(rows), pooled)
-            done = order[start:stop]
-            lengths = np.linalg.norm(vectors[done], axis=1, keepdims=True)
-            vectors[done] /= np.where(lengths > 0, lengths, 1)
-            return cut
+            rows = order[start:stop]
+            tokens = [self._tokens(texts[row]) for row in rows]
+            vectors[rows] = self._vectors([ids[:_MOST_TOKENS] for ids in tokens], opening)
+            return sum(len(ids) > _MOST_TOKENS for ids in tokens)
 
         label = "Embedding texts" if len(texts) > 4 * _CHUNK_TEXTS else None
         if cut := sum(run_chunks(work, len(texts), _CHUNK_TEXTS, threads, label)):
@@ -109,16 +94,33 @@ class Model:
             )
         return vectors
 
-    def coverage(self, words: list[str]) -> tuple[float, float]:
-        """The shares of these words that the model has as one token, and that it can spell at all."""
-        spelled = [self._tokens(word) for word in words]
-        known = [tokens for tokens in spelled if self._unknown.isdisjoint(tokens)]
-        return sum(len(tokens) == 1 for tokens in known) / len(words), len(known) / len(words)
+    def pieces(self, words: list[str]) -> np.ndarray:
+        """How many tokens spell each word, and 0 where the model cannot spell it."""
+        return np.array([len(ids) * self._unknown.isdisjoint(ids) for ids in map(self._tokens, words)], int)
 
     def _tokens(self, text: str) -> list[int]:
         text = text.lower() if self._usage.lowercase else text
         # A "[SEP]" in a user's text is text.
         return self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+
+    def _vectors(self, texts: list[list[int]], opening: list[int]) -> np.ndarray:
+        room = max(self._usage.window - len(opening) - len(self._closing), 1)
+        parts: dict[int, list[tuple[int, list[int]]]] = {}
+        for row, tokens in enumerate(texts):
+            # Texts of mostly unknown tokens would all get about the same vector.
+            unknown = sum(token in self._unknown for token in tokens)
+            if unknown < len(tokens) and unknown <= max(len(tokens) / 2, 3):
+                for part in _split(tokens, room):
+                    parts.setdefault(len(part), []).append((row, opening + part + self._closing))
+        sums = np.zeros((len(texts), self.width), np.float32)
+        # A batch has parts of one length, so that no padding costs time or changes a sum.
+        for length, alike in sorted(parts.items()):
+            size = max(_BATCH_TOKENS // length, 1)
+            for at in range(0, len(alike), size):
+                rows, batch = map(list, zip(*alike[at : at + size], strict=True))
+                np.add.at(sums, rows, self._run(batch))
+        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+        return sums / np.where(lengths > 0, lengths, 1)
 
     def _run(self, batch: list[list[int]]) -> np.ndarray:
         ids = np.array(batch, np.int64)

@@ -1,0 +1,75 @@
+"""The rows whose text is nearest to a phrase."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from starlace import progress
+from starlace.kernels.pool import single_blas
+from starlace.tables.encoding.block import TextBlock
+from starlace.tables.encoding.terms import TermBlock, words_of
+
+_SHORTLIST = 1_000  # rows, beyond those asked for, that the built-in encoding ranks by their exact TF-IDF
+_MOST_COSINES = 1 << 24  # held at once
+_ALIKE = 0.35  # the least cosine of a hit, where no word of the phrase is known
+
+
+class Texts(NamedTuple):
+    """A text column, with its block and its part of the rows' vectors."""
+
+    block: TextBlock
+    cells: pl.Series
+    vectors: np.ndarray
+
+
+def search(columns: list[Texts], phrases: pl.Series, k: int, only: np.ndarray | None) -> pl.DataFrame:
+    """The `phrase` (its place), `row` and cosine `distance` of each hit. A row's nearest column counts."""
+    hits = pl.concat(hit for column in columns for hit in _hits(column, phrases, k, only))
+    hits = hits.sort("phrase", "cosine", "row", descending=[False, True, False])
+    hits = hits.unique(["phrase", "row"], keep="first", maintain_order=True)
+    hits = hits.filter(pl.int_range(pl.len()).over("phrase") < k)
+    if unknown := _unknown(columns, phrases, hits):
+        hits = hits.filter(~pl.col("phrase").is_in(unknown) | (pl.col("cosine") >= _ALIKE))
+        named = ", ".join(repr(phrase[:80]) for phrase in phrases[unknown[:5]])
+        others = f" or {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
+        progress.warn(f"No word is known in {named}{others}, so only a close spelling can match.")
+    return hits.select("phrase", "row", distance=(1 - pl.col("cosine")).clip(0))
+
+
+def _hits(column: Texts, phrases: pl.Series, k: int, only: np.ndarray | None) -> Iterator[pl.DataFrame]:
+    """Scan the column's own dimensions, which the index of whole rows cannot do."""
+    block, cells, vectors = column
+    rows = cells.is_not_null().arg_true().to_numpy()
+    rows = rows if only is None else np.intersect1d(rows, only)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[rows]  # under cosine, the index scales rows
+    count = min(k + _SHORTLIST if isinstance(block, TermBlock) else k, len(rows))
+    step = max(_MOST_COSINES // len(cells), 1)
+    for start in range(0, len(phrases) or 1, step):
+        wanted = block.phrases(phrases.slice(start, step))
+        read = start + np.flatnonzero(wanted.any(axis=1))
+        with single_blas():
+            cosines = (wanted[read - start] @ vectors.T)[:, rows] / lengths
+        best = np.argpartition(-cosines, count - 1, axis=1)[:, :count] if count else cosines.astype(int)
+        cosines = np.take_along_axis(cosines, best, axis=1)
+        if isinstance(block, TermBlock) and best.size:
+            listed, places = np.unique(rows[best], return_inverse=True)
+            exact = (block.tfidf(phrases[read]) @ block.tfidf(cells[listed]).T).toarray()
+            cosines = np.take_along_axis(exact, places.reshape(best.shape), axis=1)
+        hits = pl.DataFrame(
+            {"phrase": read.repeat(count), "row": rows[best].ravel(), "cosine": cosines.ravel()}
+        )
+        yield hits.filter(pl.col("cosine") > 0) if isinstance(block, TermBlock) else hits
+
+
+def _unknown(columns: list[Texts], phrases: pl.Series, hits: pl.DataFrame) -> list[int]:
+    """The phrases of which no word is in the table, nor in a model's vocabulary."""
+    left = pl.DataFrame({"words": words_of(phrases)}).with_row_index("phrase")
+    for rows, column in product((hits["row"].unique(), slice(None)), columns):  # the hits mostly settle it
+        if len(words := left["words"].explode().drop_nulls().unique()):
+            seen = words_of(column.cells[rows].unique()).explode().drop_nulls()
+            known = words.filter(words.is_in(seen.implode()) | column.block.knows(words))
+            left = left.filter(~pl.col("words").list.eval(pl.element().is_in(known.implode())).list.any())
+    return left["phrase"].to_list()
