@@ -62,10 +62,10 @@ def test_conditions_and_blank_cells(workspace):
 
 def test_a_phrase_with_no_known_word(workspace):
     with pytest.warns(
-        UserWarning, match=r"No word is known in 'zebra crossing', '\?!', 'passwords accounts',"
+        UserWarning, match=r"No word is known in 'zebra crossing', '\?!', 'pasword',"
     ):
-        found = workspace.search_text(["zebra crossing", "card", "?!", "passwords accounts"], 1)
-    assert found["query"].to_list() == ["card", "passwords accounts"] and "password" in found["note"][1]
+        found = workspace.search_text(["zebra crossing", "card", "?!", "pasword"], 1)
+    assert found["query"].to_list() == ["card", "pasword"] and "password" in found["note"][1]
     for phrase in (" ", None, [7]):
         with pytest.raises(InputError, match="some words"):
             workspace.search_text(phrase)

@@ -1,6 +1,7 @@
 """The rows whose text is nearest to a phrase."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from itertools import product
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from starlace.tables.encoding.terms import TermBlock, words_of
 
 _SHORTLIST = 1_000  # rows, beyond those asked for, that the built-in encoding ranks by their exact TF-IDF
 _MOST_COSINES = 1 << 24  # held at once
-_ALIKE = 0.35  # the least cosine of a hit, where no word of the phrase is known
+_CLOSE = 0.8  # how much of two words must match, for one to be a misspelling of the other
 
 
 class Texts(NamedTuple):
@@ -32,8 +33,10 @@ def search(columns: list[Texts], phrases: pl.Series, k: int, only: np.ndarray | 
     hits = hits.unique(["phrase", "row"], keep="first", maintain_order=True)
     hits = hits.filter(pl.int_range(pl.len()).over("phrase") < k)
     if unknown := _unknown(columns, phrases, hits):
-        hits = hits.filter(~pl.col("phrase").is_in(unknown) | (pl.col("cosine") >= _ALIKE))
-        named = ", ".join(repr(phrase[:80]) for phrase in phrases[unknown[:5]])
+        pairs = hits.select("phrase", "row").iter_rows()
+        kept = [n not in unknown or _misspells(phrases[n], columns, row) for n, row in pairs]
+        hits = hits.filter(pl.Series(kept, dtype=pl.Boolean))
+        named = ", ".join(repr(phrase[:80]) for phrase in phrases[sorted(unknown)[:5]])
         others = f" or {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
         progress.warn(f"No word is known in {named}{others}, so only a close spelling can match.")
     return hits.select("phrase", "row", distance=(1 - pl.col("cosine")).clip(0))
@@ -64,7 +67,7 @@ def _hits(column: Texts, phrases: pl.Series, k: int, only: np.ndarray | None) ->
         yield hits.filter(pl.col("cosine") > 0) if isinstance(block, TermBlock) else hits
 
 
-def _unknown(columns: list[Texts], phrases: pl.Series, hits: pl.DataFrame) -> list[int]:
+def _unknown(columns: list[Texts], phrases: pl.Series, hits: pl.DataFrame) -> set[int]:
     """The phrases of which no word is in the table, nor in a model's vocabulary."""
     left = pl.DataFrame({"words": words_of(phrases)}).with_row_index("phrase")
     for rows, column in product((hits["row"].unique(), slice(None)), columns):  # the hits mostly settle it
@@ -72,4 +75,9 @@ def _unknown(columns: list[Texts], phrases: pl.Series, hits: pl.DataFrame) -> li
             seen = words_of(column.cells[rows].unique()).explode().drop_nulls()
             known = words.filter(words.is_in(seen.implode()) | column.block.knows(words))
             left = left.filter(~pl.col("words").list.eval(pl.element().is_in(known.implode())).list.any())
-    return left["phrase"].to_list()
+    return set(left["phrase"])
+
+
+def _misspells(phrase: str, columns: list[Texts], row: int) -> bool:
+    asked, *texts = words_of(pl.Series([phrase, *(column.cells[row] for column in columns)])).to_list()
+    return any(get_close_matches(word, text, 1, _CLOSE) for word, text in product(asked, texts))

@@ -111,7 +111,8 @@ class ModelBlock(TextBlock):
         return self._model.embed(phrases.str.head(LONGEST_TEXT).to_list(), phrases=True)
 
     def knows(self, words: pl.Series) -> pl.Series:
-        return pl.Series(self._model.pieces(words.to_list()) == 1)
+        pieces = pl.Series(self._model.pieces(words.to_list()))
+        return (pieces > 0) & (pieces <= (words.str.len_chars() // 3).clip(1))  # gibberish takes more pieces
 
     @cached_property
     def _model(self) -> Model:
