@@ -48,7 +48,8 @@ class Entities(NamedTuple):
     @classmethod
     def of(cls, rows: pl.DataFrame, kinds: Mapping[str, str]) -> "Entities":
         """`kinds` gives each entity column's kind."""
-        ids, codes = {}, {}
+        ids: dict[str, pl.Series] = {}
+        codes: dict[str, np.ndarray] = {}
         for kind in dict.fromkeys(kinds.values()):
             columns = [entity_ids(rows[name]) for name in kinds if kinds[name] == kind]
             by_row = np.arange(len(columns) * rows.height).reshape(len(columns), -1).T.ravel()

@@ -47,7 +47,9 @@ class Clock(NamedTuple):
         return _WINDOWS[window] if self.per_second else "step" if window == 1 else f"{window:.0f} steps"
 
     def duration(self, length: float) -> str:
-        units = {DAY: "day", HOUR: "hour", MINUTE: "minute", 1: "second"} if self.per_second else {1: "step"}
+        units = (
+            {size: _WINDOWS[size] for size in (DAY, HOUR, MINUTE, 1)} if self.per_second else {1.0: "step"}
+        )
         size = next((size for size in units if length >= 2 * size), 1)
         count = f"{length / size:,.0f}" if length >= 10 * size else f"{length / size:.2g}"
         return f"{count} {units[size]}{'' if count == '1' else 's'}"

@@ -98,7 +98,7 @@ def load_labeler(generation: Generation, threads: int | None) -> "Labeler":
 
     path = generation.cache_path(_CACHE)
     with suppress(OSError, InputError):
-        return Labeler.load(path, generation.vectors, threads=threads)
+        return Labeler.load(path, generation.vectors, entities=generation.entity_codes, threads=threads)
     links = generation.links([SOURCE, TARGET])
     edges = None if links is None else links.to_numpy()
     neighbors = as_matrix(euclidean(generation, nearest_rows(generation, threads)))
@@ -108,6 +108,7 @@ def load_labeler(generation: Generation, threads: int | None) -> "Labeler":
         seed=generation.recipe.seed,
         widths=widths_of(generation.encoder),
         neighbors=neighbors,
+        entities=generation.entity_codes,
         threads=threads,
     )
     with suppress(OSError):

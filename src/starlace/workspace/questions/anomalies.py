@@ -9,8 +9,7 @@ from starlace.workspace.building import scores
 from starlace.workspace.core import Core
 from starlace.workspace.labels import recording
 from starlace.workspace.questions.similar import nearest_to, whole
-from starlace.workspace.snapshot import Snapshot, Where
-from starlace.workspace.store.neighbors import NEIGHBORS
+from starlace.workspace.snapshot import Where
 
 if TYPE_CHECKING:
     from starlace.anomalies import Rule
@@ -65,7 +64,8 @@ class Anomalies(Core):
         was_flagged = flags.gather(known_rows(generation, given)).fill_null(False)
         rules = [str(rule) for rule in scores.explain(generation, given.filter(flagged))]
         vectors = generation.encoder.transform(given)
-        nearest, distances = nearest_to(snapshot, vectors, NEIGHBORS, None)
+        nearest, distances = nearest_to(snapshot, vectors, 1, None)
+        label, confidence = snapshot.predictions.of_new(vectors, generation.entity_codes_of(given))
         return pl.DataFrame(
             {
                 "id": pl.int_range(given.height, eager=True)
@@ -79,26 +79,7 @@ class Anomalies(Core):
                 ),
                 "nearest": generation.ids[nearest[:, 0]],
                 "distance": distances[:, 0],
-                **_vote(snapshot, nearest).to_dict(),
+                "predicted_label": label,
+                "confidence": confidence,
             }
         )
-
-
-def _vote(snapshot: Snapshot, nearest: np.ndarray) -> pl.DataFrame:
-    """A label for each new row, from its nearest rows' predictions, weighted by confidence over rank."""
-    size, width = nearest.shape
-    voters, places = np.unique(nearest, return_inverse=True)
-    labels, confidence = (column[places.ravel()] for column in snapshot.predictions.of(voters))
-    weights = 1 / np.arange(1, width + 1)
-    votes = {
-        "row": np.arange(size).repeat(width),
-        "label": labels,
-        "share": confidence * pl.Series(np.tile(weights, size)),
-    }
-    totals = pl.DataFrame(votes).group_by("row", "label").agg(pl.col("share").sum() / weights.sum())
-    best = totals.sort("row", "share", "label", descending=[False, True, False]).unique(
-        "row", keep="first", maintain_order=True
-    )
-    return best.select(
-        predicted_label="label", confidence=pl.when(pl.col("label").is_not_null()).then("share")
-    )
