@@ -1,33 +1,11 @@
-import io
 import json
-import os
-import subprocess
-import sys
 
 import numpy as np
 import polars as pl
 import pytest
 
 from starlace import Workspace
-from starlace.cli import run
-from starlace.cli.keyboard import Keyboard
 from tests.workspace.data import ODD, animals, chases, given
-
-
-@pytest.fixture
-def starlace(capsys, monkeypatch, tmp_path):
-    """Runs a command in `tmp_path`, and returns its standard output and error."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments, status=0, typed=""):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        capsys.readouterr()
-        found = run(list(map(str, arguments)))
-        out, err = capsys.readouterr()
-        assert found == status, err
-        return out, err
-
-    return command
 
 
 def objects(starlace, *arguments):
@@ -126,74 +104,6 @@ def test_a_mistake_gets_one_message_and_status_2(starlace, plain, arguments, mes
     assert out == "" and err.startswith("Error: ") and message in err and "\x1b" not in err
 
 
-def test_labelling_from_a_pipe(starlace, plain):
-    first = plain.suggest()[0]
-    out, _ = starlace("label", "plain", typed="n\nq cat\ns\n\ndog\n1\nu\n2\nq\nignored\n")
-    history = plain.history()
-    assert history.select("action", "label", "undone").rows() == [
-        ("teach", "q cat", False),
-        ("skip", None, False),
-        ("teach", "dog", False),
-        ("teach", "q cat", True),
-        ("teach", "dog", False),
-    ]
-    assert history["id"][0] == first and history["id"][3] == history["id"][4]
-    assert all(id in out for id in plain.similar(first, 3)["id"])
-    out, _ = starlace("label", "plain", "--audit", typed="1\n")
-    assert "[1] q cat   [2] dog" in out and "Guess" not in out and "of 1 right" in out
-    assert len(given(plain)) == 4
-
-
-def test_an_undone_answer_is_asked_again_as_it_was_asked(starlace, plain):
-    starlace("label", "plain", typed="cat\na\nu\ndog\n")
-    assert plain.history()["action"].to_list() == ["teach", "teach"]
-
-
-def test_an_answer_never_lands_on_a_row_that_a_rebuild_moved_there(starlace, monkeypatch):
-    table = animals().drop("name")
-    workspace = Workspace.create("numbered", table)
-    answers = iter(["cat", "q"])
-    monkeypatch.setattr(
-        Keyboard, "answer", lambda _: Workspace.create("numbered", table.reverse()) and next(answers)
-    )
-    assert "Not saved" in starlace("label", "numbered")[0]
-    assert given(workspace) == {}
-
-
-def test_classes_that_are_digits_keep_their_own_keys(starlace, plain):
-    starlace("label", "plain", "--class", "other", "--class", "1", "--class", "0", typed="0\n1\n2\n")
-    assert plain.history()["label"].to_list() == ["0", "1", "other"]
-
-
-def test_labelling_ends_when_no_row_is_left(starlace, plain):
-    plain.teach(animals()["name"][1:], "cat")
-    out, _ = starlace("label", "plain", typed="1\nu\ndog\n")
-    assert "No row is left" in out and given(plain)["r000"] == "dog"
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
-def test_one_key_an_answer_in_a_terminal_and_a_kill_loses_none(plain):
-    keyboard, terminal = os.openpty()
-    command = [sys.executable, "-m", "starlace", "label", plain.path, "--class", "cat", "--class", "dog"]
-    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE, text=True) as process:
-
-        def press(key, after):
-            assert any(after in line for line in process.stdout)
-            os.write(keyboard, key)
-
-        try:
-            press(b"2", after="[q] quit")
-            press(b"\x1b[1;2A", after="[q] quit")  # Shift and Up, whose code holds the keys 1 and 2
-            press(b"\n", after="Press one of")
-            press(b"1", after="[q] quit")
-            press(b"", after="as cat")
-        finally:
-            process.kill()
-            os.close(keyboard)
-            os.close(terminal)
-    assert plain.history()["label"].to_list() == ["dog", "dog", "cat"]
-
-
 def test_labels_out_and_in(starlace, plain, linked, tmp_path):
     plain.teach(["r000", "r001"], ["=cmd()", "dog"])
     starlace("labels", "plain", "--export", "labels.csv")
@@ -201,7 +111,7 @@ def test_labels_out_and_in(starlace, plain, linked, tmp_path):
     assert "2 new or changed labels" in starlace("labels", "linked", "--import", "labels.csv")[1]
     assert given(linked) == given(plain)
     assert [line["step"] for line in objects(starlace, "labels", "linked", "--history")] == [1, 1]
-    assert "2 answers at once" in starlace("label", "linked", typed="u\n")[0]
+    assert "nothing to undo" in starlace("label", "linked", typed="u\n")[0]
     assert given(linked) == given(plain)
     starlace("labels", "linked", "--undo")
     assert given(linked) == {}

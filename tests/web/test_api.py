@@ -76,12 +76,12 @@ def test_labels_are_stored_and_taken_back(api, workspace):
     assert api.get("/labels/next").json()["id"] != asked
 
 
-def test_undo_leaves_a_batch_alone(api, workspace):
+def test_undo_leaves_the_answers_of_others_alone(api, workspace):
     assert api.post("/labels/undo").json() == {"ids": []}
     workspace.teach(IDS[:40], "imported")
     api.post("/labels/teach", json={"id": "007", "label": "corrected"})
     assert api.post("/labels/undo").json() == {"ids": ["007"]}
-    assert "40 answers at once" in api.post("/labels/undo").json()["message"]
+    assert api.post("/labels/undo").json() == {"ids": []}
     assert workspace.labels()["label"].to_list() == ["imported"] * 40
 
 

@@ -65,7 +65,9 @@ def test_undo_takes_ones_own_answer_before_anothers(plain):
     plain.teach("r000", "mine")
     Workspace.open(plain.path).teach("r001", "theirs")
     assert plain.undo() == ["r000"]
+    assert plain.undo() == []
     assert given(plain) == {"r001": "theirs"}
+    assert Workspace.open(plain.path).undo() == ["r001"]
 
 
 def test_answers_lie_over_the_tables_labels(tmp_path):
@@ -234,3 +236,7 @@ def test_a_label_file_of_format_1_opens(plain):
         )
     assert given(plain) == {"r000": "cat", "r001": "dog"}
     assert plain.accuracy().asked == 1
+    assert plain.labels()["audit_guess"].to_list() == [None, None]
+    assert plain.class_keys() == {"cat": "1", "dog": "2"}
+    plain.rename_class("dog", "wolf", who="ann")
+    assert given(Workspace.open(plain.path)) == {"r000": "cat", "r001": "wolf"}

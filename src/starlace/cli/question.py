@@ -17,7 +17,7 @@ _OTHER_LINES = 10  # the heading, the labels, the guess and the keys
 _LONGEST_TEXT = 1_000
 
 
-def print_question(workspace: "Workspace", id: Any, blind: bool) -> str | None:
+def print_question(workspace: "Workspace", id: Any, blind: bool, reviewing: bool) -> str | None:
     """Print the row, and return the model's guess. An audit is `blind`: it shows no guess and no labels."""
     recipe, screen = workspace.recipe, shutil.get_terminal_size()
     names = recipe.names
@@ -40,6 +40,11 @@ def print_question(workspace: "Workspace", id: Any, blind: bool) -> str | None:
         if recipe.kinds.get(name) == Kind.TEXT and cell(rows[name][0]) != cell(rows[name][0], width):
             print(f"{cell(name)}: {cell(rows[name][0], _LONGEST_TEXT)}")
     if blind:
+        return None
+    if reviewing:
+        for _, label, other, score in workspace.suspect_labels(len(workspace)).filter(id=id).iter_rows():
+            print(f"Labelled {cell(label)}, but it looks like {cell(other)} (suspicion {score:.0%})")
+            return str(other)
         return None
     guess, confidence = workspace.frame([names.predicted_label, names.confidence], [id]).row(0)
     if guess is not None:

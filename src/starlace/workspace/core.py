@@ -256,18 +256,6 @@ class Core:
             links = links.filter((links[SOURCE] == row) | (links[TARGET] == row))
         return now.with_ids(links)
 
-    def export(self, path: StrPath, ids: Any = None) -> None:
-        """Write `frame(view="typed")` to a file.
-
-        Args:
-            path: The file. The end of its name gives the format.
-            ids: The rows to write; by default, all.
-        """
-        from starlace.tables import write_table
-
-        self._folder.check_outside(path)
-        write_table(self.frame(ids=ids, view="typed"), path)
-
     def cached(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """Keep an array that follows from the rows, such as a layout, until the next build or append."""
         if not re.fullmatch(r"[a-z0-9_-]{1,64}", name):

@@ -1,12 +1,12 @@
 """`Workspace`, the one public class here: the core, and the methods of each question."""
 
 from starlace.workspace.questions.anomalies import Anomalies
-from starlace.workspace.questions.labeling import Labeling
+from starlace.workspace.questions.classes import Classes
 from starlace.workspace.questions.patterns import Patterns
 from starlace.workspace.questions.similar import SimilarRows
 
 
-class Workspace(SimilarRows, Anomalies, Patterns, Labeling):
+class Workspace(SimilarRows, Anomalies, Patterns, Classes):
     """A table, its links, the models fitted to them and its labels, kept in a folder.
 
     Threads may share one object, and processes one folder: each call sees the latest build and every answer

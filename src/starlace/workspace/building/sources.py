@@ -19,13 +19,13 @@ from starlace.tables.columns import find_column, folded, usual_column
 from starlace.workspace.building import ends, logs, roles
 from starlace.workspace.building.edges import load_edges, open_graph, rows_of_edges
 from starlace.workspace.building.links import place_edges
+from starlace.workspace.labels.exports import results_among
 from starlace.workspace.store.cells import kept_cells
 from starlace.workspace.store.journal import By, Keying
 from starlace.workspace.store.keys import as_text, whole_if_all
 from starlace.workspace.store.recipe import LinkRecipe, Names, Recipe, Source, free_name
 
 _MOST_AVERAGED = 32  # with more number columns than this, none gets a mean over linked rows
-_RESULTS = ("anomaly_score", "anomaly_flag", "predicted_label", "confidence")
 _SHARED_READING = ("decimal", "day_first", "encoding")  # the reading options that hold for the edges too
 
 
@@ -169,7 +169,7 @@ def _read_rows(table: Any, request: Request, shared: bool) -> Table:
         kinds=lambda columns: own(columns).kinds,
         ids=as_typed,
         spare=lambda columns: [find_column(name, columns) for name in own(columns).ignore],
-        ignore=lambda columns: _RESULTS if set(_RESULTS) <= set(columns) else (),  # it is one of our exports
+        ignore=results_among,
         **request.reading,
     )
     if not read.frame.height:

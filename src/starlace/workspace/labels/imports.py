@@ -8,6 +8,7 @@ from starlace import progress
 from starlace.errors import InputError
 from starlace.workspace.building.sources import load_table
 from starlace.workspace.labels.answers import Answers
+from starlace.workspace.labels.exports import GUESS, IN_AUDIT, ours
 from starlace.workspace.labels.recording import classes, commit, label_text
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Action, By, Keying
@@ -16,25 +17,31 @@ from starlace.workspace.store.recipe import Recipe
 _CONTENT_KEY = "^[0-9a-f]{32}$"
 
 
-def import_labels(answers: Answers, source: Any) -> tuple[int | None, int]:
+def import_labels(answers: Answers, source: Any, who: str | None) -> tuple[int | None, int]:
     """Commit a table of ids and labels as one step. Return the step, and how many labels it changed."""
     generation = answers.generation
     table = _read(source, answers.generation.recipe).drop_nulls("label")
-    table = table.with_columns(_as_spelt(table["label"], classes(answers)), row=_rows(generation, table))
+    given = answers.current()
+    known = classes(answers, given)
+    labels = _as_spelt(table["label"], known)
+    guesses = _as_spelt(table["guess"], [*known, *labels.unique()])
+    table = table.with_columns(labels, guesses, row=_rows(generation, table))
     table = table.drop_nulls("row")
     table = table.with_columns(key=generation.own_keys[table["row"]])
     table = table.unique(["key", "label"], keep="first", maintain_order=True)
     if (clashing := table.filter(pl.col("key").is_duplicated())).height:
         id = generation.ids[clashing["row"][0]]
         raise InputError(f"The row with id {id!r} is given two labels. Keep one.")
-    table = table.filter(table["label"].ne_missing(answers.current().labels[table["row"]]))
-    actions = [Action.AUDIT if origin == Action.AUDIT else Action.TEACH for origin in table["origin"]]
-    texts: list[str | None] = [label_text(label) for label in table["label"]]
-    return commit(answers, table["row"].to_numpy(), actions, texts), table.height
+    joins_audit = table["audited"] & ~table["row"].is_in(given.audits["row"].implode())
+    table = table.filter(table["label"].ne_missing(given.labels[table["row"]]) | joins_audit)
+    actions = [Action.AUDIT if audited else Action.TEACH for audited in table["audited"]]
+    texts = [label_text(label) for label in table["label"]]
+    step = commit(answers, table["row"].to_numpy(), actions, who, texts, table["guess"].to_list())
+    return step, table.height
 
 
 def _read(source: Any, recipe: Recipe) -> pl.DataFrame:
-    """The columns `id`, `label`, `origin` and `key`, as text. The last two may be empty."""
+    """The columns `id`, `label`, `key` and `guess` as text, which may be empty, and `audited`."""
     frame = load_table(source, ids=lambda columns: columns).frame
     spelt = {name.casefold(): name for name in frame.columns}
 
@@ -49,7 +56,10 @@ def _read(source: Any, recipe: Recipe) -> pl.DataFrame:
         raise InputError(f"Labels need the columns {recipe.names.id!r} and 'label', but there are: {found}.")
     empty = pl.Series(dtype=pl.String).extend_constant(None, frame.height)
     names = {"id": id, "label": label, "origin": first("origin"), "key": first("key")}
-    return pl.DataFrame({role: empty if name is None else frame[name] for role, name in names.items()})
+    names |= {"audited": ours(IN_AUDIT, frame.columns), "guess": ours(GUESS, frame.columns)}
+    table = pl.DataFrame({role: empty if name is None else frame[name] for role, name in names.items()})
+    is_marked = pl.col("audited").str.to_lowercase().is_in(["true", "1", "1.0", "yes"])
+    return table.with_columns(audited=(is_marked | (pl.col("origin") == Action.AUDIT.value)).fill_null(False))
 
 
 def _rows(generation: Generation, table: pl.DataFrame) -> pl.Series:
@@ -78,5 +88,5 @@ def _rows_with(wanted: pl.Series, keys: pl.Series) -> pl.Series:
 def _as_spelt(labels: pl.Series, known: list[str]) -> pl.Series:
     """Spreadsheets and pandas save true as TRUE and 1 as 1.0, which must not become new classes."""
     spellings = {name.casefold(): name for name in known}
-    new = set(labels.unique()) - set(known)
+    new = set(labels.drop_nulls().unique()) - set(known)
     return labels.replace({name: spellings.get(name.casefold().removesuffix(".0"), name) for name in new})
