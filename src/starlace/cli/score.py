@@ -1,18 +1,33 @@
 """`starlace score`."""
 
+from typing import Annotated
+
+import typer
+
+from starlace import progress
 from starlace.cli.options import Edges, Folder, NewRows, OutputFormat, Threads
-from starlace.cli.output import Format, show
+from starlace.cli.output import Format, counted, show
+from starlace.errors import InputError
 
 
 def score(
     folder: Folder,
     table: NewRows = None,
     edges: Edges = None,
+    links: Annotated[bool, typer.Option("--links", help="Score the new links instead of the rows.")] = False,
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
     """Score new rows against a workspace, without adding them."""
     from starlace.workspace import Workspace
 
-    scored = Workspace.open(folder, threads=threads).score(table, edges)
+    workspace = Workspace.open(folder, threads=threads)
+    if links:
+        if edges is None:
+            raise InputError("--links scores new links. Give them with --edges FILE.")
+        show(workspace.score_links(edges, table), format)
+        return
+    scored = workspace.score(table, edges)
     show(scored.drop("rule").hstack([scored["rule"]]), format)  # the long column goes last
+    flagged, new = scored["flagged"].sum(), counted(int(scored["new_alert"].sum()), "new alert")
+    progress.notice(f"Flagged {flagged:,} of {counted(scored.height, 'row')}: {new}.")

@@ -21,7 +21,8 @@ def plan_links(
     windows = choose_windows(clock, clock.read(links)) if clock else [0.0]
     amount = find_amount(links, [name for name in free if not (clock and name in clock.columns)])
     flows = [(source, target)] if directed else []
-    return Log.plan(clock, {source: "node", target: "node"}, amount, windows, flows)
+    log = Log.plan(clock, {source: "node", target: "node"}, amount, windows, flows)
+    return log.beside(links.columns)
 
 
 def link_history(log: Log, links: pl.DataFrame, directed: bool, threads: int | None) -> list[pl.Series]:

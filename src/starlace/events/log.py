@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -113,6 +113,16 @@ class Log:
             feature = Feature("", *parts)
             log.features.append(feature._replace(name=re.sub(r"\W+", "_", log._words(feature, 0))))
         return log
+
+    def beside(self, columns: Collection[str]) -> "Log":
+        """The log with features whose names differ from these and from each other, letter case aside."""
+        taken, features = {name.casefold() for name in columns}, []
+        for feature in self.features:
+            while feature.name.casefold() in taken:
+                feature = feature._replace(name=f"starlace_{feature.name}")
+            taken.add(feature.name.casefold())
+            features.append(feature)
+        return replace(self, features=features)
 
     @property
     def columns(self) -> list[str]:

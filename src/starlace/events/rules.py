@@ -26,18 +26,25 @@ class EventRule(Rule):
 
 
 def event_rules(
-    scorer: EventScorer,
-    events: pl.DataFrame,
-    own_scores: np.ndarray,
-    own_rules: list[Rule],
-    past: pl.DataFrame,
-    flags: pl.Series,
+    scorer: EventScorer, events: pl.DataFrame, own_scores: np.ndarray, own_rules: list[Rule]
 ) -> list[Rule]:
-    """A rule for each event, given the detector's. Matches are counted in `past`, whose `flags` these are."""
-    stride = past.height // _MOST_COUNTED + 1
-    past, normal = past.gather_every(stride), ~flags.gather_every(stride)
+    """A rule for each event, given the detector's scores and rules for the events' own values."""
     parts = zip(events.iter_rows(named=True), scorer.reasons(events, own_scores), own_rules, strict=True)
-    return [_counted(_rule(scorer.log, *part), past, normal) for part in parts]
+    return [_rule(scorer.log, *part) for part in parts]
+
+
+def counted_in(rules: list[Rule], events: pl.DataFrame, flags: pl.Series) -> list[Rule]:
+    """The rules, with the matches of those about history counted among these events."""
+    stride = events.height // _MOST_COUNTED + 1
+    events, normal = events.gather_every(stride), ~flags.gather_every(stride)
+
+    def counted(rule: Rule) -> Rule:
+        meets = events.select(rule.to_polars()).to_series()
+        return replace(
+            rule, matches=int(meets.sum()), normal_matches=int((meets & normal).sum()), out_of=len(meets)
+        )
+
+    return [counted(rule) if isinstance(rule, EventRule) else rule for rule in rules]
 
 
 def _rule(log: Log, event: dict[str, Any], reasons: list[Feature | None], own: Rule) -> Rule:
@@ -89,10 +96,3 @@ def _condition(feature: Feature, value: float) -> Condition:
     if feature.measure == Measure.GAP:
         return Condition(feature.name, "<", float(f"{1.1 * value:.2g}") or 1e-6)
     return Condition(feature.name, ">" if value > 0 else "<", float(f"{0.99 * value:.3g}"))
-
-
-def _counted(rule: Rule, events: pl.DataFrame, normal: pl.Series) -> Rule:
-    if not isinstance(rule, EventRule):
-        return rule
-    meets = events.select(rule.to_polars()).to_series()
-    return replace(rule, matches=meets.sum(), normal_matches=(meets & normal).sum(), out_of=events.height)

@@ -6,7 +6,7 @@ from starlace.workspace.questions.patterns import Patterns
 from starlace.workspace.questions.similar import SimilarRows
 
 
-class Workspace(SimilarRows, Anomalies, Patterns, Classes):
+class Workspace(SimilarRows, Anomalies, LinkAnomalies, Entities, Patterns, Classes):
     """A table, its links, the models fitted to them and its labels, kept in a folder.
 
     Threads may share one object, and processes one folder: each call sees the latest build and every answer

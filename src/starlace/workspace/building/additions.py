@@ -58,6 +58,16 @@ def trial_rows(generation: Generation, table: Any, edges: Any, threads: int | No
     return given.hstack([rows[name][places] for name in recipe.derived])
 
 
+def trial_links(generation: Generation, table: Any, edges: Any) -> tuple[pl.Series, pl.DataFrame]:
+    """The ids of all rows, and the links with the new ones after them."""
+    id = generation.recipe.names.id
+    table, edges = open_added_graph(generation, table, edges)
+    given, _ = _read_rows(generation, table, edges)
+    _, rows, links, _ = _extended(generation, given.filter(generation.find(given[id]).is_null()), edges, None)
+    assert links is not None
+    return rows[id], links
+
+
 def write_appended(
     path: Path, generation: Generation, table: Any, edges: Any, threads: int | None, allow_repeats: bool
 ) -> None:

@@ -1,7 +1,6 @@
 """Takes a table as a log of events, and measures each event's history."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 import polars as pl
 
@@ -16,7 +15,7 @@ from starlace.tables.columns import find_column
 from starlace.tables.text import counted
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.keys import as_text, whole_if_all, whole_numbers
-from starlace.workspace.store.recipe import Recipe, free_name
+from starlace.workspace.store.recipe import Recipe
 
 
 def as_log(
@@ -49,8 +48,7 @@ def as_log(
     codes = [name for name in log.entities if read.kinds[name] not in (Kind.ID, Kind.CATEGORY)]
     read = _retyped(read, codes, Kind.ID, "ids that recur")
     read = read._replace(frame=read.frame.with_columns(whole_if_all(read.frame[name]) for name in codes))
-    features = [feature._replace(name=free_name(feature.name, read.kinds)) for feature in log.features]
-    return read, replace(log, features=features)
+    return read, log.beside(read.kinds)
 
 
 def unencoded(log: Log, rows: pl.DataFrame) -> list[str]:

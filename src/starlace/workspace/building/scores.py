@@ -45,11 +45,12 @@ def explain(generation: Generation, features: pl.DataFrame) -> "list[Rule]":
         return []
     rules = _own_rules(generation, features)
     if scorer := generation.event_scorer:
-        from starlace.events.rules import event_rules
+        from starlace.events.rules import counted_in, event_rules
 
         past = pl.DataFrame(generation.columns(generation.recipe.features))
         flags = generation.column(generation.recipe.names.anomaly_flag)
-        return event_rules(scorer, features, _own_scores(generation, features, 1), rules, past, flags)
+        rules = event_rules(scorer, features, _own_scores(generation, features, 1), rules)
+        return counted_in(rules, past, flags)
     return rules
 
 

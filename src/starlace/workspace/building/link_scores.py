@@ -1,0 +1,136 @@
+"""Scores, flags and rules for links. They are worked out when first asked for, and kept on disk."""
+
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from starlace.errors import InputError
+from starlace.events.links import link_history, plan_links
+from starlace.graphs.names import TYPES
+from starlace.tables import Kind
+from starlace.tables.columns import usual_column
+from starlace.workspace.store.generation import Arrays, Generation
+from starlace.workspace.store.recipe import free_name
+
+if TYPE_CHECKING:
+    from starlace.anomalies import Detector
+    from starlace.events.log import Log
+    from starlace.events.scoring import EventScorer
+
+
+class LinkScores:
+    """The models learn from the links of the last build alone, so an append leaves them as they were."""
+
+    def __init__(self, generation: Generation, threads: int | None) -> None:
+        if generation.recipe.links is None:
+            raise InputError("This workspace has no links. Build it with --edges.")
+        self._generation, self._plan, self._threads = generation, generation.recipe.links, threads
+        self.score_name = free_name("anomaly_score", generation.link_columns)
+        self.flag_name = free_name("anomaly_flag", generation.link_columns)
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that links gain: their history features, then the score and the flag."""
+        return [*(feature.name for feature in self.log.features), self.score_name, self.flag_name]
+
+    def columns(self, names: Iterable[str]) -> list[pl.Series]:
+        """Some of the columns that `names` lists, for every link."""
+        results = self.score_name, self.flag_name
+        return [self._results[name] if name in results else self._events[name] for name in names]
+
+    def rules(self, links: np.ndarray) -> list[str]:
+        """The rules of these stored links."""
+        return self._rules(self._events[links])
+
+    def of_new(self, links: pl.DataFrame) -> pl.DataFrame:
+        """The `score`, `flagged` and `rule` of the last of these links, which follow the stored ones."""
+        events = self._with_history(links).slice(self._generation.link_count)
+        scores = self._scores(events)
+        flagged = scores > self._models[1].threshold
+        rules = pl.repeat(None, events.height, dtype=pl.String, eager=True)
+        rules = rules.scatter(np.flatnonzero(flagged), self._rules(events.filter(flagged)))
+        return pl.DataFrame({"score": scores, "flagged": flagged, "rule": rules})
+
+    @cached_property
+    def log(self) -> "Log":
+        return self._plan.log or plan_links(
+            self._links, self._links.columns[2:], None, self._plan.directed, True
+        )
+
+    @cached_property
+    def _links(self) -> pl.DataFrame:
+        links = self._generation.links()
+        assert links is not None
+        return links
+
+    @cached_property
+    def _events(self) -> pl.DataFrame:
+        return self._with_history(self._links)
+
+    @cached_property
+    def _results(self) -> pl.DataFrame:
+        def compute() -> Arrays:
+            scores = self._scores(self._events)
+            return {"scores": scores, "flags": (scores > self._models[1].threshold).view(np.uint8)}
+
+        found = self._generation.cached("link-scores", compute)
+        return pl.DataFrame({self.score_name: found["scores"], self.flag_name: found["flags"].astype(bool)})
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        """What the detector reads: the links' own columns, or else their history."""
+        kinds = {name: Kind(entry["kind"]) for name, entry in self._plan.schema["columns"].items()}
+        kinds |= {usual_column(TYPES, self._links.columns) or "": Kind.CATEGORY}
+        left_out = [
+            *self._plan.ignored,
+            *self._plan.times,
+            *(self.log.clock.columns if self.log.clock else ()),
+        ]
+        own = {name: kinds.get(name) for name in self._links.columns[2:] if name not in left_out}
+        scored = {name: kind for name, kind in own.items() if kind in (Kind.NUMBER, Kind.CATEGORY)}
+        return scored or {feature.name: Kind.NUMBER for feature in self.log.features}
+
+    @cached_property
+    def _models(self) -> "tuple[Detector, EventScorer]":
+        from starlace.anomalies import Detector
+        from starlace.events.scoring import EventScorer
+
+        generation, recipe = self._generation, self._generation.recipe
+        paths = generation.cache_path("link-detector"), generation.cache_path("link-events")
+        with suppress(OSError, InputError):
+            return Detector.load(paths[0]), EventScorer.load(paths[1], self.log)
+        built = self._events
+        if appended := recipe.appended_links:
+            built = self._with_history(self._links.head(-appended))
+        own = built[list(self._kinds)]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # of too few links to flag, or constant columns
+            detector = Detector(recipe.false_alarm_rate, random_state=recipe.seed, threads=self._threads)
+            detector.fit(own, kinds=self._kinds)
+        scorer = EventScorer.fit(self.log, built, -detector.score_samples(own), recipe.false_alarm_rate)
+        with suppress(OSError):
+            detector.save(paths[0])
+            scorer.save(paths[1])
+        return detector, scorer
+
+    def _with_history(self, links: pl.DataFrame) -> pl.DataFrame:
+        return links.hstack(link_history(self.log, links, self._plan.directed, self._threads))
+
+    def _scores(self, events: pl.DataFrame) -> np.ndarray:
+        detector, scorer = self._models
+        return scorer.scores(events, -detector.score_samples(events[list(self._kinds)]))
+
+    def _rules(self, events: pl.DataFrame) -> list[str]:
+        from starlace.events.rules import event_rules
+
+        if not events.height:
+            return []
+        (detector, scorer), own = self._models, events[list(self._kinds)]
+        return list(
+            map(str, event_rules(scorer, events, -detector.score_samples(own), detector.explain(own)))
+        )
