@@ -2,6 +2,8 @@
 
 from starlace.workspace.questions.anomalies import Anomalies
 from starlace.workspace.questions.classes import Classes
+from starlace.workspace.questions.entities import Entities
+from starlace.workspace.questions.links import LinkAnomalies
 from starlace.workspace.questions.patterns import Patterns
 from starlace.workspace.questions.similar import SimilarRows
 
