@@ -28,7 +28,7 @@ _PRIOR = {
 }
 _RIDGE = {"linear": 0.1, "sharp": 0.01, "broad": 1.0, "surroundings": 1.5, "smoothed": 0.3, "position": 0.3}
 _RATES = (0.2, 1.0)  # of the gamma priors; the higher, the more evidence it takes to move a weight
-_CLUSTERED, _CODED = 2.0, 12.0  # log odds of clusters, and how far they fall if all columns are categories
+_CLUSTERED, _CODED = 4.0, 16.0  # log odds of clusters, and how far they fall if all columns are categories
 _PROBES = (600, 12_000)  # labels that the weights are fitted to: at least, and for all classes together
 _RIVALS = 16  # classes that a probe's own is weighed against
 _FOREST_CLASSES = 20
@@ -97,7 +97,8 @@ class Blend:
             found["forest"] = experts.forest_expert(view, taught, self.columns.variances, setup.seed)
         for number, entities in enumerate(setup.entities.T):
             found[f"entity.{number}"] = experts.entity_expert(entities, taught)
-        found["common"] = experts.constant_expert(self.shares)
+        if len(taught.rows) > experts.centre_count(taught):
+            found["common"] = experts.constant_expert(self.shares)
         return found
 
     def _weigh(
