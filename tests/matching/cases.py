@@ -38,10 +38,14 @@ def random_pattern(random):
 
     paths = [f"({node}{sometimes(':A', ':A', ':B', ':A|C', ':Z')})" for node in nodes]
     arrows = random.choice([[">"], [""], [">", ""]])
+    unnamed = random.sample(edges, random.choice([0, len(edges) // 2, len(edges)]))
     for edge in edges:
         ends = random.sample(nodes, 2) if len(nodes) > 1 and random.random() < 0.93 else [nodes[0]] * 2
         types = sometimes(":S", ":S", ":T", ":S|OPTIONAL")
-        paths.append(f"({ends[0]})-[{edge}{types}]-{random.choice(arrows)}({ends[1]})")
+        paths.append(
+            f"({ends[0]})-[{edge * (edge not in unnamed)}{types}]-{random.choice(arrows)}({ends[1]})"
+        )
+    edges = [edge for edge in edges if edge not in unnamed]
 
     def condition():
         a, b, c = (random.choice(nodes + edges * 2) for _ in range(3))

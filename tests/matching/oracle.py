@@ -54,13 +54,19 @@ class Oracle:
         self.edge_values = {key: column.to_list() for key, column in graph.edge_attributes.items()}
 
     def mappings(self):
-        """Every match, as the positions of its nodes."""
-        return [
-            nodes
-            for nodes in permutations(range(self.graph.node_count), len(self.pattern.nodes))
-            if self.has_labels(nodes)
-            and any(self.witnesses(nodes, edges) for edges in product(*self.choices(nodes)))
-        ]
+        """Every match, as the positions of its nodes and then of its named edges."""
+        return sorted(
+            {
+                self.told(nodes, edges)
+                for nodes in permutations(range(self.graph.node_count), len(self.pattern.nodes))
+                if self.has_labels(nodes)
+                for edges in product(*self.choices(nodes))
+                if self.witnesses(nodes, edges)
+            }
+        )
+
+    def told(self, nodes, edges):
+        return *nodes, *(e for e, edge in zip(edges, self.pattern.edges, strict=True) if edge.named)
 
     def has_labels(self, nodes):
         pairs = zip(self.pattern.nodes, nodes, strict=True)
@@ -99,31 +105,32 @@ class Oracle:
         return fitting and self.has_labels(nodes) and self.witnesses(nodes, edges)
 
     def symmetries(self):
-        """The permutations of the pattern's nodes that take it, and its conditions, onto themselves."""
+        """The permutations of the nodes and named edges that keep the pattern and its conditions."""
         nodes, edges = self.pattern.nodes, self.pattern.edges
 
         def shape(edge, images):
             ends = images[edge.source], images[edge.target]
             directed = edge.directed and self.graph.directed
-            return ends if directed else frozenset(ends), edge.types
+            return ends if directed else frozenset(ends), edge.types, edge.named
 
         def conditions(names):
             return {spelling(condition, names) for condition in self.pattern.conditions}
 
         same = range(len(nodes))
         original = conditions({part.name: part.name for part in (*nodes, *edges)})
-        found = []
+        places = {name: i for i, name in enumerate((e.name for e in edges if e.named), len(nodes))}
+        found = set()
         for images in permutations(same):
             if all(node.labels == nodes[image].labels for node, image in zip(nodes, images, strict=True)):
                 names = {node.name: nodes[image].name for node, image in zip(nodes, images, strict=True)}
                 options = [[f.name for f in edges if shape(f, same) == shape(e, images)] for e in edges]
-                if any(
-                    conditions(names | dict(zip([edge.name for edge in edges], chosen, strict=True)))
-                    == original
+                found |= {
+                    (*images, *(places[name] for name in chosen if name in places))
                     for chosen in product(*options)
                     if len(set(chosen)) == len(chosen)
-                ):
-                    found.append(images)
+                    and conditions(names | dict(zip([e.name for e in edges], chosen, strict=True)))
+                    == original
+                }
         return found
 
 

@@ -1,15 +1,18 @@
 """Joins against a brute-force search, on small multigraphs with loops."""
 
+import math
 import operator
 import random
 from collections import Counter
-from itertools import combinations, pairwise, product
+from itertools import combinations, pairwise, permutations, product
 
 import numpy as np
 import pytest
 
+from starlace.errors import InputError
 from starlace.graphs import Column, Graph
 from starlace.matching.joins import EARLIER, LATER, Comparison, Hop, Join, Joins, Keep, Trails, Value
+from starlace.matching.joins.request import Request
 from starlace.matching.schedule import Allowance
 
 OPERATORS = {
@@ -174,6 +177,8 @@ def batch(request, monkeypatch):
     for module in "table", "search", "trails", "reach":
         monkeypatch.setattr(f"starlace.matching.joins.{module}.BATCH", request.param)
     monkeypatch.setattr("starlace.matching.joins.search._WORTH_CHOOSING", request.param // 1000)
+    if request.param == 2:  # and sums wherever they apply
+        monkeypatch.setattr(Request, "_work", lambda _, terms, start: 1e6 - sum(len(t.folds) for t in terms))
     return request.param
 
 
@@ -214,3 +219,44 @@ def test_shortest_paths_agree_with_brute_force(batch):
         assert Counter(nodes for _, nodes, _ in found.elements()) == Counter(
             {nodes for _, nodes, _ in expected}
         ), seed
+
+
+def count(graph, join):
+    return listed(graph, join, None, Keep())[0, (), ()]
+
+
+def test_trees_are_counted_by_sums_with_their_corrections(monkeypatch):
+    monkeypatch.setattr(Request, "_work", lambda _, terms, start: 1e6 - sum(len(t.folds) for t in terms))
+    for seed in range(150):
+        rng = random.Random(seed)
+        graph, size = random_graph(rng, 3, rng.randint(3, 6))[0], rng.randint(2, 5)
+        hops = [Hop(*rng.sample([rng.randrange(u), u], 2), rng.random() < 0.5) for u in range(1, size)]
+        hops += [Hop(*rng.sample(range(size), 2), absent=True)] * (rng.random() < 0.3)
+        apart = [pair for pair in combinations(range(size), 2) if rng.random() < 0.2]
+        join = Join([random_mask(rng, 3) for _ in range(size)], hops, apart=apart)
+        kept = rng.sample(range(size), rng.randint(0, 1))
+        expected = Counter((0, tuple(nodes[u] for u in kept), ()) for nodes, _ in brute_force(graph, join))
+        assert dict(listed(graph, join, None, Keep(kept))) == dict(expected), seed
+
+
+def test_counts_far_beyond_listing_are_exact_or_refused():
+    def star(rays):
+        return Join([None] * (rays + 1), [Hop(0, ray + 1) for ray in range(rays)])
+
+    graph = Graph(50_001, np.zeros(50_000, int), np.arange(1, 50_001))
+    assert count(graph, star(4)) == math.perm(50_000, 4)
+    with pytest.raises(InputError, match="64 bits"):
+        count(graph, star(5))
+
+
+def test_a_long_trail_needs_no_recursion():
+    graph = Graph(1500, np.arange(1499), np.arange(1, 1500))
+    assert count(graph, Join([np.arange(1500) == 0, None], [Hop(0, 1, lengths=(1, None))])) == 1499
+
+
+def test_a_search_that_finds_nothing_still_sees_a_time_out():
+    graph = Graph(31, *zip(*permutations(range(30), 2), strict=True))
+    join = Join([None, None], [Hop(0, 1, lengths=(800, None))])
+    with pytest.raises(StopIteration) as end:
+        next(Joins(graph).rows(join, Allowance(1, 0.01, None)))
+    assert end.value.value is False

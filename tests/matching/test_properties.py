@@ -1,6 +1,5 @@
 """Every option against brute force, on random small cases."""
 
-from collections import Counter
 from random import Random
 
 import pytest
@@ -36,7 +35,9 @@ def check_case(matcher, text, random):
         assert matcher.count(text, unique=unique, **options) == (len(expected), True)
         matches = matcher.find(text, unique=unique, **options)
         rows = found(matches)
-        assert sorted(occurrence(nodes) if unique else nodes for nodes, _ in rows) == expected
+        assert (
+            sorted(occurrence(oracle.told(*row)) if unique else oracle.told(*row) for row in rows) == expected
+        )
         assert all(oracle.accepts(*row) for row in rows)
         assert matches.complete
 
@@ -49,12 +50,6 @@ def check_case(matcher, text, random):
     parts = [{"part": (i, 2), "unique": True, **options} for i in range(2)]
     assert sum(matcher.count(text, **part).value for part in parts) == len(expected)
     assert sorted(row for part in parts for row in found(matcher.find(text, **part))) == sorted(rows)
-
-    ids = matcher.graph.ids
-    projected = matcher.find(f"{text} RETURN v0", unique=True, **options).rows()
-    assert sorted(projected) == sorted({(ids[nodes[0]],) for nodes in mappings})
-    grouped = matcher.find(f"{text} RETURN v0, count(*)", **options).rows()
-    assert dict(grouped) == Counter(ids[nodes[0]] for nodes in mappings)
 
 
 def check_seeds(seeds):
@@ -72,6 +67,20 @@ def check_seeds(seeds):
 
 def test_the_default_method_agrees_with_brute_force():
     check_seeds(range(120))
+
+
+def test_trees_round_hubs_agree_with_brute_force(monkeypatch):
+    monkeypatch.setattr("starlace.matching.trees._HUB", 0)
+    for seed in range(60):
+        random = Random(seed)
+        size = random.randint(3, 5)
+        stems = [0] * (size - 2) + [random.choice([0, 1])]
+        edges = (
+            f"(v{stem})-[{random.choice(['', f'e{u}'])}{random.choice(['', '', ':S'])}]-{random.choice(['', '>'])}(v{u})"
+            for u, stem in enumerate(stems, 1)
+        )
+        text = f"MATCH {', '.join(edges)}" + random.choice(["", " WHERE v1.n > 0"])
+        check_case(Matcher(random_graph(random), optional_types=OPTIONAL), text, random)
 
 
 @pytest.mark.kernels

@@ -33,9 +33,11 @@ def test_published_totals(shared_data, name, every):
 def test_analysts_patterns(shared_data, name):
     matcher = Matcher(read_graph(shared_data / "linked", name))
     for row in (row for row in read_patterns(shared_data / "linked") if row["data"] == name):
-        assert matcher.count(row["pattern"], unique=True) == (int(row["occurrences"]), True)
+        assert matcher.count(row["pattern"], unique=True) == (int(row["occurrences_by_named_edges"]), True)
         if name != "tolokers":
-            assert sum(map(len, matcher.find(row["pattern"]).batches())) == int(row["mappings"])
+            symmetries = int(row["mappings"]) // int(row["occurrences"])
+            listed = sum(map(len, matcher.find(row["pattern"]).batches()))
+            assert listed == symmetries * int(row["occurrences_by_named_edges"])
 
 
 def test_long_round_trips_between_airports(shared_data):

@@ -128,6 +128,20 @@ class Adjacency:
         _fill_offsets(index.offsets, keys, 0)
         return index._asdict()
 
+    def repeats(self, chosen: np.ndarray, directed: bool) -> np.ndarray:
+        """The chosen edges that join the same two nodes as an earlier one, and the same way if `directed`."""
+        keys, edges = self._parallel_edges
+        fitting = chosen[edges]
+        keys = keys[fitting] >> (not directed)
+        return edges[fitting][1:][keys[1:] == keys[:-1]]
+
+    @cached_property
+    def _parallel_edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """The keys and edges of the index, for those pairs of nodes that have several."""
+        _, keys, edges = self.edge_index
+        same = np.diff(keys >> 1, prepend=-1, append=-1) == 0
+        return keys[same[1:] | same[:-1]], edges[same[1:] | same[:-1]]
+
     def indexed_column(self, key: str) -> Column:
         """An attribute in the order of the edge index, where the edges of one node lie side by side."""
         if key not in self._indexed_columns:

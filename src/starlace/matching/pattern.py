@@ -77,7 +77,7 @@ class Edge:
     target: int
     directed: bool = True
     types: tuple[str, ...] = ()
-    named: bool = True  # False if the name was made up for `-->`
+    named: bool = True  # then it tells matches apart; False if the name was made up for `-->`
     position: int = field(default=0, compare=False)
     layer: int = 0  # edges of different layers may take the same data edge
 

@@ -86,6 +86,11 @@ class Query:
             for name, own in zip(names, self.own, strict=True)
         ]
 
+    @cached_property
+    def named_edges(self) -> list[int]:
+        """The variables of the edges that tell matches apart."""
+        return [variable for variable, edge in enumerate(self.pattern.edges, self.size) if edge.named]
+
     def edge(self, variable: int) -> Edge:
         return self.pattern.edges[variable - self.size]
 
@@ -156,7 +161,7 @@ def _from_graph(pattern: Graph, graph: Graph) -> Pattern:
     edges = enumerate(zip(pattern.sources.tolist(), pattern.targets.tolist(), types, strict=True))
     return Pattern(
         tuple(Node(f"n{i}", label) for i, label in enumerate(labels)),
-        tuple(Edge(f"e{i}", source, target, pattern.directed, type) for i, (source, target, type) in edges),
+        tuple(Edge(f"e{i}", u, w, pattern.directed, type, named=False) for i, (u, w, type) in edges),
     )
 
 

@@ -12,6 +12,7 @@ from starlace.matching.adjacency import Adjacency, Cache
 from starlace.matching.general import engine as general
 from starlace.matching.general.engine import Region, Regions
 from starlace.matching.general.plan import Plan
+from starlace.matching.joins import Joins
 from starlace.matching.masks import MAX_NODES
 from starlace.matching.matches import Matches
 from starlace.matching.pattern import Pattern
@@ -21,6 +22,7 @@ from starlace.matching.query import Attributes, Query, has_types
 from starlace.matching.schedule import WHOLE, Allowance, Part
 from starlace.matching.symmetry import orbits, symmetry_count
 from starlace.matching.tally import Count
+from starlace.matching.trees import count_by_sums, suits_sums
 
 if TYPE_CHECKING:
     from starlace.matching.bitset.engine import BitsetEngine
@@ -44,6 +46,7 @@ class Strategy:
         self.graph = graph
         self.attributes = Attributes(graph)
         self.adjacency = Adjacency(graph, optional_types, cache)
+        self.joins = Joins(graph)
         self.ssmgnn = ssmgnn
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,6 +96,12 @@ class Strategy:
     ) -> Count:
         if (count := self._count_bitsets(query, fixed, part, limit, allowance)) is not None:
             return count
+        if not self.ssmgnn and (limit is None or limit > _SMALL_LIMIT) and suits_sums(self.adjacency, query):
+            if part[0]:
+                return Count(0, True)
+            part = WHOLE
+            if (total := count_by_sums(self.adjacency, self.joins, query, allowance)) is not None:
+                return Count(total // (1 if fixed is None else symmetry_count(query, fixed)), True)
         factor = 1
         if fixed is None and (limit is None or limit > _SMALL_LIMIT):  # count occurrences, and multiply
             fixed, factor = [], symmetry_count(query)
@@ -112,6 +121,8 @@ class Strategy:
         ):
             return None
         if any(edge.directed or edge.types for edge in edges) or any(node.labels[1:] for node in nodes):
+            return None
+        if query.named_edges and len(self.adjacency.repeats(self.adjacency.usual, directed=False)):
             return None
         names = [node.labels[0] if node.labels else None for node in nodes]
         ends = np.array([[edge.source for edge in edges], [edge.target for edge in edges]], np.int32)

@@ -4,7 +4,7 @@ The pattern is drawn as a coloured graph, with further vertices for the expressi
 that graph's automorphisms are found by colour refinement and backtracking. They are never listed, as a star
 of 63 leaves has 63! of them. Instead nodes are fixed one at a time. The number of symmetries is the product
 of the nodes' orbits, and exactly one of each set of symmetric mappings gives every node the lowest image in
-its orbit.
+its orbit. Named edges are fixed after the nodes, in the same way, since parallel ones may still swap.
 """
 
 from collections import Counter
@@ -12,40 +12,43 @@ from collections.abc import Collection, Hashable, Iterable
 from math import prod
 
 from starlace.matching.conditions.canonical import UNORDERED, Form, form_of
-from starlace.matching.masks import merged
+from starlace.matching.masks import mask_of, members, merged
 from starlace.matching.query import Query
 
 Colours = list[int]
 
 
 def orbits(query: Query, order: Iterable[int], fixed: Collection[int] = ()) -> dict[int, int]:
-    """For each node in `order`, the mask of where it can go while earlier ones and `fixed` variables stay.
+    """For each variable in `order`, the mask of where it can go while earlier ones and the `fixed` stay.
 
-    Nodes that no such symmetry moves are left out.
+    Those that no such symmetry moves are left out.
     """
     drawing = _Drawing(query, fixed)
     levels = []
     colours = drawing.refined(drawing.colours)
-    for node in order:
+    variables = [*range(query.size), *query.named_edges]  # these are the drawing's first vertices
+    movable = range(len(variables))
+    for node in map(variables.index, order):
         if colours.count(colours[node]) > 1:
             levels.append((node, colours, colours := drawing.singled_out(colours, node)))
     found = {}
-    groups = [1 << node for node in range(query.size)]
+    groups = [1 << node for node in movable]
     for node, before, after in reversed(levels):  # a later node's symmetries serve the earlier ones too
         orbit = next(group for group in groups if group >> node & 1)
-        for other in range(query.size):
+        for other in movable:
             if before[other] == before[node] and not orbit >> other & 1:
                 images = drawing.mapping(after, drawing.singled_out(before, other))
                 if images is not None:
-                    groups = merged([*groups, *(1 << u | 1 << images[u] for u in range(query.size))])
+                    groups = merged([*groups, *(1 << u | 1 << images[u] for u in movable)])
                     orbit = next(group for group in groups if group >> node & 1)
         if orbit != 1 << node:
-            found[node] = orbit
+            found[variables[node]] = mask_of(variables[vertex] for vertex in members(orbit))
     return found
 
 
 def symmetry_count(query: Query, fixed: Collection[int] = ()) -> int:
-    return prod(orbit.bit_count() for orbit in orbits(query, range(query.size), fixed).values())
+    found = orbits(query, [*range(query.size), *query.named_edges], fixed)
+    return prod(orbit.bit_count() for orbit in found.values())
 
 
 class _Drawing:
@@ -57,13 +60,14 @@ class _Drawing:
         for i, node in enumerate(query.pattern.nodes):
             self.vertices[node.name] = self.add(("node", query.kinds[i], i in fixed and node.name))
         read = {variable for _, variables in query.joint for variable in variables}
-        for i, edge in enumerate(query.pattern.edges, query.size):
-            if i in read or i in fixed:
-                vertex = self.vertices[edge.name] = self.add(("edge", query.kinds[i], i in fixed and i))
+        for i, edge in sorted(enumerate(query.pattern.edges, query.size), key=lambda pair: not pair[1].named):
+            kind = query.kinds[i], edge.named, edge.layer
+            if edge.named or i in read or i in fixed:
+                vertex = self.vertices[edge.name] = self.add(("edge", kind, i in fixed and i))
                 self.join(vertex, edge.source, "source" if edge.directed else "end")
                 self.join(vertex, edge.target, "target" if edge.directed else "end")
             else:
-                self.join(edge.source, edge.target, query.kinds[i], edge.directed)
+                self.join(edge.source, edge.target, kind, edge.directed)
         if query.joint:
             self.draw(Form("where", operands=tuple({form_of(test): 0 for test, _ in query.joint})))
 

@@ -10,7 +10,7 @@ from starlace.matching.general.domains import choose, crowded_twins, narrow, rea
 from starlace.matching.general.lookahead import can_relay, has_stamped_neighbor, look_ahead
 from starlace.matching.general.state import ARENA, NEAR, Conditions, Shape, Stack, Witness
 from starlace.matching.general.tail import count_tail, is_tail
-from starlace.matching.general.witness import check_links, check_nodes
+from starlace.matching.general.witness import check_links, check_nodes, next_choice, start_choosing
 from starlace.matching.placings import TOO_MANY_GROUPS, Overlaps
 from starlace.matching.runs import lower_bound
 from starlace.matching.tally import Tally, plus
@@ -33,6 +33,16 @@ def advance(
     head, size = stack.head[0], len(shape.nodes)
     everything = ~(-2 << size - 1)
     while head.depth >= 0 and head.work <= head.budget and head.estimate < enough:
+        place = witness.place[0]
+        if place.choosing >= 0:
+            if next_choice(conditions, witness, head, len(rows) == 0):
+                _add(head, (place.estimate, place.residue))
+                if len(rows):
+                    _write_row(rows, head.rows, witness.bound, size, conditions)
+                    head.rows += 1
+                    if head.rows == len(rows):
+                        return
+            continue
         if head.patience < 0:
             _restart(shape, stack)
         frame = stack.frames[head.depth]
@@ -49,10 +59,12 @@ def advance(
         conflict = _conflict(shape, conditions, stack, witness, assigned, everything & ~assigned)
         if conflict:
             _blame(shape, stack, frame, conflict)
-        elif witness.place[0].paused_at >= 0:
+        elif place.paused_at >= 0:
             frame.cursor -= 1
         elif assigned != everything:
             _descend(shape, stack, overlaps, assigned, everything & ~assigned, len(rows) == 0)
+        elif start_choosing(conditions, witness, head, len(rows) == 0):
+            _succeed(shape, head, frame, (0.0, 0))
         else:
             _succeed(shape, head, frame, (1.0, 1))
             if len(rows):
@@ -92,8 +104,13 @@ def _next_image(shape: Shape, stack: Stack, frame: Any) -> bool:
 
 
 @step
-def _succeed(shape: Shape, head: Any, frame: Any, ways: Tally) -> None:
+def _add(head: Any, ways: Tally) -> None:
     head.estimate, head.residue = plus((head.estimate, head.residue), ways, head.modulus)
+
+
+@step
+def _succeed(shape: Shape, head: Any, frame: Any, ways: Tally) -> None:
+    _add(head, ways)
     head.successes += 1
     head.patience = shape.patience << head.restarts
     _backjump(frame, shape.wanted)

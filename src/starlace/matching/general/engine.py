@@ -16,10 +16,11 @@ Regions = Iterable[Region | None]  # None is a pause, in which to look at the cl
 
 def count(plan: Plan, regions: Regions | None, limit: int | None, part: Part, allowance: Allowance) -> Count:
     """`regions` may be gone through more than once."""
+    graph = plan.filters.adjacency.graph
     enough = enough_for(None if limit is None else limit * plan.divisor)
     value, complete = exact_count(
         lambda modulus: count_all(_searches(plan, regions, part, modulus, False), enough, allowance),
-        bound=len(plan.shape.allowed) ** plan.query.size,
+        bound=graph.node_count**plan.query.size * graph.edge_count ** len(plan.query.named_edges),
     )
     return Count(value // plan.divisor, complete)
 

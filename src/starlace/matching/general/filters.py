@@ -61,6 +61,10 @@ class Filters:
         ranges = sorted(filter(None, map(self.adjacency.label_ranges.get, labels)))
         return (ranges[0][0], ranges[-1][1]) if ranges else (0, 0)
 
+    def has_choices(self, variable: int) -> bool:
+        """Whether an edge variable may find several data edges between the same two nodes."""
+        return len(self.adjacency.repeats(self.fits[variable], self.query.edge(variable).directed)) > 0
+
     def node_kind(self, node: int) -> tuple[Kind, Bundle]:
         return self.query.kinds[node], self.bundle(node, node)
 

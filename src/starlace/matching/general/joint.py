@@ -1,7 +1,7 @@
 """Lays out the conditions on several variables, and the edges that they link, for the search."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial, reduce
 from itertools import pairwise
 from operator import or_
@@ -14,14 +14,15 @@ from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.compiler import Compiler
 from starlace.matching.general.filters import Filters
 from starlace.matching.general.state import CHECK, LINK, Conditions
-from starlace.matching.masks import mask_of, merged, signed
+from starlace.matching.masks import mask_of, members, merged, signed
 from starlace.matching.pattern import Property
+from starlace.matching.symmetry import orbits
 
 _NO_INDEX = EdgeIndex(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))
 
 
-def joint_conditions(filters: Filters) -> tuple[Conditions, int]:
-    """The conditions, and the mask of the nodes that they bear on."""
+def joint_conditions(filters: Filters, fixed: Collection[int] | None) -> tuple[Conditions, int]:
+    """The conditions, and the mask of the nodes that they bear on. `fixed` is as a `Plan` takes it."""
     query = filters.query
     compiler = Compiler(query.pattern.text, query.variables, partial(_column, filters))
     ties = [
@@ -29,7 +30,8 @@ def joint_conditions(filters: Filters) -> tuple[Conditions, int]:
         for condition, read in query.joint
     ]
     ties += [_Tie(edges, query.ends[edges[0]], None) for edges in _competing(filters)]
-    layout = _Layout(filters)
+    ties += [_Tie([v], query.ends[v], None) for v in query.named_edges if filters.has_choices(v)]
+    layout = _Layout(filters, fixed)
     layout.add_checks(tie for tie in ties if not tie.edges)
     node_checks = len(layout.checks)
     for group in merged(mask_of(tie.edges) for tie in ties if tie.edges):
@@ -46,7 +48,7 @@ def joint_conditions(filters: Filters) -> tuple[Conditions, int]:
 
 
 class _Tie(NamedTuple):
-    """A condition, with the range of its instructions; or else edges that must differ."""
+    """A condition, with the range of its instructions; or else edges that must be chosen, and differ."""
 
     edges: list[int]
     nodes: int
@@ -54,8 +56,9 @@ class _Tie(NamedTuple):
 
 
 class _Layout:
-    def __init__(self, filters: Filters) -> None:
+    def __init__(self, filters: Filters, fixed: Collection[int] | None) -> None:
         self.filters = filters
+        self.fixed = fixed
         self.checks: list[tuple[int, ...]] = []
         self.links: list[tuple[int, ...]] = []
         self.kinds: dict[int, int] = {}  # a row of `fits` for the first variable of each kind
@@ -66,10 +69,12 @@ class _Layout:
 
     def add_group(self, ties: list[_Tie]) -> None:
         query, start, nodes = self.filters.query, len(self.links), signed(_nodes_of(ties))
-        places = {edge: place for place, edge in enumerate(_chained([tie.edges for tie in ties]), start)}
+        order = sorted(_chained([tie.edges for tie in ties]), key=lambda edge: not query.edge(edge).named)
+        places = {edge: place for place, edge in enumerate(order, start)}
         spans = [sorted(places[edge] for edge in tie.edges) for tie in ties]
         competing = (span for tie, span in zip(ties, spans, strict=True) if tie.instructions is None)
         parallel = {later: earlier for span in competing for earlier, later in pairwise(span)}
+        exceeds = self._lower_twins(places) if parallel else {}
         for variable, place in places.items():
             edge, first_check = query.edge(variable), len(self.checks)
             self.add_checks(tie for tie, span in zip(ties, spans, strict=True) if span[-1] == place)
@@ -80,7 +85,17 @@ class _Layout:
             )
             self.linked_ends.add(query.ends[variable])
             link = variable, edge.source, edge.target, edge.directed, fits, parallel.get(place, -1)
-            self.links.append((*link, first_check, len(self.checks), start, nodes, cuts))
+            telling = edge.named, exceeds.get(variable, -1), len(places) == 1
+            self.links.append((*link, first_check, len(self.checks), start, nodes, cuts, *telling))
+
+    def _lower_twins(self, places: dict[int, int]) -> dict[int, int]:
+        """Named edges that a symmetry swaps while all nodes stay must take their data edges in order."""
+        query = self.filters.query
+        if self.fixed is None:
+            return {}
+        named = [variable for variable in places if query.edge(variable).named]
+        found = orbits(query, named, [*range(query.size), *self.fixed])
+        return {twin: places[v] for v in named for twin in members(found.get(v, 0)) if twin != v}
 
 
 def _nodes_of(ties: list[_Tie]) -> int:

@@ -44,7 +44,7 @@ class Plan:
         self.filters = filters = Filters(adjacency, query)
         allowed = filters.allowed()
         rows, relation = filters.relations()
-        self.conditions, checked = joint_conditions(filters)
+        self.conditions, checked = joint_conditions(filters, fixed)
         self.checked = query.everything if query.induced else checked
         rivals = _rivals(filters.ranges)
         self.sizes = refine(allowed, rows, relation, rivals).tolist()

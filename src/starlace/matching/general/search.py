@@ -120,7 +120,7 @@ def _new_stack(plan: Plan) -> state.Stack:
 def _new_witness(plan: Plan) -> state.Witness:
     conditions = plan.conditions
     return state.Witness(
-        place=np.array([(-1, 0)], state.PLACE),
+        place=np.array([(-1, 0, -1, 0, 0)], state.PLACE),
         registers=np.zeros(len(conditions.program.instructions), REGISTER),
         bound=np.zeros(len(plan.query.variables), np.int64),
         choices=np.zeros(len(conditions.links), state.CHOICE),

@@ -37,11 +37,14 @@ class Shape(NamedTuple):
 # A condition on several variables: its instructions, and the nodes that it waits for.
 CHECK = record("start stop nodes")
 
-# A pattern edge whose choice among parallel data edges bears on another's. Such links form groups. `fits` is
+# A pattern edge whose choice among parallel data edges matters. Such links form groups. `fits` is
 # a row of `Conditions.fits`, and `parallel` the previous link that competes with it, or -1. It is the last
 # link that its checks read. It `cuts` its group if later links depend on no earlier link but this one.
+# Each choice for a `named` link makes a match; such links come first in their group, or are `alone` in it. To
+# break symmetry, a link may have to take a later entry than the link that it `exceeds`, if that is not -1.
 LINK = record(
-    "variable source target directed fits parallel first_check stop_check group_start group_nodes cuts"
+    "variable source target directed fits parallel first_check stop_check group_start group_nodes cuts "
+    "named exceeds alone"
 )
 
 
@@ -101,7 +104,9 @@ class Stack(NamedTuple):
 
 # A link's range in the edge index, and its place in that. `link` is separate: it lists the links in play.
 CHOICE = record("start stop cursor link")
-PLACE = record("paused_at serial")
+# The links at which the search for one choice, and that for all choices, go on; or -1. In a count, the links
+# that are alone give each choice for the others the same number of ways, a tally.
+PLACE = record("paused_at serial choosing residue", "estimate")
 
 
 class Witness(NamedTuple):

@@ -1,7 +1,7 @@
 """Tests the conditions on several variables as soon as their nodes are assigned.
 
 Where data edges are parallel, this is a small search of its own, for one choice of edges that meets all the
-conditions together.
+conditions together. Once all nodes are assigned, `next_choice` goes through every choice of the named edges.
 """
 
 from typing import Any
@@ -13,6 +13,9 @@ from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.machine import holds
 from starlace.matching.general.state import Conditions, Witness
 from starlace.matching.runs import lower_bound
+from starlace.matching.tally import tally_of, times
+
+_ALL = np.int64(-1)  # the mask of all nodes
 
 
 @step
@@ -94,11 +97,59 @@ def _choose_edges(
 
 
 @step
+def start_choosing(conditions: Conditions, witness: Witness, head: Any, counting: bool) -> bool:
+    """Prepare `next_choice`, unless the mapping has only the choice that was found."""
+    place, several = witness.place[0], False
+    for i in range(len(conditions.links)):
+        several |= conditions.links[i].named != 0 and witness.choices[i].stop - witness.choices[i].start > 1
+    if not several:
+        return False
+    ways = 1.0, 1
+    for i in range(len(conditions.links)):
+        link, choice, fitting = conditions.links[i], witness.choices[i], 0
+        if counting and link.alone and link.named:
+            for cursor in range(choice.start, choice.stop):
+                choice.cursor = cursor
+                fitting += _accepts(conditions, witness, head, link, choice, _ALL, _ALL)
+            head.work += 8 * (choice.stop - choice.start)
+            ways = times(ways, tally_of(fitting, head.modulus), head.modulus)
+    place.choosing, place.estimate, place.residue = 0, ways[0], ways[1]
+    witness.choices[0].cursor = witness.choices[0].start - 1
+    return True
+
+
+@step
+def next_choice(conditions: Conditions, witness: Witness, head: Any, counting: bool) -> bool:
+    """Try one data edge for one link, and say whether that completed a choice."""
+    place, links, choices = witness.place[0], conditions.links, witness.choices
+    level = place.choosing
+    choice = choices[level]
+    choice.cursor += 1
+    head.work += 8
+    complete = choice.cursor < choice.stop
+    if complete:
+        if not _accepts(conditions, witness, head, links[level], choice, _ALL, _ALL):
+            return False
+        if level + 1 < len(links):
+            choices[level + 1].cursor, place.choosing = choices[level + 1].start - 1, level + 1
+            return False
+    else:
+        level -= 1
+    if complete or links[level + 1].group_start > level:  # one edge is enough for the links that tell nothing
+        while level >= 0 and (not links[level].named or (counting and links[level].alone)):
+            level -= 1
+    place.choosing = level
+    return complete
+
+
+@step
 def _accepts(
     conditions: Conditions, witness: Witness, head: Any, link: Any, choice: Any, assigned: int, changed: int
 ) -> bool:
     entry = choice.cursor  # if it is the only one, the rows of neighbours have vouched that it fits
     if choice.stop - choice.start > 1 and not conditions.fits[link.fits, conditions.edge_index.edges[entry]]:
+        return False
+    if link.exceeds >= 0 and entry < witness.choices[link.exceeds].cursor:
         return False
     other = link.parallel
     while other >= 0:

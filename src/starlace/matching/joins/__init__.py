@@ -2,5 +2,18 @@
 
 from starlace.matching.joins.engine import Joins
 from starlace.matching.joins.spec import EARLIER, LATER, Comparison, Hop, Join, Keep, Rows, Trails, Value
+from starlace.matching.joins.weights import TooManyMatches
 
-__all__ = ["EARLIER", "LATER", "Comparison", "Hop", "Join", "Joins", "Keep", "Rows", "Trails", "Value"]
+__all__ = [
+    "EARLIER",
+    "LATER",
+    "Comparison",
+    "Hop",
+    "Join",
+    "Joins",
+    "Keep",
+    "Rows",
+    "TooManyMatches",
+    "Trails",
+    "Value",
+]

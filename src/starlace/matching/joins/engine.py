@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Generator, Mapping
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from starlace.graphs import Graph
 from starlace.matching.joins.index import Index
 from starlace.matching.joins.problem import problem_of
-from starlace.matching.joins.search import Search
+from starlace.matching.joins.request import Request
 from starlace.matching.joins.spec import Join, Keep, Rows, Trails
 from starlace.matching.joins.table import START, WEIGHT, Table
+from starlace.matching.joins.weights import checked
 from starlace.matching.schedule import Allowance
 
 _CELLS_A_BATCH = 1 << 20
@@ -23,6 +26,10 @@ class Joins:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.index = Index(graph)
+        self._requests: WeakKeyDictionary[Join, dict[Any, Request]] = WeakKeyDictionary()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Joins, (self.graph,)
 
     def rows(
         self,
@@ -43,10 +50,13 @@ class Joins:
         keep = keep or Keep(range(size), [h for h, hop in enumerate(join.hops) if not hop.is_test])
         kept = {*keep.nodes, *(size + h for h in keep.hops)}
         kept |= {join.hops[h].source for h in keep.hops if join.hops[h].lengths}
-        search = Search(self.index, problem_of(join, self.index), kept, keep.distinct)
+        key = frozenset(starts or ()), frozenset(kept), keep.distinct
+        requests = self._requests.setdefault(join, {})
+        if key not in requests:
+            requests[key] = Request(self.index, problem_of(join, self.index), *key)
         waiting: list[Table] = []
         cells, since = 0, time.monotonic()
-        for table in search.tables(_start_of(starts)):
+        for table in requests[key].tables(_start_of(starts), keep.eager):
             if allowance.spent():
                 return False
             if table.size:
@@ -72,6 +82,7 @@ class Joins:
             weights = _end_to_end(
                 [t[WEIGHT] if WEIGHT in t.columns else np.ones(t.size, np.int64) for t in tables]
             )
+            checked(weights)
         start = whole(START) if START in tables[0].columns else None
         return Rows(
             sum(table.size for table in tables), start, {u: whole(u) for u in keep.nodes}, edges, weights

@@ -46,9 +46,6 @@ class Index:
         self._kept: dict[tuple[Any, ...], tuple[Any, int, Any]] = {}  # the least recently used first
         self._lock = Lock()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Index, (self.graph,)
-
     def kept(self, make: Callable[[], Made], *arguments: Any) -> Made:
         """What `make` gave for these arguments, or gives now."""
         key = (make.__code__, *[id(a) if isinstance(a, np.ndarray) else a for a in arguments])
@@ -79,7 +76,9 @@ class Index:
         return self.kept(lambda: self.known(first & second), first, second)
 
     def overlap(self, first: Mask, second: Mask) -> bool:
-        return first is None or second is None or self.kept(lambda: (first & second).any(), first, second)
+        return (
+            first is None or second is None or self.kept(lambda: bool((first & second).any()), first, second)
+        )
 
     def filled(self, column: Column) -> Mask:
         return self.kept(lambda: self.known(~column.missing), column)
@@ -93,12 +92,15 @@ class Index:
     def not_loops(self) -> Mask:
         return self.kept(lambda: self.known(self.graph.sources != self.graph.targets))
 
+    def loops(self) -> Mask:
+        return self.kept(lambda: self.known(self.graph.sources == self.graph.targets))
+
     def arcs(self, mask: Mask, way: int) -> Arcs:
         def make() -> Arcs:
             if way == OUT:
-                ends = self.graph.sources, self.graph.targets
                 edges = self.members(mask, self.graph.edge_count)
-                return Arcs(*(end if mask is None else end.take(edges) for end in ends), edges)
+                chosen = slice(None) if mask is None else edges
+                return Arcs(self.graph.sources[chosen], self.graph.targets[chosen], edges)
             if way == IN:
                 tails, heads, edges = self.arcs(mask, OUT)
                 return Arcs(heads, tails, edges)

@@ -5,7 +5,7 @@ whole numbers, and so is the rule that two hops take different edges.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -50,7 +50,6 @@ class Problem:
     hops: Mapping[int, Hop]
     tests: tuple[Test, ...]
     chains: Mapping[int, tuple[Test, ...]]  # of hops with `lengths`
-    weights: Mapping[int, np.ndarray] = field(default_factory=dict)  # how often a node's matches count
 
 
 def problem_of(join: Join, index: Index) -> Problem:

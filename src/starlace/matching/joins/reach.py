@@ -54,7 +54,7 @@ class Sweeper:
         self.walker = walker = Walker(index, problem, h, forward)
         if not can_sweep(walker):
             raise InputError(
-                "A shortest path starts from a length of 0 or 1, and may compare one property along its edges."
+                "A shortest path starts from a length of 0 or 1, and its edges may be ordered one way only."
             )
         self.back = Walker(index, problem, h, not forward)
         self.order = _Order(_NO_KEYS, _NO_KEYS, 0)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from starlace.matching.joins.index import Index, way_of
+from starlace.matching.joins.index import way_of
 from starlace.matching.joins.order import Bound, Move, Order
-from starlace.matching.joins.problem import Problem, Test
+from starlace.matching.joins.problem import Test
 from starlace.matching.joins.reach import Sweeper, can_sweep
 from starlace.matching.joins.table import (
     BATCH,
@@ -29,12 +29,17 @@ _WORTH_CHOOSING = 8  # edges a row, above which it pays to look for a hop that o
 
 
 class Search:
-    """Gives the `kept` variables. With `distinct`, it may leave out rows that repeat others."""
+    """Gives the `kept` variables. With `distinct`, it may leave out rows that repeat others.
 
-    def __init__(self, index: Index, problem: Problem, kept: Collection[int], distinct: bool) -> None:
-        self.index, self.problem, self.distinct = index, problem, distinct
+    `weights` says, for some variables, how often a match counts for each node that they may take.
+    """
+
+    def __init__(
+        self, order: Order, weights: dict[int, np.ndarray], kept: Collection[int], distinct: bool
+    ) -> None:
+        self.index, self.problem = index, problem = order.index, order.problem
+        self.order, self.weights, self.distinct = order, weights, distinct
         self.kept = {*kept, START, WEIGHT}
-        self.order = Order(index, problem)
         self._tests, self._needed = cache(self._tests_between), cache(self._needed_after)
         self._walker = cache(lambda h, forward: Walker(index, problem, h, forward))
         self._sweeper = cache(lambda h, forward: Sweeper(index, problem, h, forward))
@@ -51,12 +56,13 @@ class Search:
         """Finish a move, and go on from there."""
         for table in tables:
             table = table.passing(tests) if table.size else table
+            for u in (bound - before).intersection(self.weights):
+                if table.size:
+                    weights = product(self.weights[u].take(table[u]), table.columns.get(WEIGHT))
+                    table = table.beside({WEIGHT: weights}).where(weights > 0)
             if not table.size:
                 yield NOTHING
                 continue
-            for u in (bound - before).intersection(self.problem.weights):
-                weights = self.problem.weights[u].take(table[u])
-                table = table.beside({WEIGHT: product(weights, table.columns.get(WEIGHT))})
             table = table.only(self._needed(bound))
             yield table if bound == self.order.everything else self._moved(table, bound)
 

@@ -60,11 +60,15 @@ class Join:
 
 
 class Keep(NamedTuple):
-    """The nodes and hops that the reader needs. With `distinct`, it does not care how often a row comes."""
+    """The nodes and hops that the reader needs. With `distinct`, it does not care how often a row comes.
+
+    A reader that may stop after a few rows is not `eager`, and gets them without waiting for a full count.
+    """
 
     nodes: Collection[int] = ()
     hops: Collection[int] = ()
     distinct: bool = False
+    eager: bool = True
 
 
 class Trails(NamedTuple):
