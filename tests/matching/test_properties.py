@@ -75,10 +75,10 @@ def test_trees_round_hubs_agree_with_brute_force(monkeypatch):
         random = Random(seed)
         size = random.randint(3, 5)
         stems = [0] * (size - 2) + [random.choice([0, 1])]
-        edges = (
-            f"(v{stem})-[{random.choice(['', f'e{u}'])}{random.choice(['', '', ':S'])}]-{random.choice(['', '>'])}(v{u})"
-            for u, stem in enumerate(stems, 1)
-        )
+        edges = []
+        for u, stem in enumerate(stems, 1):
+            name, type, arrow = map(random.choice, (["", f"e{u}"], ["", "", ":S"], ["", ">"]))
+            edges.append(f"(v{stem})-[{name}{type}]-{arrow}(v{u})")
         text = f"MATCH {', '.join(edges)}" + random.choice(["", " WHERE v1.n > 0"])
         check_case(Matcher(random_graph(random), optional_types=OPTIONAL), text, random)
 

@@ -20,7 +20,7 @@ _LARGEST = 7  # nodes; the terms that keep them distinct are as many as the ways
 
 
 def suits_sums(adjacency: Adjacency, query: Query) -> bool:
-    """A star, with one ray longer at most. Merging nodes of other trees makes cycles that are dear to count."""
+    """A star, with one longer ray at most. Merging the nodes of other trees makes cycles that are dear."""
     edges = query.pattern.edges
     if query.induced or query.joint or not 3 <= len(edges) + 1 == query.size <= _LARGEST:
         return False

@@ -59,14 +59,18 @@ def advance(
         conflict = _conflict(shape, conditions, stack, witness, assigned, everything & ~assigned)
         if conflict:
             _blame(shape, stack, frame, conflict)
-        elif place.paused_at >= 0:
+            continue
+        if place.paused_at >= 0:
             frame.cursor -= 1
-        elif assigned != everything:
-            _descend(shape, stack, overlaps, assigned, everything & ~assigned, len(rows) == 0)
-        elif start_choosing(conditions, witness, head, len(rows) == 0):
-            _succeed(shape, head, frame, (0.0, 0))
-        else:
-            _succeed(shape, head, frame, (1.0, 1))
+            continue
+        ways = 1.0, 1
+        if assigned != everything:
+            ways = _descend(shape, stack, overlaps, assigned, everything & ~assigned, len(rows) == 0)
+        if ways[0] == 0:
+            continue
+        _succeed(shape, head, frame)
+        if not start_choosing(conditions, witness, head, ways, len(rows) == 0):
+            _add(head, ways)
             if len(rows):
                 _write_row(rows, head.rows, witness.bound, size, conditions)
                 head.rows += 1
@@ -109,8 +113,7 @@ def _add(head: Any, ways: Tally) -> None:
 
 
 @step
-def _succeed(shape: Shape, head: Any, frame: Any, ways: Tally) -> None:
-    _add(head, ways)
+def _succeed(shape: Shape, head: Any, frame: Any) -> None:
     head.successes += 1
     head.patience = shape.patience << head.restarts
     _backjump(frame, shape.wanted)
@@ -200,8 +203,8 @@ def _extra_neighbor(shape: Shape, images: np.ndarray, u: int, assigned: int) -> 
 @step
 def _descend(
     shape: Shape, stack: Stack, overlaps: Overlaps, assigned: int, waiting: int, counting: bool
-) -> None:
-    """Open the next frame, unless the `waiting` nodes can be settled without one."""
+) -> Tally:
+    """Open the next frame; or else give the ways to settle the `waiting` nodes without one."""
     head = stack.head[0]
     depth = head.depth + 1
     frame, child = stack.frames[depth - 1], stack.frames[depth]
@@ -212,10 +215,9 @@ def _descend(
         ways, blamed = count_tail(shape, stack, overlaps, depth, waiting)
         if ways[0] == 0:
             _blame(shape, stack, frame, blamed)
-            return
+            return 0.0, 0
         if counting and ways[0] != TOO_MANY_GROUPS:
-            _succeed(shape, head, frame, ways)
-            return
+            return ways
 
     w = shape.nodes[frame.node].successor
     if w < 0:
@@ -230,6 +232,7 @@ def _descend(
         child.cursor, crowd = child.stop, without_lowest(crowd)
     look_ahead(shape, stack, child, depth, waiting)
     head.depth = depth
+    return 0.0, 0
 
 
 @step

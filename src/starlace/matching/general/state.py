@@ -104,8 +104,8 @@ class Stack(NamedTuple):
 
 # A link's range in the edge index, and its place in that. `link` is separate: it lists the links in play.
 CHOICE = record("start stop cursor link")
-# The links at which the search for one choice, and that for all choices, go on; or -1. In a count, the links
-# that are alone give each choice for the others the same number of ways, a tally.
+# The links at which the search for one choice, and that for all choices, go on; or -1. In a count, the tail
+# and the links that are alone give each choice for the other links the same number of ways, a tally.
 PLACE = record("paused_at serial choosing residue", "estimate")
 
 

@@ -13,7 +13,7 @@ from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.machine import holds
 from starlace.matching.general.state import Conditions, Witness
 from starlace.matching.runs import lower_bound
-from starlace.matching.tally import tally_of, times
+from starlace.matching.tally import Tally, tally_of, times
 
 _ALL = np.int64(-1)  # the mask of all nodes
 
@@ -97,14 +97,13 @@ def _choose_edges(
 
 
 @step
-def start_choosing(conditions: Conditions, witness: Witness, head: Any, counting: bool) -> bool:
+def start_choosing(conditions: Conditions, witness: Witness, head: Any, ways: Tally, counting: bool) -> bool:
     """Prepare `next_choice`, unless the mapping has only the choice that was found."""
     place, several = witness.place[0], False
     for i in range(len(conditions.links)):
         several |= conditions.links[i].named != 0 and witness.choices[i].stop - witness.choices[i].start > 1
     if not several:
         return False
-    ways = 1.0, 1
     for i in range(len(conditions.links)):
         link, choice, fitting = conditions.links[i], witness.choices[i], 0
         if counting and link.alone and link.named:
