@@ -39,9 +39,7 @@ def test_occurrences_are_unique_unless_mappings_are_asked_for(linked):
 def test_sorted_links_are_kept_for_later_runs(linked, monkeypatch):
     pattern = "MATCH (a)-[x]->(b)-[y]->(c) WHERE x.type = y.type"
     edges = chases().select("source", "target", "type").rows()
-    paths = {
-        (a, b, c) for a, b, x in edges for b2, c, y in edges if (b, x) == (b2, y) and len({a, b, c}) == 3
-    }
+    paths = [b for a, b, x in edges for b2, c, y in edges if (b, x) == (b2, y) and len({a, b, c}) == 3]
     assert linked.count(pattern, unique=False).value == len(paths) > 0
     for sorting in ("_sorted_rows", "_sorted_edges"):
         monkeypatch.setattr(Adjacency, sorting, None)
