@@ -121,6 +121,15 @@ def test_other_languages(model_folder, heard, texts):
     assert fit(NAME, texts).text_models == {"text": NAME} and "knows few of the words" in heard.pop()
 
 
+def test_jargon_is_english_and_french_is_not(model_folder, heard):
+    notes = ["patient has dyspnea and pleural effusion", "started furosemide, follow up with cardiology"]
+    french = [
+        "le service client ne répond pas à ma commande",
+        "je voudrais un remboursement pour la livraison",
+    ]
+    assert [fit("auto", texts).text_models["text"] for texts in (notes, french)] == [NAME, "words"]
+
+
 def test_texts_that_the_model_cannot_read_are_not_alike(model_folder, heard):
     first, second = fit(NAME).transform(frame_of(CHINESE))
     assert first @ second < 0.3 and "cannot read 2 texts" in heard[0]

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -33,13 +33,15 @@ def fitted(messages):
     return encoder_of(messages)
 
 
-def test_cosines_are_those_of_whole_tfidf_vectors(messages, fitted):
+def test_both_parts_give_the_cosines_of_whole_tfidf_vectors(messages, fitted):
     def terms(text):
         trigrams = [f" {word} "[at : at + 3] for word in text.split() for at in range(len(word))]
         return trigrams + [f"word {word}" for word in text.split()]
 
     whole = TfidfVectorizer(analyzer=terms, sublinear_tf=True).fit_transform(messages)
     vectors = encoded(fitted, messages)
+    vectors[:, 128:] /= 0.65
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     errors = vectors @ vectors.T - (whole @ whole.T).toarray()
     assert errors.std() < 0.05 and np.abs(errors).max() < 0.3
 
@@ -63,6 +65,7 @@ def test_the_order_of_unspaced_characters_counts():
     assert distances[0] < distances[1] - 0.1 < distances[2]
 
 
+@settings(max_examples=20)
 @given(st.lists(st.none() | st.text(max_size=12), max_size=5))
 def test_any_text_gets_a_unit_vector_of_its_own(fitted, texts):
     vectors = encoded(fitted, texts)

@@ -53,6 +53,13 @@ def test_hits_are_the_nearest_by_tfidf(workspace, monkeypatch):
     np.testing.assert_allclose(found["distance"], np.sort(1 - cosines)[:, :4].ravel(), atol=1e-6)
 
 
+def test_a_rare_word_is_found_whatever_the_vectors_say(workspace):
+    (block,) = workspace._now().generation.encoder.text_blocks()
+    notes = pl.Series(["the bank charged my card"] * 1500 + ["Zoë's card"])
+    column = search.Texts(block, notes, np.vstack([block.phrases(notes[:-1]), -block.phrases(notes[-1:])]))
+    assert search.search([column], pl.Series(["zoe card"]), 1, None)["row"].to_list() == [1500]
+
+
 def test_conditions_and_blank_cells(workspace):
     found = workspace.search_text("ticket", 100, "amount < 14")
     assert set(found["id"]) == set(tickets().drop_nulls().filter(pl.col("amount") < 14)["id"])
@@ -61,9 +68,7 @@ def test_conditions_and_blank_cells(workspace):
 
 
 def test_a_phrase_with_no_known_word(workspace):
-    with pytest.warns(
-        UserWarning, match=r"No word is known in 'zebra crossing', '\?!', 'pasword',"
-    ):
+    with pytest.warns(UserWarning, match=r"No word is known in 'zebra crossing', '\?!', 'pasword',"):
         found = workspace.search_text(["zebra crossing", "card", "?!", "pasword"], 1)
     assert found["query"].to_list() == ["card", "pasword"] and "password" in found["note"][1]
     for phrase in (" ", None, [7]):

@@ -11,11 +11,12 @@ import polars as pl
 from starlace import progress
 from starlace.kernels.pool import single_blas
 from starlace.tables.encoding.block import TextBlock
-from starlace.tables.encoding.terms import TermBlock, words_of
+from starlace.tables.encoding.terms import TermBlock, plain, words_of
 
 _SHORTLIST = 1_000  # rows, beyond those asked for, that the built-in encoding ranks by their exact TF-IDF
 _MOST_COSINES = 1 << 24  # held at once
 _CLOSE = 0.8  # how much of two words must match, for one to be a misspelling of the other
+_HIT = pl.Schema({"phrase": pl.Int64, "row": pl.Int64, "cosine": pl.Float32})
 
 
 class Texts(NamedTuple):
@@ -28,7 +29,9 @@ class Texts(NamedTuple):
 
 def search(columns: list[Texts], phrases: pl.Series, k: int, only: np.ndarray | None) -> pl.DataFrame:
     """The `phrase` (its place), `row` and cosine `distance` of each hit. A row's nearest column counts."""
-    hits = pl.concat(hit for column in columns for hit in _hits(column, phrases, k, only))
+    hits = pl.concat(
+        [_HIT.to_frame(), *(hit for column in columns for hit in _hits(column, phrases, k, only))]
+    )
     hits = hits.sort("phrase", "cosine", "row", descending=[False, True, False])
     hits = hits.unique(["phrase", "row"], keep="first", maintain_order=True)
     hits = hits.filter(pl.int_range(pl.len()).over("phrase") < k)
@@ -48,23 +51,31 @@ def _hits(column: Texts, phrases: pl.Series, k: int, only: np.ndarray | None) ->
     rows = cells.is_not_null().arg_true().to_numpy()
     rows = rows if only is None else np.intersect1d(rows, only)
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[rows]  # under cosine, the index scales rows
-    count = min(k + _SHORTLIST if isinstance(block, TermBlock) else k, len(rows))
+    texts = plain(cells[rows]) if isinstance(block, TermBlock) else cells
     step = max(_MOST_COSINES // len(cells), 1)
-    for start in range(0, len(phrases) or 1, step):
+    for start in range(0, len(phrases), step):
         wanted = block.phrases(phrases.slice(start, step))
         read = start + np.flatnonzero(wanted.any(axis=1))
+        if not (len(read) and len(rows)):
+            continue
         with single_blas():
-            cosines = (wanted[read - start] @ vectors.T)[:, rows] / lengths
-        best = np.argpartition(-cosines, count - 1, axis=1)[:, :count] if count else cosines.astype(int)
-        cosines = np.take_along_axis(cosines, best, axis=1)
-        if isinstance(block, TermBlock) and best.size:
-            listed, places = np.unique(rows[best], return_inverse=True)
-            exact = (block.tfidf(phrases[read]) @ block.tfidf(cells[listed]).T).toarray()
-            cosines = np.take_along_axis(exact, places.reshape(best.shape), axis=1)
-        hits = pl.DataFrame(
-            {"phrase": read.repeat(count), "row": rows[best].ravel(), "cosine": cosines.ravel()}
-        )
-        yield hits.filter(pl.col("cosine") > 0) if isinstance(block, TermBlock) else hits
+            listed, cosines = rows, (wanted[read - start] @ vectors.T)[:, rows] / lengths
+        if isinstance(block, TermBlock):
+            # The vectors are too coarse to rank by, and may miss a rare word in a long table.
+            chosen = np.zeros(len(rows), bool)
+            chosen[_best(cosines, k + _SHORTLIST)] = True
+            if rare := block.rare_words(phrases[read]).to_list():
+                chosen |= texts.str.contains_any(rare).to_numpy()
+            listed = rows[chosen]
+            cosines = (block.tfidf(phrases[read]) @ block.tfidf(cells[listed]).T).toarray()
+            cosines[cosines == 0] = -np.inf  # a row that shares nothing with the phrase is no hit
+        best = _best(cosines, k)
+        found = read.repeat(best.shape[1]), listed[best].ravel(), np.take_along_axis(cosines, best, 1).ravel()
+        yield pl.DataFrame(list(found), _HIT).filter(pl.col("cosine").is_finite())
+
+
+def _best(cosines: np.ndarray, k: int) -> np.ndarray:
+    return np.argpartition(-cosines, min(k, cosines.shape[1]) - 1, axis=1)[:, :k]
 
 
 def _unknown(columns: list[Texts], phrases: pl.Series, hits: pl.DataFrame) -> set[int]:

@@ -2,7 +2,7 @@
 
 A truncated SVD alone keeps the common terms and drops the rare ones, which are what sets a text apart. So a
 vector has two parts: the text's leading singular directions, and a random projection of all that they
-leave out. Distances then stay close to those between the whole TF-IDF vectors.
+leave out. Distances then follow those between the whole TF-IDF vectors.
 """
 
 from dataclasses import dataclass
@@ -24,7 +24,11 @@ _HASHES = 1 << 20  # a term is known by its hash, so that one never seen before 
 _MOST_TEXTS = 20_000  # that the model is fitted to
 _MOST_CHARACTERS = 4_000_000
 _MOST_TERMS = 16_000  # that the SVD is fitted to; the others count as rare
-_SKETCH = 128  # dimensions for what the SVD leaves out
+_WIDTH_ALONE = (128, 384)  # the least and the most, where the text is the only feature
+_WIDTH_BESIDE = (64, 256)
+_MOST_VALUES = 1 << 26  # in the vectors of all text columns; a longer table gets narrower ones
+_REST = 0.65  # the weight of what the SVD leaves out: more finds strays better, less finds neighbours better
+_RARE = 0.01  # the share of texts that a rare word is in, at most
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,16 @@ class TermBlock(TextBlock):
         terms = np.sort(seen[np.argsort(tfidf.idf_[seen], kind="stable")[:_MOST_TERMS]])
         matrix = tfidf.transform(counts)[:, terms]
         alone = not (setting.blocks or setting.later or setting.columns > 1)
-        most = 256 if alone else max(128 // setting.columns, 32)
+        least, most = _WIDTH_ALONE if alone else _WIDTH_BESIDE
+        width = max(min(most, _MOST_VALUES // len(column)) // setting.columns // 32 * 32, least)
+        leading = min(width // 2, 128)
         with single_blas():
             _, sizes, directions = randomized_svd(
-                matrix, min(most, *matrix.shape), n_iter=3, random_state=setting.seed
+                matrix, min(leading, *matrix.shape), n_iter=3, random_state=setting.seed
             )
         weights = np.column_stack([tfidf.idf_[terms], directions[sizes > 1e-3 * sizes[0]].T])
         rare = float(np.log((1 + len(texts)) / 2) + 1)  # as if one text had it
-        width = weights.shape[1] - 1 + _SKETCH
+        width = width - leading + weights.shape[1] - 1
         return cls(
             column.name, width, terms.tolist(), rare, weights=np.ascontiguousarray(weights, np.float32)
         )
@@ -68,7 +74,7 @@ class TermBlock(TextBlock):
     def fill(self, cells: pl.Series, out: np.ndarray, start: int) -> None:
         out[:] = self.phrases(cells)
         # Left at zero, a text without words would be nearer to every other than they are to each other.
-        fill_hashed(cells.fill_null(""), ~out.any(axis=1), out[:, -_SKETCH:])
+        fill_hashed(cells.fill_null(""), ~out.any(axis=1), out[:, self._leading :])
 
     def phrases(self, phrases: pl.Series) -> np.ndarray:
         from sklearn.preprocessing import normalize
@@ -77,16 +83,37 @@ class TermBlock(TextBlock):
             return np.zeros((0, self.width), np.float32)
         matrix = self.tfidf(phrases)
         vectors = matrix[:, self.terms] @ self._projection
-        leading, rest = vectors[:, :-_SKETCH], vectors[:, -_SKETCH:]
-        rest += _sketch(matrix)
+        leading, rest = vectors[:, : self._leading], vectors[:, self._leading :]
+        rest += self._sketch(matrix)
         # The length of what is left out is known exactly, so only its direction is left to chance.
         left = 1 - np.square(leading).sum(axis=1, keepdims=True)
-        rest[:] = normalize(rest) * np.sqrt(np.where(left > 1e-4, left, 0))
+        rest[:] = _REST * normalize(rest) * np.sqrt(np.where(left > 1e-4, left, 0))
         return normalize(vectors)
 
     def tfidf(self, texts: pl.Series) -> Any:
         """The whole TF-IDF vectors, as the unit rows of a sparse matrix."""
         return self._weighting.transform(_counts(texts))
+
+    def rare_words(self, texts: pl.Series) -> pl.Series:
+        """The distinct words of some texts that few of the fitted texts have."""
+        words = words_of(texts).explode().drop_nulls().unique()
+        counts = _counts(words)
+        counts.data = self._weighting.idf_[counts.indices]
+        return words.filter(counts.max(axis=1).toarray().ravel() >= min(1 - np.log(_RARE), self.rare - 1e-3))
+
+    @property
+    def _leading(self) -> int:
+        assert self.weights is not None
+        return self.weights.shape[1] - 1
+
+    def _sketch(self, matrix: Any) -> np.ndarray:
+        """A count sketch of each row: a term's hash picks a dimension and a sign."""
+        from scipy.sparse import csr_array
+
+        width = self.width - self._leading
+        turn, places = np.divmod(matrix.indices, width)
+        parts = np.where(turn % 2, matrix.data, -matrix.data), places, matrix.indptr
+        return csr_array(parts, (matrix.shape[0], width)).toarray()
 
     @cached_property
     def _weighting(self) -> Any:
@@ -107,13 +134,17 @@ class TermBlock(TextBlock):
         directions, count = self.weights[:, 1:], len(self.terms)
         each = csr_array((np.ones(count, np.float32), self.terms, np.arange(count + 1)), (count, _HASHES))
         with single_blas():
-            return np.hstack([directions, -directions @ (directions.T @ _sketch(each))])
+            return np.hstack([directions, -directions @ (directions.T @ self._sketch(each))])
 
 
-def words_of(cells: pl.Series, pattern: str = WORD) -> pl.Series:
-    """Each text's words, in lower case and without accents."""
-    plain = cells.fill_null("").str.head(LONGEST_TEXT).str.normalize("NFKD").str.replace_all(_ACCENT, "")
-    return plain.str.normalize("NFC").str.to_lowercase().str.extract_all(pattern)
+def plain(cells: pl.Series) -> pl.Series:
+    """Texts in lower case and without accents."""
+    apart = cells.fill_null("").str.head(LONGEST_TEXT).str.normalize("NFKD")
+    return apart.str.replace_all(_ACCENT, "").str.normalize("NFC").str.to_lowercase()
+
+
+def words_of(cells: pl.Series) -> pl.Series:
+    return plain(cells).str.extract_all(WORD)
 
 
 def _counts(cells: pl.Series) -> Any:
@@ -121,7 +152,7 @@ def _counts(cells: pl.Series) -> Any:
     from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    lists = words_of(cells, _RUN)
+    lists = plain(cells).str.extract_all(_RUN)
     sizes = lists.list.len().to_numpy()
     if not sizes.any():
         return csr_array((len(cells), _HASHES), dtype=np.float32)
@@ -145,12 +176,3 @@ def _terms(run: tuple[str, bool]) -> list[str]:
         return [*word, *map("".join, pairwise(word))]
     spaced = f" {word} "
     return [word + "\0", *(spaced[at : at + 3] for at in range(len(word)))]
-
-
-def _sketch(matrix: Any) -> np.ndarray:
-    """A count sketch of each row: a term's hash picks a dimension and a sign."""
-    from scipy.sparse import csr_array
-
-    turn, places = np.divmod(matrix.indices, _SKETCH)
-    parts = np.where(turn % 2, matrix.data, -matrix.data), places, matrix.indptr
-    return csr_array(parts, (matrix.shape[0], _SKETCH)).toarray()

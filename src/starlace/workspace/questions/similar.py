@@ -45,7 +45,8 @@ class SimilarRows(Core):
         snapshot = self._now()
         generation, recipe = snapshot.generation, snapshot.recipe
         given = trial_rows(generation, table, None)
-        rows, distances = nearest_to(snapshot, generation.encoder.transform(given), whole("k", k, 1), where)
+        vectors = generation.encoder.transform(given, threads=snapshot.threads)
+        rows, distances = nearest_to(snapshot, vectors, whole("k", k, 1), where)
         names = pl.int_range(given.height, eager=True) if recipe.numbered else given[recipe.names.id]
         return pl.DataFrame(
             {

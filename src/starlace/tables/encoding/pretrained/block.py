@@ -25,7 +25,7 @@ _OTHER_LANGUAGES = (
     "For other languages, try --text-model sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
 )
 _SAMPLE = 500  # texts, by which a column is judged
-_ENGLISH = 0.72  # the least share of an English text's words that are one token of the default model
+_ENGLISH = 0.4  # the least share of an English text's longer words that are one token of the default model
 _SPELLED = 0.8  # the least share of words that a model should be able to spell
 _MANY = 100_000  # texts
 
@@ -158,10 +158,10 @@ def _default_for(column: str, words: list[str]) -> Model | None:
 
 
 def _reads(model: Model, words: list[str]) -> bool:
-    pieces = model.pieces(words)
-    if model.origin.name == DEFAULT.name:
-        return bool((pieces == 1).sum() >= _ENGLISH * len(words))
-    return bool((pieces > 0).sum() >= _SPELLED * len(words))
+    if model.origin.name != DEFAULT.name:
+        return bool((model.pieces(words) > 0).sum() >= _SPELLED * len(words))
+    longer = [word for word in words if len(word) > 3]  # it has most languages' shortest words
+    return bool((model.pieces(longer) == 1).sum() >= _ENGLISH * len(longer))
 
 
 def _places(cells: pl.Series, texts: pl.Series) -> np.ndarray:
