@@ -6,17 +6,21 @@ from typing import Annotated
 import typer
 
 from starlace import progress
-from starlace.cli.options import Folder
+from starlace.cli.options import Folder, Where
 from starlace.cli.output import counted
 
 
 def export(
     folder: Folder,
     file: Annotated[Path, typer.Argument(help="A .csv, .tsv, .parquet, .jsonl or .xlsx file to write.")],
+    where: Where = None,
+    rules: Annotated[bool, typer.Option("--rules", help="Add each row's rule.")] = False,
+    links: Annotated[
+        bool, typer.Option("--links", help="Add sheets of the rows' links, or entities, to an .xlsx file.")
+    ] = False,
 ) -> None:
-    """Write every row with its anomaly score, flag, label, predicted label and confidence."""
+    """Write rows with their anomaly score, flag, label, predicted label and confidence."""
     from starlace.workspace import Workspace
 
-    workspace = Workspace.open(folder)
-    workspace.export(file)
-    progress.notice(f"Wrote {counted(len(workspace), 'row')} to {file}.")
+    written = Workspace.open(folder).export(file, where=where, rules=rules, links=links)
+    progress.notice(f"Wrote {counted(written, 'row')} to {file}.")

@@ -75,23 +75,23 @@ def _find_entities(
     rows: pl.DataFrame, kinds: Mapping[str, Kind], clock: Clock, fine: bool, asked: bool
 ) -> list[str]:
     """Columns named for an actor, and then others of codes that recur. None, if the rows are no events."""
-    paired = {name for *pair, _ in names.sides(list(kinds)) for name in pair}
+    paired = {name for *pair, kind in names.sides(list(kinds)) if kind == names.PARTY for name in pair}
     actors, codes, subjects = [], [], []
     for name, kind in kinds.items():
         column = rows[name]
         named = bool(names.family(name)) or name in paired
-        if not _may_hold_ids(column, kind, named or names.is_target_port(name)):
+        if not _may_hold_ids(column, kind, name in paired or names.says_id(name)):
             continue
         ids = entity_ids(column).drop_nulls()
         distinct = ids.n_unique()
         coded = kind != Kind.CATEGORY or 2 * sample(ids).str.contains(r"[\d@]").sum() > len(sample(ids))
         if distinct > (1 - _REPEATS) * len(ids):
-            subjects += [name] if names.family(name) and 2 * len(ids) > rows.height else []
+            subjects += [name] if names.says_subject(name) and 2 * len(ids) > rows.height else []
         elif distinct >= _FEWEST_ACTORS and (
             names.family(name) or (named and (coded or distinct > FEW_VALUES))
         ):
             actors.append(name)
-        elif distinct > FEW_VALUES and coded and not names.is_place(name):
+        elif distinct > FEW_VALUES and coded and not (names.is_place(name) or names.says_time(name)):
             codes.append(name)
     if not (asked or _are_events(actors, codes, subjects, clock, fine)):
         return []

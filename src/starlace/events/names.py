@@ -15,6 +15,7 @@ _FAMILIES = {
     "merchant": "merchant terminal atm seller vendor supplier shop store",
     "product": "product item sku movie book song track article",
 }
+PARTY = "party"  # the kind of a payer and a payee, whose names do not say what they are
 _FAMILY = {word: family for family, words in _FAMILIES.items() for word in words.split()}
 _PLAIN = set("id ids uuid number num no nr name key hash code address addr h".split())  # noqa: SIM905
 _FROM = {"source", "src", "from", "origin", "orig", "originator", "sender", "payer", "debtor"}
@@ -51,8 +52,17 @@ def family(name: str) -> str | None:
     return _FAMILY.get(nouns[-1]) if nouns else None
 
 
-def is_target_port(name: str) -> bool:
-    return _nouns(name) in (["port"], ["p"]) and _FROM.isdisjoint(_words(name))
+def says_id(name: str) -> bool:
+    """Whether whole numbers under this name are ids, as under `card_number` and not `failed_login`."""
+    nouns = _nouns(name)
+    if nouns in (["port"], ["p"]):
+        return _FROM.isdisjoint(_words(name))  # a connection's first port is picked at random
+    return bool(family(name)) and (len(nouns) == 1 or _words(name)[-1] in _PLAIN)
+
+
+def says_subject(name: str) -> bool:
+    """Whether a column that differs in every row shows the rows to be people or things, and no events."""
+    return bool(family(name)) or "".join(_words(name)) in ("name", "fullname", "surname", "lastname")
 
 
 def is_place(name: str) -> bool:
@@ -63,7 +73,7 @@ def sides(columns: Sequence[str]) -> list[tuple[str, str, str]]:
     """The pairs whose names differ only as "from" and "to" do, each with a name for what both hold."""
     starts, ends = ([name for name in columns if side & {*_words(name)}] for side in (_FROM, _TO))
     return [
-        (start, end, "_".join(_nouns(start)) or "party")
+        (start, end, "_".join(_nouns(start)) or PARTY)
         for start in starts
         for end in ends
         if start != end and _nouns(start) == _nouns(end)

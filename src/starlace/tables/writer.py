@@ -2,6 +2,7 @@
 
 import gzip
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -30,6 +31,18 @@ def write_table(frame: Any, path: StrPath, format: str | None = None) -> None:
         file.write(gzip.compress(data, compresslevel=6, mtime=0) if name.endswith(".gz") else data)
 
 
+def write_sheets(sheets: Mapping[str, pl.DataFrame], path: StrPath) -> None:
+    """Write frames atomically as one .xlsx workbook.
+
+    Args:
+        sheets: A frame for each sheet, by the sheet's name.
+        path: The file.
+    """
+    data = _workbook(sheets)
+    with replacing(path) as file:
+        file.write(data)
+
+
 def table_bytes(frame: Any, format: str) -> bytes:
     """What `write_table` would write, for a download or for standard output."""
     buffer = io.BytesIO()
@@ -52,7 +65,7 @@ def _write(frame: pl.DataFrame, file: BinaryIO, format: str) -> None:
     elif format == "json":
         file.write(frame.write_json().encode())
     elif format == "xlsx":
-        _write_workbook(flattened(frame), file)
+        file.write(_workbook({"Sheet1": frame}))
     else:
         _write_delimited(flattened(frame), file, "," if format == "csv" else "\t")
 
@@ -73,32 +86,37 @@ def _write_delimited(frame: pl.DataFrame, file: BinaryIO, separator: str) -> Non
     )
 
 
-def _write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
+def _workbook(sheets: Mapping[str, pl.DataFrame]) -> bytes:
     from xlsxwriter import Workbook
 
-    if len(frame) > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+    sheets = {name: flattened(frame) for name, frame in sheets.items()}
+    if any(len(frame) > _SHEET_ROWS or frame.width > _SHEET_COLUMNS for frame in sheets.values()):
         raise InputError(
             f"A worksheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write CSV instead."
         )
-    columns = [_for_sheet(simplified(column)) for column in frame]
+    cells = {name: [_for_sheet(simplified(column)) for column in sheets[name]] for name in sheets}
     buffer = io.BytesIO()
     with Workbook(buffer, {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as workbook:
-        sheet = workbook.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        # Each type has its own call, since `write` would take "=1+1" for a formula and an address for a link.
-        writers = {
-            pl.String: sheet.write_string,
-            pl.Boolean: sheet.write_boolean,
-            pl.Datetime: sheet.write_datetime,
-        }
-        for place, column in enumerate(columns):
-            sheet.write_string(0, place, column.name)
-            sheet.set_column(place, place, 19 if column.dtype == pl.Datetime else 12)
-            write = writers.get(column.dtype.base_type(), sheet.write_number)
-            for row, value in enumerate(column, 1):
-                if value is not None:
-                    write(row, place, value)
-    file.write(buffer.getbuffer())
+        for name, columns in cells.items():
+            _fill(workbook.add_worksheet(name), columns)
+    return buffer.getvalue()
+
+
+def _fill(sheet: Any, columns: list[pl.Series]) -> None:
+    sheet.freeze_panes(1, 0)
+    # Each type has its own call, since `write` would take "=1+1" for a formula and an address for a link.
+    writers = {
+        pl.String: sheet.write_string,
+        pl.Boolean: sheet.write_boolean,
+        pl.Datetime: sheet.write_datetime,
+    }
+    for place, column in enumerate(columns):
+        sheet.write_string(0, place, column.name)
+        sheet.set_column(place, place, 19 if column.dtype == pl.Datetime else 12)
+        write = writers.get(column.dtype.base_type(), sheet.write_number)
+        for row, value in enumerate(column, 1):
+            if value is not None:
+                write(row, place, value)
 
 
 def _for_sheet(column: pl.Series) -> pl.Series:

@@ -48,6 +48,9 @@ def as_log(
     codes = [name for name in log.entities if read.kinds[name] not in (Kind.ID, Kind.CATEGORY)]
     read = _retyped(read, codes, Kind.ID, "ids that recur")
     read = read._replace(frame=read.frame.with_columns(whole_if_all(read.frame[name]) for name in codes))
+    stale = [feature.name for feature in log.history if feature.name in read.kinds]
+    if 2 * len(stale) > len(log.history):  # the table is an export, whose history is measured afresh
+        read = _without(read, [feature.name for feature in log.features if feature.name in read.kinds])
     return read, log.beside(read.kinds)
 
 
@@ -100,6 +103,15 @@ def warn_of_untimed(log: Log | None, events: pl.DataFrame) -> None:
         progress.warn(
             f"Column {log.clock.column!r} has no time for {counted(count, 'event')}, so no history."
         )
+
+
+def _without(read: Table, names: list[str]) -> Table:
+    return read._replace(
+        frame=read.frame.drop(names),
+        typed=read.typed.drop(names),
+        kinds={name: kind for name, kind in read.kinds.items() if name not in names},
+        schema=read.schema | {"columns": {n: e for n, e in read.schema["columns"].items() if n not in names}},
+    )
 
 
 def _retyped(read: Table, names: list[str], kind: Kind, reason: str) -> Table:

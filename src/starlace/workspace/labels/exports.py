@@ -3,6 +3,7 @@
 import re
 
 IN_AUDIT, GUESS, PREDICTION = "in_audit", "audit_guess", "audit_prediction"
+RULE = "anomaly_rule"
 PROBABILITY = "label_probability_"  # and then the class
 _ALWAYS = ("anomaly_score", "anomaly_flag", "predicted_label", "confidence")
 
@@ -17,5 +18,5 @@ def results_among(columns: list[str]) -> list[str]:
     """The columns that hold results, if these are the columns of an export."""
     if not all(ours(name, columns) for name in _ALWAYS):
         return []
-    fixed = (ours(name, columns) for name in (*_ALWAYS, IN_AUDIT, GUESS, PREDICTION))
+    fixed = (ours(name, columns) for name in (*_ALWAYS, IN_AUDIT, GUESS, PREDICTION, RULE))
     return [*filter(None, fixed), *(name for name in columns if re.match(f"(starlace_)*{PROBABILITY}", name))]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.storage.atomic import StrPath
 from starlace.workspace.labels import names, recording
 from starlace.workspace.labels.answers import State
 from starlace.workspace.labels.exports import PREDICTION
@@ -153,18 +152,6 @@ class Classes(Labeling):
         rows = None if ids is None else now.generation.rows_of(recording.as_list(ids))
         frame = now.frame(None if columns is None else recording.as_list(columns), rows, "typed")
         return reports.with_results(frame, now, rows)
-
-    def export(self, path: StrPath, ids: Any = None) -> None:
-        """Write `results()` to a file.
-
-        Args:
-            path: The file. The end of its name gives the format.
-            ids: The rows to write; by default, all.
-        """
-        from starlace.tables import write_table
-
-        self._folder.check_outside(path)
-        write_table(self.results(ids=ids), path)
 
     def accuracy(self) -> "Audit | None":
         """How many audited rows the model gets right, with a 95% interval; None before any audit."""

@@ -45,7 +45,10 @@ class Entities(Core):
             `labelled`. With up to ten classes, a column such as `labelled_fraud` counts each.
         """
         now = self._now()
-        ranked = summarized(now, kind, None if where is None else now.rows_where(where))
+        pairs = memberships(now, kind)
+        ranked = summarized(
+            now, pairs if where is None else pairs.filter(pairs["row"].is_in(now.rows_where(where)))
+        )
         return ranked if top is None else ranked.head(whole("top", top, 0))
 
     def events(self, kind: str, id: Any) -> pl.DataFrame:
@@ -80,11 +83,9 @@ def memberships(now: Snapshot, kind: str) -> pl.DataFrame:
     return pairs if len(parts) == 1 else pairs.unique(maintain_order=True)
 
 
-def summarized(now: Snapshot, kind: str, rows: np.ndarray | None) -> pl.DataFrame:
-    """What `Workspace.entities` gives, over these rows or all."""
+def summarized(now: Snapshot, pairs: pl.DataFrame) -> pl.DataFrame:
+    """What `Workspace.entities` gives, for some of the `memberships`."""
     generation, names, log = now.generation, now.recipe.names, now.recipe.log
-    pairs = memberships(now, kind)
-    pairs = pairs if rows is None else pairs.filter(pairs["row"].is_in(rows))
     wanted = {"event": names.id, "score": names.anomaly_score, "flag": names.anomaly_flag}
     sums = {"events": pl.len().cast(pl.Int64)}
     if log and log.amount:
