@@ -94,6 +94,22 @@ def test_two_terminals_get_other_rows_and_undo_their_own(starlace, plain, monkey
     assert given(plain) == {asked: "dog", "r149": "dog"}
 
 
+def test_an_answer_follows_a_class_that_somebody_else_renames(starlace, plain, monkeypatch):
+    plain.teach(FIRST, map(kind_of, FIRST))
+    turns = iter([("fox", "vixen", ""), ("dog", "cat", "3"), ("cat", "puss", "q")])
+
+    def answer(keyboard):
+        old, new, key = next(turns)
+        plain.rename_class(old, new, merge=True)
+        keyboard.is_terminal = True
+        return key
+
+    monkeypatch.setattr(Keyboard, "answer", answer)
+    out, _ = starlace("label", "plain", "--find", "fox")
+    assert "Hit rate for vixen: 1 of 1" in out and "Not saved. Somebody has just merged" in out
+    assert plain.classes == ["puss", "vixen"]
+
+
 def test_a_terminal_that_quits_lets_its_row_go(starlace, plain):
     starlace("label", "plain", typed="q\n")
     assert plain.suggest(who="next") == plain.suggest()

@@ -32,8 +32,9 @@ class Interview:
         self._find, self._reviewing, self._auditing = find and find.strip(), review, audit
         self._who = f"terminal-{secrets.token_hex(4)}"
         self._named = [name.strip() for name in classes if name.strip()]
-        self._steps: list[Question | tuple[str, str]] = []  # each answer and each change of name, to undo
+        self._steps: list[Question | str] = []  # to undo: each answer, and each renamed class's old name
         self._again: list[Any] = []  # the row whose answer was just undone
+        self._offered: dict[str, str] = {}  # each class's key when the question was put
         self._done = False
 
     def run(self) -> None:
@@ -52,6 +53,7 @@ class Interview:
 
     def _next(self) -> None:
         workspace, generation = self._workspace, self._workspace.version[0]
+        self._keys()  # the class that is sought may have a new name
         mode: dict[str, Any] = (
             {"audit": True} if self._auditing else {"find": self._find, "review": self._reviewing}
         )
@@ -69,7 +71,7 @@ class Interview:
             pass
 
     def _offer(self, question: Question) -> None:
-        keys = self._keys()
+        keys = self._offered = self._keys()
         names = list(keys)
         if len(names) > _SHOWN and not question.auditing:  # an audit must not give the guess away
             first = filter(None, [question.label, question.guess])
@@ -83,6 +85,10 @@ class Interview:
         _say_wrapped(["[n] new class", "[=] rename", "[s] skip", "[u] undo", f"[a] {mode}", "[q] quit"])
 
     def _keys(self) -> dict[str, str]:
+        """The keys as they are now: anybody may have renamed a class since they were offered."""
+        by_key = {key: name for name, key in self._workspace.class_keys().items()} if self._offered else {}
+        for name in self._named:
+            self._follow(name, by_key.get(self._offered.get(name, ""), name))
         return self._workspace.class_keys(self._named)
 
     def _answer(self) -> str | None:
@@ -138,13 +144,13 @@ class Interview:
     def _class_of(self, answer: str, question: Question) -> str | None:
         if answer == NEW:
             return self._confirmed(self._typed("Class name: "))
-        if self._keyboard.is_terminal and not answer:
-            return question.label or question.guess
-        # Keys are looked up afresh, since somebody else may have renamed a class.
         keys = self._keys()
         by_key = {key: name for name, key in keys.items()}
         if self._keyboard.is_terminal:
-            return by_key.get(answer)
+            key = answer or self._offered.get(question.label or question.guess or "", "")
+            if key in self._offered.values() and key not in by_key:
+                raise InputError("Somebody has just merged that class into another, or emptied it.")
+            return by_key.get(key)
         # A line of a pipe may also spell a class out. An empty one is too easily there by accident.
         return answer if answer in keys else by_key.get(answer) or self._confirmed(answer)
 
@@ -183,7 +189,7 @@ class Interview:
 
     def _rename(self, old: str, new: str, merge: bool = False) -> None:
         count = self._workspace.rename_class(old, new, merge=merge, who=self._who)
-        self._steps.append((old, new))
+        self._steps.append(old)
         self._follow(old, new)
         _say(f"{cell(old)} is now {cell(new)}, in {counted(count, 'row')}.")
 
@@ -200,10 +206,7 @@ class Interview:
             if step.id in ids:  # a row that was chosen must not come back as a random one
                 self._again, self._auditing = [step.id], step.auditing
         else:
-            old, new = step
-            if new not in self._workspace.classes:
-                self._follow(new, old)
-            _say(f"Took that back: {cell(old)} has its name again, in {counted(len(ids), 'row')}.")
+            _say(f"Took that back: {cell(step)} has its name again, in {counted(len(ids), 'row')}.")
 
     def _typed(self, prompt: str) -> str | None:
         print(prompt, end="", flush=True)

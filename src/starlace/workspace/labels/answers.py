@@ -28,6 +28,7 @@ class Purpose(NamedTuple):
 
     sought: str | None = None
     reviewed: bool | None = None
+    revision: int = 0  # the step as of which `sought` is the class's name
 
 
 class Given(NamedTuple):

@@ -14,7 +14,8 @@ from starlace.workspace.store.journal import Journal, Rename
 
 _LETTERS = [letter for letter in string.ascii_lowercase if letter not in "nsuaq"]  # those are commands
 _SINGLE = [*"1234567890", *_LETTERS]
-_DOUBLE = list(map("".join, product(string.ascii_uppercase, "1234567890" + string.ascii_letters)))
+_SECOND = ("1234567890" + string.ascii_lowercase, string.ascii_uppercase)  # the easier ones are used first
+_DOUBLE = ["".join(pair) for second in _SECOND for pair in product(string.ascii_uppercase, second)]
 _NEAR = 0.8  # difflib's ratio for one wrong letter in five
 
 
@@ -39,12 +40,18 @@ def changes(renames: Iterable[Rename]) -> list[Change]:
     )
 
 
-def renamed(labels: pl.Series, renames: list[Rename]) -> pl.Series:
-    """The table's labels, which are older than every step, under their present names."""
+def present_names(renames: list[Rename], revision: int) -> dict[str, str]:
+    """What the classes that were renamed after a step are called now."""
     present: dict[str, str] = {}
     for change in reversed(changes(renames)):
-        present[change.old] = present.get(change.new, change.new)
-    return labels.replace(present) if present else labels
+        if change.step > revision:
+            present[change.old] = present.get(change.new, change.new)
+    return present
+
+
+def renamed(labels: pl.Series, renames: list[Rename]) -> pl.Series:
+    """The table's labels, which are older than every step, under their present names."""
+    return labels.replace(present_names(renames, 0)) if renames else labels
 
 
 def renamed_after(entries: pl.DataFrame, columns: list[str], renames: list[Rename]) -> pl.DataFrame:

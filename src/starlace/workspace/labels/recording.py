@@ -12,7 +12,7 @@ from starlace.errors import InputError
 from starlace.graphs.column import name_of
 from starlace.workspace.labels.answers import Answers, Given, Purpose
 from starlace.workspace.labels.exports import GUESS
-from starlace.workspace.labels.names import near_misses, renamed
+from starlace.workspace.labels.names import near_misses, present_names, renamed
 from starlace.workspace.store.journal import Action, Answer, By
 from starlace.workspace.store.keys import whole_if_all
 from starlace.workspace.store.recipe import check_classes
@@ -47,21 +47,19 @@ def commit(
     """Check and record one step, and return its number. A row that was audited stays in the audit."""
     if not len(rows):
         return None
-    blank, audited = [None] * len(rows), set()
+    given, blank, audited = answers.current(), [None] * len(rows), set()
     if texts:
-        given = answers.current()
         check_classes(given.labels.clone().scatter(rows, pl.Series(texts, dtype=pl.String)))
         audited = set(given.audits["row"])
         if who is None:  # a terminal or a page has asked about them already
             mention_near_misses(texts, classes(answers, given))
     keys = answers.generation.own_keys[rows]
     said = zip(rows.tolist(), keys, actions, texts or blank, guesses or blank, strict=True)
-    plain = Purpose()
-    entries = [
-        Answer(key, Action.AUDIT if row in audited else action, text, guess, *purpose)
-        for row, key, action, text, guess in said
-        for purpose in [answers.purposes.get((who, row), plain)]
-    ]
+    entries, plain = [], Purpose()
+    for row, key, action, text, guess in said:
+        sought, reviewed, revision = answers.purposes.get((who, row), plain)
+        sought = sought and present_names(given.renames, revision).get(sought, sought)
+        entries.append(Answer(key, Action.AUDIT if row in audited else action, text, guess, sought, reviewed))
     return answers.journal.record(answers.generation.recipe.keying, entries, who)
 
 

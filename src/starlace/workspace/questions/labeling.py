@@ -56,17 +56,15 @@ class Labeling(Core):
         """
         if audit + review + (find is not None) > 1:
             raise InputError("Choose one of audit, find and review.")
-        now, count, purpose = self._now(), whole("n", n, 0), Purpose(reviewed=review or None)
+        now, count = self._now(), whole("n", n, 0)
+        given, sought = now.answers.current(), None if find is None else recording.label_text(find)
+        if sought and who is None:
+            recording.mention_near_misses([sought], recording.classes(now.answers, given))
         if audit or review:
             choose = partial(asking.to_audit if audit else asking.to_review, now, count)
         else:
-            if find is not None:
-                purpose = Purpose(sought=recording.label_text(find))
-            choose = partial(asking.to_teach, now, count, purpose.sought)
-        if purpose.sought and who is None:
-            recording.mention_near_misses(
-                [purpose.sought], recording.classes(now.answers, now.answers.current())
-            )
+            choose = partial(asking.to_teach, now, count, sought)
+        purpose = Purpose(sought, review or None, given.revision)
         return now.generation.ids[asking.offer(now, choose, purpose, checked(who))].to_list()
 
     def release(self, who: str) -> None:
