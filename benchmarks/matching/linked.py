@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.matching.measure import show, timed
 from starlace import Graph, Matcher
-from starlace.matching.cypher import parse
+from starlace.cypher.parsing import parse
 
 
 def read_graph(folder: Path, name: str) -> Graph:

@@ -6,10 +6,10 @@ from starlace import lazy
 
 if TYPE_CHECKING:
     from starlace.anomalies import Detector
+    from starlace.cypher import Matcher
     from starlace.errors import InputError
     from starlace.graphs import Graph
     from starlace.labeling import Labeler
-    from starlace.matching import Matcher
     from starlace.neighbors import Index
     from starlace.workspace import Workspace
 
@@ -24,7 +24,7 @@ __getattr__ = lazy.exports(
     Index="neighbors",
     InputError="errors",
     Labeler="labeling",
-    Matcher="matching",
+    Matcher="cypher",
     Workspace="workspace",
 )
 

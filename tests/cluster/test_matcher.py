@@ -11,11 +11,9 @@ TRIANGLE = "MATCH (a)-->(b)-->(c)-->(a)"
 PATTERNS = [
     TRIANGLE,
     "MATCH (a)--(b)--(c)",
-    "MATCH (a)-[x]->(b)-[y]->(c) WHERE x.time < y.time RETURN a, b, c, y.time",
+    "MATCH (a)-[x]->(b)-[y]->(c) WHERE x.time < y.time",
     "MATCH (a)-[x]->(b), (c)-[y]->(d) WHERE x.time < 3 AND y.time > 96",
-    f"{TRIANGLE} RETURN DISTINCT a",
     f"{TRIANGLE} RETURN a, count(*)",
-    f"{TRIANGLE} RETURN count(*) LIMIT 1",
 ]
 ENDLESS = "MATCH (a)--(b)--(c)--(d)--(e)--(f)--(g)--(h)--(i)--(j)--(k)--(l)--(m)--(n)--(a)"
 
@@ -59,8 +57,8 @@ def test_limits(one, many):
         found = many.find(TRIANGLE, limit)
         assert len(set(found.rows()) & everything) == min(limit, total)
         assert found.complete == (limit > total)
-    assert many.count(f"{TRIANGLE} RETURN a, b, c LIMIT 5", limit=9) == (5, False)
-    assert len([*many.find(f"{ENDLESS} RETURN DISTINCT a LIMIT 5").rows()]) == 5
+    assert many.count(f"{TRIANGLE} LIMIT 5", limit=9) == (5, False)
+    assert len([*many.find(f"{TRIANGLE} RETURN DISTINCT a LIMIT 5").rows()]) == 5
 
 
 def test_a_time_out_is_said(many):

@@ -7,7 +7,7 @@ import pytest
 
 from starlace import Graph, Matcher
 from starlace.matching import PatternError
-from starlace.matching.cypher import parse
+from tests.cypher.helpers import shape
 from tests.matching.cases import clique
 from tests.matching.oracle import Oracle
 
@@ -54,7 +54,7 @@ def test_every_comparison_agrees_with_python():
         for sign in ("<", "=", ">=") if i % 2 else ("<=", "<>", ">"):
             text = f"MATCH (a), (b) WHERE {left} {sign} {right}"
             found = [tuple(nodes) for batch in matcher.find(text).batches() for nodes in batch.nodes.tolist()]
-            assert sorted(found) == Oracle(GRAPH, parse(text)).mappings(), text
+            assert sorted(found) == Oracle(GRAPH, shape(text)).mappings(), text
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_values(condition, nodes):
         ("a.Whole > 1", "a.Whole", "Did you mean 'whole'"),
         ("a.zzz > 1", "a.zzz", "They have: whole"),
         ("a.name = 5", "= 5", "Cannot compare text with a whole number"),
-        ("a.whole IN [1, 'x']", "'x'", "Cannot compare"),
+        ("a.whole IN [1, 'x']", "[1, 'x']", "Cannot compare"),
         ("a.name + 'x' = 'y'", "+", "Cannot use"),
         ("a.day > 'last week'", "'last", "is not a date"),
         ("a.day - a.day < 7", "< 7", "duration({days: 7})"),

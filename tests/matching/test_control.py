@@ -34,7 +34,7 @@ def test_a_time_out_ends_a_stream_and_a_returned_count(dense):
     matches = dense.find(LONG_PATH, timeout=0.05)
     assert sum(map(len, matches.batches())) > 0 and not matches.complete
     matches = dense.find(f"{LONG_PATH} RETURN count(*)", timeout=0.05)
-    assert next(matches.rows())[0] > 0 and not matches.complete
+    assert not list(matches.rows()) and not matches.complete
 
 
 def test_a_time_out_reaches_the_choice_among_parallel_edges():

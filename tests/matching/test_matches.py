@@ -1,4 +1,4 @@
-"""What `find` gives, and what RETURN makes of it."""
+"""What `find` gives for a shape."""
 
 import tracemalloc
 from itertools import islice
@@ -41,51 +41,17 @@ def test_a_pattern_graph_names_matches_by_its_own_ids(matcher):
     assert match.edges == {0: 0, 1: 1, 2: 2}
 
 
-@pytest.mark.parametrize(
-    ("clause", "columns", "rows"),
-    [
-        ("RETURN a", ["a"], [("007",), ("ann",), ("bob",), ("cy",)]),
-        ("RETURN a.country", ["a.country"], [("FR",), ("NA",), ("NA",), (None,)]),
-        ("RETURN DISTINCT a.country AS k", ["k"], [("FR",), ("NA",), (None,)]),
-        ("RETURN DISTINCT x.amount", ["x.amount"], [(10,), (20,), (5,), (None,)]),
-        ("RETURN x", ["x"], [(0,), (1,), (2,), (3,), (4,)]),
-        ("RETURN count(*)", ["count(*)"], [(2,)]),
-        ("RETURN count(*), a.country", ["count(*)", "a.country"], [(1, "FR"), (1, None), (4, "NA")]),
-        ("WHERE x.amount = 5", ["a", "b", "c"], [("ann", "bob", "007"), ("ann", "bob", "cy")]),
-    ],
-)
-def test_return(matcher, clause, columns, rows):
-    matches = matcher.find(f"{CYCLE} {clause}", unique=True)
-    assert matches.columns == columns
-    assert sorted(matches.rows(), key=str) == rows
+def test_rows_are_the_ids_at_the_node_variables(matcher):
+    matches = matcher.find(f"{CYCLE} WHERE x.amount = 5", unique=True)
+    assert matches.columns == ["a", "b", "c"]
+    assert sorted(matches.rows()) == [("ann", "bob", "007"), ("ann", "bob", "cy")]
     assert matches.complete
-    if "count" not in clause:
-        assert matcher.count(f"{CYCLE} {clause}", unique=True) == (len(rows), True)
-
-
-def test_returning_every_node_gives_each_occurrence_once(matcher):
-    assert len(list(matcher.find(f"{CYCLE} RETURN c, b.country, a", unique=True).rows())) == 2
-    assert len(list(matcher.find(f"{CYCLE} RETURN c, b.country, a").rows())) == 6
 
 
 def test_the_lesser_limit_holds(matcher):
     assert matcher.count(f"{CYCLE} LIMIT 4", limit=5) == (4, False)
     assert matcher.count(f"{CYCLE} LIMIT 4", limit=3) == (3, False)
     assert matcher.count(f"{CYCLE} LIMIT 7") == (6, True)
-    matches = matcher.find(f"{CYCLE} RETURN a LIMIT 3")
-    assert len(set(matches.rows())) == 3 and not matches.complete
-
-
-def test_limits_cut_the_rows_of_a_count_and_not_the_count(matcher):
-    matches = matcher.find(f"{CYCLE} RETURN count(*) LIMIT 1", limit=2)
-    assert list(matches.rows()) == [(6,)] and matches.complete
-    matches = matcher.find(f"{CYCLE} RETURN a.country, count(*) LIMIT 1")
-    assert list(matches.rows()) == [("NA", 4)] and not matches.complete
-
-
-def test_a_projection_does_not_visit_every_mapping():
-    matches = Matcher(clique(60)).find("MATCH (a)--()--()--()--()--()--()--() RETURN DISTINCT a")
-    assert sorted(matches.rows()) == [(node,) for node in range(60)]
 
 
 def test_matches_stream_in_bounded_memory():

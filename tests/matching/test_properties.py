@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from starlace import Matcher
-from starlace.matching.cypher import parse
+from tests.cypher.helpers import shape
 from tests.matching.cases import random_graph, random_pattern
 from tests.matching.oracle import Oracle
 
@@ -23,7 +23,7 @@ def found(matches):
 def check_case(matcher, text, random):
     induced, threads = random.random() < 0.25, random.choice([1, 1, 3])
     options = {"induced": induced, "threads": threads}
-    oracle = Oracle(matcher.graph, parse(text), induced, OPTIONAL)
+    oracle = Oracle(matcher.graph, shape(text), induced, OPTIONAL)
     mappings, symmetries = oracle.mappings(), oracle.symmetries()
 
     def occurrence(nodes):

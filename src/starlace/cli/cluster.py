@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from starlace import progress
-from starlace.cli.match import read_pattern, show_count
+from starlace.cli.match import is_unique, read_pattern, show_count
 from starlace.cli.options import (
     Induced,
     Limit,
@@ -118,7 +118,8 @@ def count(
 
         data = Graph.read(graph, nodes, directed=False if undirected else None)
         wanted = read_pattern(pattern, data.directed)
-        show_count(ClusterMatcher(data, client).count(wanted, limit, timeout, induced, not mappings), format)
+        unique = is_unique(wanted, False, mappings)
+        show_count(ClusterMatcher(data, client).count(wanted, limit, timeout, induced, unique), format)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """`starlace match`."""
 
 import json
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,10 +15,12 @@ from starlace.cli.options import (
     Mappings,
     Nodes,
     OutputFormat,
+    Parameters,
     PatternText,
     Threads,
     Timeout,
     Undirected,
+    Unique,
 )
 from starlace.cli.output import Format, stream
 from starlace.errors import InputError
@@ -37,6 +41,8 @@ def match(
     timeout: Timeout = None,
     induced: Induced = False,
     mappings: Mappings = False,
+    unique: Unique = False,
+    parameters: Parameters = None,
     nodes: Nodes = None,
     undirected: Undirected = False,
     method: Annotated[
@@ -45,10 +51,10 @@ def match(
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """Find where a pattern of linked rows occurs."""
-    options: dict[str, Any] = {"limit": limit, "timeout": timeout, "induced": induced, "unique": not mappings}
-    options["threads"] = threads
-    result: Any
+    """Answer a Cypher query, or find where a shape of linked rows occurs."""
+    options: dict[str, Any] = {"limit": limit, "timeout": timeout, "induced": induced, "threads": threads}
+    options["parameters"] = dict(map(read_parameter, parameters or ()))
+    ask: Any
     if data.is_dir():
         if nodes or undirected:
             raise InputError("--nodes and --undirected are for graph files, and this is a workspace.")
@@ -56,26 +62,52 @@ def match(
 
         workspace = Workspace.open(data, threads=threads)
         wanted = read_pattern(pattern, workspace.directed)
-        result = (workspace.count if count else workspace.match)(wanted, method=method, **options)
+        ask = partial(workspace.count if count else workspace.match, method=method)
     else:
+        from starlace.cypher import Matcher
         from starlace.graphs import Graph
-        from starlace.matching import Matcher
 
         graph = Graph.read(data, nodes, directed=False if undirected else None)
         matcher, wanted = Matcher(graph, method), read_pattern(pattern, graph.directed)
-        result = (matcher.count if count else matcher.find)(wanted, **options)
+        ask = partial(matcher.count if count else matcher.find)
+    result = ask(wanted, unique=is_unique(wanted, unique, mappings), **options)
     if count:
         show_count(result, format)
     else:
-        from starlace.workspace.questions.found import frames
+        from starlace.cypher.rows import frames_of
 
-        stream(result.frames() if data.is_dir() else frames(result), format)
+        frames = result.frames() if data.is_dir() else frames_of(result)
+        first = next(frames)
+        if first.is_empty() and not result.complete and not is_shape(wanted):
+            raise TimeoutError("The query reached its time-out before it had an answer. Allow more time.")
+        stream(chain([first], frames), format)
     if not result.complete:
         progress.notice("The search stopped at its limit or time-out, so there may be more.")
 
 
+def is_shape(pattern: "str | Graph") -> bool:
+    from starlace.cypher.parsing import parse
+
+    return not isinstance(pattern, str) or parse(pattern).is_shape
+
+
+def is_unique(pattern: "str | Graph", unique: bool, mappings: bool) -> bool:
+    if unique and mappings:
+        raise InputError("Give --unique or --mappings, not both.")
+    return unique or (is_shape(pattern) and not mappings)
+
+
+def read_parameter(given: str) -> tuple[str, Any]:
+    from starlace.cypher.parsing import read_value
+
+    name, equals, value = given.partition("=")
+    if not equals or not name.strip():
+        raise InputError(f"--param takes NAME=VALUE, such as least=9000; got {given!r}.")
+    return name.strip().removeprefix("$"), read_value(value)
+
+
 def read_pattern(text: str, directed: bool) -> "str | Graph":
-    if "(" in text and (len(text) > 200 or not Path(text).is_file()):
+    if ("(" in text or "return" in text.lower().split()) and (len(text) > 200 or not Path(text).is_file()):
         return text
     if not Path(text).is_file():
         raise InputError(f'{text!r} is neither a file nor a pattern, such as "MATCH (a)-->(b)-->(c)-->(a)".')

@@ -28,4 +28,13 @@ Limit = Annotated[int | None, typer.Option(min=1, help="Stop after this many.")]
 Timeout = Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after this long.")]
 Induced = Annotated[bool, typer.Option("--induced", help="Allow no edges but the pattern's.")]
 Mappings = Annotated[bool, typer.Option("--mappings", help="Count an occurrence once for each symmetry.")]
+Unique = Annotated[
+    bool, typer.Option("--unique", help="Read a query's MATCH as a shape: a row an occurrence.")
+]
+Parameters = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--param", metavar="NAME=VALUE", help="The value of $NAME: 12, true, [1, 2] or text. Repeatable."
+    ),
+]
 Nodes = Annotated[Path | None, typer.Option(metavar="FILE", help="The nodes of an edge table.")]

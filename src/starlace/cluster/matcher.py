@@ -12,8 +12,9 @@ import numpy as np
 from distributed import Client, Future, get_worker
 
 from starlace.cluster.clients import as_finished, capacity, chosen_client, held, task_name
+from starlace.cypher import Matcher, Rows
 from starlace.graphs import Graph
-from starlace.matching import Count, Matcher, Matches
+from starlace.matching import Count, Matches
 from starlace.matching.pattern import Pattern
 from starlace.matching.schedule import Part
 
@@ -41,7 +42,7 @@ class _Listed(NamedTuple):
 
 
 class ClusterMatcher:
-    """A `Matcher` whose searches run on a Dask cluster. It takes a graph, or a matcher of one."""
+    """A `Matcher` whose searches for shapes run on a Dask cluster. It takes a graph or its matcher."""
 
     def __init__(self, graph: Graph | Matcher, client: Client | None = None) -> None:
         self._matcher = graph if isinstance(graph, Matcher) else Matcher(graph)
@@ -60,8 +61,8 @@ class ClusterMatcher:
     ) -> Count:
         """As `Matcher.count`. `threads` is for each task; by default, one-thread tasks fill the workers."""
         matches = self.find(pattern, limit, timeout, induced, unique, threads)
-        if matches.distinct:  # repeats span parts, so they are removed here
-            return Count(sum(map(len, matches.batches())), matches.complete)
+        if not isinstance(matches, Matches):
+            return self._matcher.count(pattern, limit, timeout, induced, unique, threads)
         return self._count(_Job(pattern, timeout, induced, unique, threads), matches.limit)
 
     def find(
@@ -72,11 +73,10 @@ class ClusterMatcher:
         induced: bool = False,
         unique: bool = False,
         threads: int | None = None,
-    ) -> Matches:
+    ) -> "Matches | Rows":
         """As `Matcher.find`, though in another order. Workers search a few parts ahead of the reader."""
         matches = self._matcher.find(pattern, limit, timeout, induced, unique, threads)
-        # Only the reader can tell when there are enough different matches, and a worker would search on.
-        if matches.distinct and matches.limit is not None:
+        if not isinstance(matches, Matches):  # a query's totals and order span parts, so it runs here
             return matches
         job = _Job(pattern, timeout, induced, unique, threads)
         return matches.fed_by(partial(self._stream, job), partial(self._count, job, None))
@@ -150,4 +150,5 @@ def _list_part(matcher: Matcher, job: _Job, part: Part, limit: int | None) -> _L
 def _rows(
     matcher: Matcher, job: _Job, part: Part, limit: int | None, cancel: Any
 ) -> Generator[np.ndarray, None, bool]:
-    return matcher.find(job.pattern, cancel=cancel, **job.options()).raw(limit, part)
+    matches: Any = matcher.find(job.pattern, cancel=cancel, **job.options())
+    return matches.raw(limit, part)

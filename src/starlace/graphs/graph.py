@@ -17,6 +17,7 @@ from starlace.graphs.builders import (
 )
 from starlace.graphs.column import Column
 from starlace.graphs.ends import id_array, positions_by_name
+from starlace.graphs.labels import label_names
 from starlace.storage.atomic import StrPath
 
 if TYPE_CHECKING:
@@ -68,7 +69,9 @@ class Graph:
             sources=sources,
             targets=targets,
             directed=bool(directed),
-            labels=None if labels is None else _column(labels, "labels", len(ids), "nodes").as_text(),
+            labels=None
+            if labels is None
+            else _column(label_names(labels), "labels", len(ids), "nodes").as_text(),
             types=None if types is None else _column(types, "types", len(sources), "edges").as_text(),
             node_attributes=_columns(node_attributes, len(ids), "nodes"),
             edge_attributes=_columns(edge_attributes, len(sources), "edges"),

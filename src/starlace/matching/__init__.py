@@ -6,12 +6,11 @@ from starlace import lazy
 
 if TYPE_CHECKING:
     from starlace.matching.batch import Batch, Match
-    from starlace.matching.matcher import Matcher
     from starlace.matching.matches import Matches
     from starlace.matching.pattern import PatternError
     from starlace.matching.tally import Count
 
-__all__ = ["Batch", "Count", "Match", "Matcher", "Matches", "PatternError"]
+__all__ = ["Batch", "Count", "Match", "Matches", "PatternError"]
 
 # Each name is imported on first use, so that parsing a pattern loads no Numba.
 __getattr__ = lazy.exports(
@@ -19,7 +18,6 @@ __getattr__ = lazy.exports(
     Batch="batch",
     Count="tally",
     Match="batch",
-    Matcher="matcher",
     Matches="matches",
     PatternError="pattern",
 )

@@ -8,6 +8,7 @@ from functools import cached_property
 from starlace import progress
 from starlace.errors import InputError
 from starlace.graphs import Column, Graph
+from starlace.graphs.labels import carriers
 from starlace.matching.conditions.canonical import Form, form_of, terms_of
 from starlace.matching.masks import MAX_NODES, mask_of
 from starlace.matching.pattern import (
@@ -114,12 +115,8 @@ def _conjuncts(pattern: Pattern) -> Iterator[Expression]:
     return terms_of(Operation("and", pattern.conditions))
 
 
-def pattern_for(pattern: str | Graph | Pattern, graph: Graph) -> Pattern:
+def pattern_for(pattern: Graph | Pattern, graph: Graph) -> Pattern:
     """Read what the user gave, and refuse it if it is too large."""
-    if isinstance(pattern, str):
-        from starlace.matching.cypher import parse
-
-        pattern = parse(pattern)
     if isinstance(pattern, Graph):
         _check_size(pattern.node_count, pattern.edge_count)
         return _from_graph(pattern, graph)
@@ -132,8 +129,10 @@ def pattern_for(pattern: str | Graph | Pattern, graph: Graph) -> Pattern:
         problem = f"A pattern has at most {MAX_NODES} nodes."
         raise PatternError(problem, pattern.text, pattern.nodes[MAX_NODES].position)
     _check_size(len(pattern.nodes), len(pattern.edges))
-    _notice_unknown("node has the label", {name for n in pattern.nodes for name in n.labels}, graph.labels)
-    _notice_unknown("edge has the type", {name for e in pattern.edges for name in e.types}, graph.types)
+    labels = {name for node in pattern.nodes for name in node.labels}
+    types = {name for edge in pattern.edges for name in edge.types}
+    for text in notice_of_unknown(graph, True, labels) + notice_of_unknown(graph, False, types):
+        progress.notice(text)
     return pattern
 
 
@@ -145,9 +144,11 @@ def _check_size(nodes: int, edges: int) -> None:
         )
 
 
-def _notice_unknown(what: str, names: set[str], column: Column | None) -> None:
-    for name in sorted(names.difference(column.names if column else ()) if names else ()):
-        progress.notice(f"No {what} {name!r}.")
+def notice_of_unknown(graph: Graph, of_node: bool, names: set[str]) -> list[str]:
+    """What to say of the labels or types that nothing has."""
+    what, column = ("node has the label", graph.labels) if of_node else ("edge has the type", graph.types)
+    unknown = names.difference(column.names if column else ()) if names else ()
+    return [f"No {what} {name!r}." for name in sorted(unknown) if not (of_node and carriers(column, [name]))]
 
 
 def has_types(pattern: Graph, graph: Graph) -> bool:

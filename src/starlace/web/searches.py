@@ -11,9 +11,10 @@ from typing import Any
 import polars as pl
 
 from starlace import progress
+from starlace.cypher.parsing import parse
+from starlace.cypher.shapes import limit_of
 from starlace.errors import InputError
-from starlace.matching.cypher import parse
-from starlace.web.drawing import Drawing, drawing_of, spelt_out, with_node_ids
+from starlace.web.drawing import Drawing, spelt_out, with_drawing
 from starlace.workspace import Workspace
 
 MAX_SECONDS = 300
@@ -36,7 +37,7 @@ class Search(threading.Thread):
         self.id = id
         self.cancel, self.finished = threading.Event(), threading.Event()
         self.state = State.RUNNING
-        self.count = 0
+        self.count, self.noun = 0, "row"
         self.matches = pl.DataFrame()  # with any ids that only the drawing needs as last columns
         self.shown = pl.DataFrame()  # without those
         self.drawing: Drawing | None = None
@@ -57,26 +58,29 @@ class Search(threading.Thread):
         self.finished.set()
 
     def _search(self) -> State:
-        workspace, pattern = self._workspace, parse(self._text)
-        asked = spelt_out(pattern)
-        drawn = with_node_ids(asked)
-        options: dict[str, Any] = {"induced": self._induced, "cancel": self.cancel}
+        workspace, statement = self._workspace, parse(self._text)
+        asked = spelt_out(statement) if statement.is_shape else statement
+        drawn, drawing, added = with_drawing(asked, workspace.directed, workspace.names.id)
+        options: dict[str, Any] = {
+            "induced": self._induced,
+            "cancel": self.cancel,
+            "unique": statement.is_shape,
+        }
         found = workspace.match(drawn, limit=MAX_KEPT, timeout=self._seconds, **options)
         start = time.monotonic()
         matches = found.frame()
-        self.drawing = drawing_of(drawn, workspace.directed, workspace.names.id)
-        self.shown, self.matches, self.count = matches[:, : len(asked.columns)], matches, matches.height
+        self.drawing, self.noun = drawing, "occurrence" if statement.is_shape else "row"
+        self.shown, self.matches, self.count = matches[:, : matches.width - added], matches, matches.height
         complete = found.complete
-        more = self.count == MAX_KEPT and not complete
-        if more and all(column.variable for column in asked.columns):  # groups of count(*) cannot be counted
+        if self.count == MAX_KEPT and not complete:
             spent = 0 if self.compiling else time.monotonic() - start
-            total = workspace.count(pattern, timeout=max(self._seconds - spent, 0), **options)
-            self.count, complete, more = max(self.count, total.value), total.complete, False
+            total = workspace.count(statement, timeout=max(self._seconds - spent, 0), **options)
+            self.count, complete = max(self.count, total.value), total.complete
+        if self.count == limit_of(statement):
+            return State.LIMIT
         if complete:
             return State.COMPLETE
-        if self.cancel.is_set():
-            return State.CANCELLED
-        return State.LIMIT if more or self.count == pattern.limit else State.TIMEOUT
+        return State.CANCELLED if self.cancel.is_set() else State.TIMEOUT
 
 
 class Searches:

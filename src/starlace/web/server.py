@@ -18,7 +18,7 @@ from starlace.workspace import Workspace
 _HOST = "127.0.0.1"
 # The workspace imports these on first use. Requests would do so at once, and threads that import the same
 # package with cycles in it can meet a half-made module.
-_ENGINES = ["neighbors", "labeling", "anomalies.files", "matching.matcher"]
+_ENGINES = ["neighbors", "labeling", "anomalies.files", "cypher.matcher"]
 
 
 class Server:

@@ -14,7 +14,7 @@ _WIDTH = 200
 
 
 def cell(value: Any, width: int | None = None) -> Cell:
-    """Text is cut to `width`, if given. A vector becomes a short description."""
+    """Text is cut to `width`, if given. A list of floats becomes a short description."""
     match value:
         case None | bool():
             return value
@@ -24,7 +24,7 @@ def cell(value: Any, width: int | None = None) -> Cell:
             return value if math.isfinite(value) else None
         case datetime():
             return str(value.date() if value.time() == time() else value)
-        case list():
+        case list() if value and all(item is None or isinstance(item, float) for item in value):
             first = ", ".join("" if item is None else f"{item:.3g}" for item in value[:3])
             return f"[{first}, … {len(value):,} numbers]" if len(value) > 3 else f"[{first}]"
     return str(value) if width is None else clipped(str(value), width)

@@ -32,6 +32,7 @@ class Status(BaseModel):
     id: int
     state: State
     count: str = Field(description="In decimal digits. A lower bound unless the state is complete.")
+    noun: str = Field(description="What is counted: an occurrence of a shape, or a row of a query.")
     kept: int = Field(description="How many matches can be read and exported.")
     compiling: bool
     notices: list[str]
@@ -103,6 +104,7 @@ def _status(search: Search) -> Status:
         id=search.id,
         state=state,
         count=str(search.count),
+        noun=search.noun,
         kept=search.matches.height,
         compiling=search.compiling,
         notices=search.notices,

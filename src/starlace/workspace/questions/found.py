@@ -1,16 +1,13 @@
 """Matches as frames, and with their edges spelt out."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-if TYPE_CHECKING:
-    from starlace.matching import Matches
-
-_FRAME_ROWS = 10_000
+from starlace.cypher.rows import Rows, frames_of
+from starlace.matching import Matches
 
 
 class Witness(NamedTuple):
@@ -21,9 +18,9 @@ class Witness(NamedTuple):
 
 
 class Found:
-    """The matches of a pattern, as a stream that can be read once, in one of three ways."""
+    """The matches of a shape or the rows of a query, as a stream that can be read once."""
 
-    def __init__(self, matches: "Matches", edges: Callable[[np.ndarray], pl.DataFrame]) -> None:
+    def __init__(self, matches: Matches | Rows, edges: Callable[[np.ndarray], pl.DataFrame]) -> None:
         self._matches, self._edges = matches, edges
 
     @property
@@ -33,22 +30,14 @@ class Found:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """One frame or more, with the columns of RETURN or else one id for each node variable."""
-        return frames(self._matches)
+        return frames_of(self._matches)
 
     def frame(self) -> pl.DataFrame:
         return pl.concat(self.frames(), how="vertical_relaxed")
 
     def witnesses(self) -> Iterator[Witness]:
-        """Each match with the edges that meet its conditions. RETURN plays no part."""
+        """Each match with its edges. After DISTINCT or a total, a row has only what it returns."""
         for match in self._matches:
-            edges = self._edges(np.fromiter(match.edges.values(), np.int64)).to_dicts()
-            yield Witness(dict(match.nodes), dict(zip(match.edges, edges, strict=True)))
-
-
-def frames(matches: "Matches") -> Iterator[pl.DataFrame]:
-    columns, rows = list(matches.columns), iter(matches.rows())
-    while True:
-        part = list(islice(rows, _FRAME_ROWS))
-        yield pl.DataFrame(part, columns, orient="row", infer_schema_length=None)
-        if len(part) < _FRAME_ROWS:
-            return
+            numbers = {name: number for name, number in match.edges.items() if number >= 0}  # else null
+            edges = self._edges(np.fromiter(numbers.values(), np.int64)).to_dicts()
+            yield Witness(dict(match.nodes), dict(zip(numbers, edges, strict=True)))

@@ -2,33 +2,30 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from starlace.cypher import Matcher
+from starlace.cypher import syntax as s
+from starlace.cypher.parsing import parse
+from starlace.cypher.shapes import Schema
+from starlace.errors import InputError
 from starlace.graphs import Graph
 from starlace.graphs.names import TYPES
-from starlace.matching import Count, Matcher
-from starlace.matching.cypher import parse
-from starlace.matching.pattern import (
-    Constant,
-    Expression,
-    Operation,
-    Pattern,
-    PatternError,
-    Property,
-    properties,
-)
+from starlace.matching import Count, PatternError
 from starlace.tables import Kind
 from starlace.tables.columns import no_such_column, usual_column
 from starlace.workspace.questions.found import Found
 from starlace.workspace.snapshot import Snapshot
+from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.recipe import SOURCE, TARGET, free_name
 
+Asked = str | Graph | s.Statement
 Method = Literal["auto", "ssmgnn"]
 
 SIMILAR = "SIMILAR"
@@ -43,36 +40,71 @@ class _Needs(NamedTuple):
     similar: bool
 
 
+@dataclass
+class _Columns(Schema):
+    """A workspace has the same columns in every row, so any other name is a mistake."""
+
+    generation: Generation
+    of_nodes: list[str]
+    of_edges: list[str]
+
+    def check_absent(self, of_node: bool, key: str, text: str, position: int) -> None:
+        columns = self.of_nodes if of_node else self.of_edges
+        if key not in columns:
+            raise PatternError(no_such_column(key, columns), text, position)
+
+    def spelt(self, of_node: bool, key: str, value: Any) -> Any:
+        """`a.id = '7'`, `a.label = 1` and `a.channel = 'Web'` should find 7, "1" and the category web."""
+        generation, recipe = self.generation, self.generation.recipe
+        name = key if key in recipe.columns or not of_node else recipe.names.id
+        dtype = (generation.row_columns if of_node else generation.link_columns).get(name)
+        is_text = dtype == pl.String or (
+            of_node and name in (recipe.names.label, recipe.names.predicted_label)
+        )
+        if is_text and type(value) is int:
+            return str(value)
+        if not of_node or not isinstance(value, str):
+            return value
+        if name == recipe.names.id and not is_text and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value):
+            return int(value)
+        return generation.spellings(name).get(value, value)
+
+
 class Matchers:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, self._generation = snapshot, snapshot.generation
         self._lock = threading.Lock()
         self._last: tuple[tuple[_Needs, Method, int], Matcher] | None = None
 
-    def count(self, pattern: str | Pattern | Graph, method: Method = "auto", **options: Any) -> Count:
-        matcher, ready, _ = self._prepared(pattern, method)
-        return matcher.count(ready, **options)
+    def query(self, text: Asked, **options: Any) -> pl.DataFrame:
+        matcher, pattern, _ = self._prepared(text, options)
+        return matcher.query(pattern, **options)
 
-    def find(self, pattern: str | Pattern | Graph, method: Method = "auto", **options: Any) -> Found:
-        matcher, ready, needs = self._prepared(pattern, method)
+    def count(self, asked: Asked, **options: Any) -> Count:
+        matcher, pattern, _ = self._prepared(asked, options)
+        return matcher.count(pattern, **options)
+
+    def find(self, asked: Asked, **options: Any) -> Found:
+        matcher, pattern, needs = self._prepared(asked, options)
         edges = cache(lambda: self._edges(needs, [*self._generation.link_columns, *_SIMILAR_COLUMNS]))
         return Found(
-            matcher.find(ready, **options), lambda numbers: self._snapshot.with_ids(edges()[numbers])
+            matcher.find(pattern, **options), lambda numbers: self._snapshot.with_ids(edges()[numbers])
         )
 
-    def _prepared(
-        self, given: str | Pattern | Graph, method: Method
-    ) -> tuple[Matcher, Pattern | Graph, _Needs]:
-        names = self._generation.recipe.names
-        pattern: Pattern | Graph
-        if isinstance(given, Graph):
-            typed = given.types is not None
-            similar = given.types is not None and SIMILAR in given.types.names and self._similar_is_ours
-            pattern = given
-            needs = _Needs(frozenset(), frozenset(), given.labels is not None, typed, similar)
-        else:
-            pattern = self._with_text_constants(parse(given) if isinstance(given, str) else given)
+    def _prepared(self, asked: Asked, options: dict[str, Any]) -> tuple[Matcher, Any, _Needs]:
+        """Takes `method` out of the options, and settles `unique` in them."""
+        names, method = self._generation.recipe.names, options.pop("method", "auto")
+        pattern = parse(asked) if isinstance(asked, str) else asked
+        if isinstance(pattern, Graph):
+            typed = pattern.types is not None
+            similar = pattern.types is not None and SIMILAR in pattern.types.names and self._similar_is_ours
+            needs = _Needs(frozenset(), frozenset(), pattern.labels is not None, typed, similar)
+        elif isinstance(pattern, s.Statement):
             needs = self._needs(pattern)
+        else:
+            raise InputError(f"A pattern is Cypher text or a Graph; got {type(asked).__name__}.")
+        if options.get("unique") is None:
+            options["unique"] = isinstance(pattern, Graph) or pattern.is_shape
         changing = {names.label, names.predicted_label, names.confidence}
         follows_labels = needs.labels or needs.node_columns & changing
         key = needs, method, self._snapshot.answers.current().revision if follows_labels else -1
@@ -82,65 +114,51 @@ class Matchers:
                 optional = (SIMILAR,) if needs.similar else ()
                 # Labels and similar rows change the order of the edges, so only the plain order is kept.
                 kept = None if needs.labels or needs.similar else self._generation.cached
-                self._last = key, Matcher(self._graph(needs), method, optional_types=optional, cache=kept)
+                schema = _Columns(self._generation, *self._columns(needs.similar))
+                graph = self._graph(needs)
+                self._last = key, Matcher(graph, method, optional_types=optional, cache=kept, schema=schema)
             return self._last[1], pattern, needs
 
-    def _needs(self, pattern: Pattern) -> _Needs:
-        recipe = self._generation.recipe
-        similar = any(SIMILAR in edge.types for edge in pattern.edges) and self._similar_is_ours
-        for edge in pattern.edges:
-            if recipe.links is None and SIMILAR not in edge.types:
-                problem = "This workspace has no links. Follow -[:SIMILAR]->, or build it with --edges."
-                raise PatternError(problem, pattern.text, edge.position)
-        read = [found for condition in pattern.conditions for found in properties(condition)]
-        read += [Property(c.variable, c.key, c.position) for c in pattern.columns if c.variable and c.key]
-        nodes = {node.name for node in pattern.nodes}
-        node_columns = ["id", *(name for name, kind in recipe.columns.items() if kind != Kind.VECTOR)]
-        edge_columns = [*list(self._generation.link_columns)[2:], *(_SIMILAR_COLUMNS if similar else ())]
-        for found in read:
-            columns = node_columns if found.variable in nodes else edge_columns
-            if found.key not in columns:
-                raise PatternError(no_such_column(found.key, columns), pattern.text, found.position)
-        return _Needs(
-            node_columns=frozenset(found.key for found in read if found.variable in nodes),
-            edge_columns=frozenset(found.key for found in read if found.variable not in nodes),
-            labels=any(node.labels for node in pattern.nodes),
-            types=any(edge.types for edge in pattern.edges),
-            similar=similar,
+    def _needs(self, statement: s.Statement) -> _Needs:
+        """A key may be a node's or an edge's, so it is taken for both."""
+        keys: set[str] = set()
+        labels = types = similar = everything = False
+        for piece in statement.pieces:
+            match piece:
+                case s.Node() | s.Edge() if piece.properties:
+                    keys.update(piece.properties.keys)
+                case s.Property(_, key) | s.Operation("index", [_, s.Constant(str() as key)]):
+                    keys.add(key)
+                case s.Call("keys" | "properties") | s.Operation("index", [_, s.Parameter()]):
+                    everything = True
+                case s.HasLabels() | s.Call("labels" | "type"):
+                    labels = types = True
+            if isinstance(piece, s.Node):
+                labels |= bool(piece.labels)
+            elif isinstance(piece, s.Edge):
+                types, similar = types or bool(piece.types), similar or SIMILAR in piece.types
+                if self._generation.recipe.links is None and SIMILAR not in piece.types:
+                    problem = "This workspace has no links. Follow -[:SIMILAR]->, or build it with --edges."
+                    raise PatternError(problem, statement.text, piece.position)
+        similar = similar and self._similar_is_ours
+        nodes, edges = (
+            frozenset(own if everything else keys.intersection(own)) for own in self._columns(similar)
         )
+        return _Needs(nodes, edges, labels, types, similar)
 
-    def _with_text_constants(self, pattern: Pattern) -> Pattern:
-        """`a.id = '7'`, `a.label = 1` and `a.channel = 'Web'` should find 7, "1" and the category web."""
-        recipe, generation = self._generation.recipe, self._generation
-        types: dict[str, Any] = {
-            "id": generation.row_columns[recipe.names.id],
-            **generation.row_columns,
-            **dict.fromkeys([recipe.names.label, recipe.names.predicted_label], pl.String),
-        }
-        columns = {node.name: types for node in pattern.nodes}
-        columns |= {edge.name: generation.link_columns for edge in pattern.edges}
-
-        nodes = {node.name for node in pattern.nodes}
-
-        def stored(part: Property, value: Any) -> Any:
-            if columns[part.variable].get(part.key) == pl.String and type(value) is int:
-                return str(value)
-            if part.variable not in nodes or not isinstance(value, str):
-                return value
-            name = part.key if part.key in recipe.columns else recipe.names.id
-            if (
-                name == recipe.names.id
-                and types[name] != pl.String
-                and re.fullmatch(r"0|-?[1-9][0-9]*", value)
-            ):
-                return int(value)
-            return generation.spellings(name).get(value, value)
-
-        return replace(pattern, conditions=tuple(_spelt(part, stored) for part in pattern.conditions))
+    def _columns(self, similar: bool) -> tuple[list[str], list[str]]:
+        """The properties that nodes have, and those of edges."""
+        kinds = self._generation.recipe.columns
+        return (
+            ["id", *(name for name, kind in kinds.items() if kind != Kind.VECTOR)],
+            [*list(self._generation.link_columns)[2:], *(_SIMILAR_COLUMNS if similar else ())],
+        )
 
     def _graph(self, needs: _Needs) -> Graph:
         recipe = self._generation.recipe
-        stored = {key: key if key in recipe.columns else recipe.names.id for key in needs.node_columns}
+        stored = {
+            key: key if key in recipe.columns else recipe.names.id for key in sorted(needs.node_columns)
+        }
         nodes = self._snapshot.frame({*stored.values(), *([recipe.names.label] * needs.labels)})
         edges = self._edges(needs, needs.edge_columns)
         return Graph(
@@ -151,7 +169,7 @@ class Matchers:
             labels=nodes[recipe.names.label] if needs.labels else None,
             types=edges[self._type_column] if needs.types and self._type_column in edges else None,
             node_attributes={key: nodes[name] for key, name in stored.items()},
-            edge_attributes={key: edges[key] for key in needs.edge_columns},
+            edge_attributes={key: edges[key] for key in sorted(needs.edge_columns)},
         )
 
     def _edges(self, needs: _Needs, columns: Collection[str]) -> pl.DataFrame:
@@ -188,16 +206,3 @@ class Matchers:
             return True
         links = self._generation.links([self._type_column])
         return links is None or SIMILAR not in links.to_series().cast(pl.String)
-
-
-def _spelt(expression: Expression, stored: Callable[[Property, Any], Any]) -> Expression:
-    """Spell the constants that are compared with a column as that column stores them."""
-    if not isinstance(expression, Operation):
-        return expression
-    operands = [_spelt(operand, stored) for operand in expression.operands]
-    column = next((operand for operand in operands if isinstance(operand, Property)), None)
-    if expression.operator in ("=", "<>", "in") and column is not None:
-        for place, operand in enumerate(operands):
-            if isinstance(operand, Constant):
-                operands[place] = replace(operand, value=stored(column, operand.value))
-    return replace(expression, operands=tuple(operands))

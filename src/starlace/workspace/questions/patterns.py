@@ -5,21 +5,51 @@ from typing import TYPE_CHECKING, Any
 from starlace.workspace.core import Core
 
 if TYPE_CHECKING:
-    from starlace.graphs import Graph
+    import polars as pl
+
     from starlace.matching import Count
-    from starlace.matching.pattern import Pattern
     from starlace.workspace.questions.found import Found
-    from starlace.workspace.questions.matchers import Matchers
+    from starlace.workspace.questions.matchers import Asked, Matchers
 
 
 class Patterns(Core):
     """The methods of `Workspace` that match patterns."""
 
-    def count(self, pattern: "str | Pattern | Graph", *, unique: bool = True, **options: Any) -> "Count":
-        """Count a pattern's occurrences. The options are `Matcher.count`'s, `cancel` among them."""
+    def query(self, text: str, parameters: dict[str, Any] | None = None, **options: Any) -> "pl.DataFrame":
+        """Answer a Cypher query. Rows are nodes, their columns are properties, and links are edges.
+
+        Args:
+            text: The query. Text without RETURN gives the ids of each occurrence of that shape.
+            parameters: The value of each `$name` in the text.
+            **options: Those of `Matcher.query`, such as `timeout` and `cancel`, and `method`.
+
+        Returns:
+            The whole answer, with the columns of RETURN. A node is its id, and an edge its number.
+
+        Raises:
+            TimeoutError: If the time-out or a cancel came first.
+        """
+        return self._matchers().query(text, parameters=parameters, **{"threads": self._threads, **options})
+
+    def count(self, pattern: "Asked", *, unique: bool | None = None, **options: Any) -> "Count":
+        """Count the occurrences of a shape, or the rows of a query.
+
+        Args:
+            pattern: Cypher text or a `Graph`.
+            unique: False counts every mapping of a shape. True reads the MATCH of a query as a shape.
+            **options: Those of `Matcher.count`, such as `parameters` and `cancel`, and `method`.
+
+        Returns:
+            The count, which is a lower bound unless it is `complete`.
+        """
         return self._matchers().count(pattern, unique=unique, **{"threads": self._threads, **options})
 
-    def match(self, pattern: "str | Pattern | Graph", *, unique: bool = True, **options: Any) -> "Found":
+    def match(self, pattern: "Asked", *, unique: bool | None = None, **options: Any) -> "Found":
+        """List the occurrences of a shape, or the rows of a query. The arguments are those of `count`.
+
+        Returns:
+            A stream, which searches as it is read.
+        """
         return self._matchers().find(pattern, unique=unique, **{"threads": self._threads, **options})
 
     def _matchers(self) -> "Matchers":

@@ -143,9 +143,7 @@ export function patternsView() {
     }
     search = status;
     const isComplete = status.state === "complete";
-    const total = status.drawing.whole
-      ? counted(status.count, "match", "matches")
-      : counted(status.count, "row");
+    const total = counted(status.count, status.noun);
     fill(
       count,
       h("strong", {}, isComplete ? total : `At least ${total}`),

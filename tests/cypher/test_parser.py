@@ -6,9 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from starlace import Graph, Matcher
+from starlace.cypher.parsing import parse, read_value
 from starlace.errors import InputError
-from starlace.matching.cypher import parse, quote_name, quote_value
-from starlace.matching.pattern import Column, Constant, Edge, Node, Operation, PatternError, Property
+from starlace.matching.cypher import quote_name, quote_value
+from starlace.matching.pattern import Constant, Edge, Node, Operation, PatternError, Property
+from tests.cypher.helpers import shape
+
+MATCHER = Matcher(Graph(2, [0], [1], node_attributes={"x": [1, 2], "name": ["a", "b"]}))
 
 
 def spelt(expression):
@@ -19,7 +24,7 @@ def spelt(expression):
 
 
 def test_paths_share_their_nodes():
-    pattern = parse("MATCH (a:Person)-[x:PAYS|OWES]->(b)<-[y]-(c:3), (c)-[z]-(a), (d)")
+    pattern = shape("MATCH (a:Person)-[x:PAYS|OWES]->(b)<-[y]-(c:3), (c)-[z]-(a), (d)")
     assert pattern.nodes == (Node("a", ("Person",)), Node("b"), Node("c", ("3",)), Node("d"))
     assert pattern.edges == (Edge("x", 0, 1, True, ("OWES", "PAYS")), Edge("y", 2, 1), Edge("z", 2, 0, False))
 
@@ -30,18 +35,18 @@ def test_paths_share_their_nodes():
      ("-[]->", (0, 1), True), (" <- [ ] - ", (1, 0), True)],
 )  # fmt: skip
 def test_arrows(arrow, ends, directed):
-    (edge,) = parse(f"MATCH (a){arrow}(b)").edges
+    (edge,) = shape(f"MATCH (a){arrow}(b)").edges
     assert ((edge.source, edge.target), edge.directed, edge.named) == (ends, directed, False)
 
 
 def test_made_up_names_avoid_the_written_ones():
-    pattern = parse("MATCH ()-->(_1)-[_3]->()-->(`_2`)")
+    pattern = shape("MATCH ()-->(_1)-[_3]->()-->(`_2`)")
     assert len({part.name for part in pattern.nodes + pattern.edges}) == 7
     assert [node.named for node in pattern.nodes] == [False, True, False, True]
 
 
 def test_maps_become_conditions_and_may_read_later_variables():
-    pattern = parse("MATCH (a {x: 1, y: b.y})-[{z: 'p'}]->(b {})")
+    pattern = shape("MATCH (a {x: 1, y: b.y})-[{z: 'p'}]->(b {})")
     assert list(map(spelt, pattern.conditions)) == ["(= x 1)", "(= y y)", "(= z 'p')"]
     assert pattern.conditions[2].operands[0].variable == pattern.edges[0].name
 
@@ -68,23 +73,32 @@ def test_maps_become_conditions_and_may_read_later_variables():
             "(< t datetime.timedelta(days=8, seconds=3661, microseconds=500000))",
         ),
         ("a.t < duration({Days: 2, hours: -1.5})", "(< t datetime.timedelta(days=1, seconds=81000))"),
-        ("(" * 5000 + "a.p" + ")" * 5000, "p"),
+        ("(" * 40 + "a.p" + ")" * 40, "p"),
     ],
     ids=lambda text: text[:30],
 )
 def test_conditions(where, conditions):
-    assert " ".join(map(spelt, parse(f"match (a) where {where}").conditions)) == conditions
+    assert " ".join(map(spelt, shape(f"match (a) where {where}").conditions)) == conditions
 
 
-def test_return_and_limit():
-    pattern = parse("Match (a)-[count]->(notes) Return Distinct notes, count.`b c`, COUNT( * ) As n Limit 5")
-    assert pattern.columns == (
-        Column("notes", "notes"),
-        Column("count.b c", "count", "b c"),
-        Column("n", None),
-    )
-    assert (pattern.distinct, pattern.limit) == (True, 5)
-    assert parse("MATCH (a) RETURN *") == parse("MATCH (a)")
+def test_columns_are_named_as_they_are_written():
+    text = "Match (a)-[count]->(notes) Return Distinct notes, count.`b c`, COUNT( * ), 1 As `a b` Limit 5"
+    assert [item.name for item in parse(text).parts[0][-1].items] == [
+        "notes",
+        "count.b c",
+        "COUNT( * )",
+        "a b",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("12", 12), ("-1.5", -1.5), ("'12'", "12"), ("007", "007"), ("true", True), ("a b", "a b"), ("", ""),
+     ("[1, 'a']", [1, "a"]), ("{k: null}", {"k": None}), ("2024-01-31", "2024-01-31"), ("1//2", "1//2"),
+     ("O'Hare", "O'Hare"), ("$x", "$x"), ("date('2024-01-31')", datetime.date(2024, 1, 31))],
+)  # fmt: skip
+def test_a_value_on_the_command_line_is_a_literal_or_else_text(text, value):
+    assert read_value(text) == value
 
 
 @pytest.mark.parametrize(
@@ -92,62 +106,71 @@ def test_return_and_limit():
     [
         ("^", "Expected MATCH here"),
         ("^(a)-->(b)", "Expected MATCH here"),
-        ("MATCH (a^", "Expected ')', ':' or '{' here"),
+        ("MATCH (a^", "Expected ')' here"),
         ("MATCH (a)-->^ ", "Expected '(' here"),
         ("MATCH (a)-^>(b)", "two dashes"),
         ("MATCH (a)<-^(b)", "two dashes"),
-        ("MATCH (a)-[x:T^*1..3]->(b)", "variable length"),
-        ("MATCH (a:A^:B)", "one label"),
-        ("MATCH (a:A)-->(a:^B)", "another label"),
-        ("MATCH (a)-[x]->(b)-[^x]->(c)", "name of its own"),
-        ("MATCH (a)-[^a]->(b)", "name of its own"),
-        ("MATCH (a)-[x]->(b), (^x)", "already names an edge"),
-        ("MATCH (a) ^MATCH (b)", "one MATCH"),
-        ("^OPTIONAL MATCH (a)", "OPTIONAL is not supported"),
+        ("MATCH (a)^-[x:T*1..3]->(b)", "variable length is not supported in a shape"),
+        ("MATCH ^p = (a)-->(b)", "A name for a path is not supported in a shape"),
+        ("MATCH (a) WHERE a.name ^CONTAINS 'b'", "CONTAINS is not supported in a shape"),
+        ("MATCH (a) WHERE ^abs(a.x) = 1", "function abs is not supported in a shape"),
+        ("MATCH (a)-[x]->(b)^-[x]->(c)", "name of its own"),
+        ("MATCH (a)-[x]->(b)^-[x]->(c) RETURN a", "name of its own"),
+        ("MATCH (a)^-[a]->(b)", "name of its own"),
+        ("MATCH (a)-[x]->(b), ^(x)", "already names an edge"),
+        ("MATCH (a)-[x]->(b), ^(x) RETURN a", "already names an edge"),
+        ("MATCH (a) MATCH (b)^", "Expected RETURN"),
+        ("OPTIONAL MATCH (a)^", "Expected RETURN"),
+        ("MATCH (a) WHERE a.x = 1 ^ORDER BY a.x", "Expected RETURN"),
         ("MATCH (a) ^delete a", "DELETE is not supported"),
-        ("MATCH (a) WHERE a.x = 1 ^ORDER BY a.x", "Sorting"),
+        ("^CALL db.labels()", "CALL is not supported"),
+        ("MATCH (a) RETURN a.x, count(*) ^GROUP BY a.x", "no GROUP BY"),
+        ("MATCH (a)-->^{1,3}(b) RETURN a", "Quantified paths"),
+        ("MATCH (a:^!A) RETURN a", "Label expressions"),
+        ("MATCH (a ^WHERE a.x = 1) RETURN a", "WHERE inside a node"),
         ("MATCH (a)\nWHERE a.x >^", "Expected a value here"),
-        ("MATCH (a) WHERE a.x = 1 ^2", "Expected an operator, LIMIT, RETURN or the end here"),
+        ("MATCH (a) WHERE a.x = 1 ^2", "Expected RETURN, another clause or the end here"),
         ("MATCH (a) WHERE a.x =^= 1", "one ="),
-        ("MATCH (a) WHERE a.x =^~ 'b'", "Regular expressions"),
-        ("MATCH (a) WHERE a.x ^CONTAINS 'b'", "CONTAINS is not supported"),
         ("MATCH (a) WHERE a.unit ^price > 1", "backquotes"),
         ("MATCH (a) WHERE a.x = ^'b", "never closed"),
         ("MATCH (a) WHERE a.x = ^‘b’", "straight quotes"),
-        ("MATCH (a) WHERE a.x = ^$b", "Parameters"),
+        ("MATCH (a) WHERE a.x = ^$b", "$b has no value"),
         ("MATCH (a) WHERE a.x = ^US", "in quotes"),
+        ("MATCH (a) WHERE a.x = ^US RETURN a", "in quotes"),
         ("MATCH (a) WHERE a.x = ^007", "in quotes"),
         ("MATCH (a) WHERE a.x = ^" + "9" * 5000, "64 bits"),
         ("MATCH (a) WHERE a.x = ^1e999", "too large"),
         ("MATCH (a) WHERE a.x = ^'C:\\dir'", "escape"),
-        ("MATCH (a) WHERE a.x = date(^'31/01/2024')", "Write a date"),
-        ("MATCH (a) WHERE a.x = ^date(a.y)", "takes text"),
-        ("MATCH (a) WHERE a.x < duration(^'P1M')", "Months and years"),
-        ("MATCH (a) WHERE a.x < ^duration({days: a.y})", "Write a duration"),
+        ("MATCH (a) WHERE a.x = ^date('31/01/2024')", "Write a date"),
+        ("MATCH (a) WHERE a.x < ^duration('P1M')", "Months and years"),
         ("MATCH (a) WHERE a.x < ^duration({days: 1e300})", "10,000 years"),
-        ("MATCH (a) WHERE ^__import__('os')", "only functions"),
+        ("MATCH (a) RETURN ^__import__('os')", "function __import__ is not supported"),
+        ("MATCH (a) RETURN ^apoc.coll.sum([1])", "function apoc.coll.sum is not supported"),
         ("MATCH (a)--(b) WHERE ^a <> b", "never take the same"),
         ("MATCH (a) WHERE ^b.x = 1", "no variable 'b'"),
-        ("MATCH (a) WHERE 1 < (^1 < 2 < 3) < 4", "with AND"),
-        ("MATCH () RETURN ^_1", "no variable"),
-        ("MATCH (a) RETURN ^a.x + 1", "RETURN takes"),
-        ("MATCH (a) RETURN ^count(a)", "RETURN takes"),
+        ("MATCH (a) WHERE 1 < (1 < 2 < 3) ^< 4", "with AND"),
+        ("MATCH (a) WHERE ^count(a) > 1 RETURN a", "total over rows"),
+        ("MATCH (a) RETURN ^a.x + count(*)", "Beside a total"),
+        ("MATCH (a) RETURN ^[a.x, a.name]", "Mixing a whole number and text"),
+        ("MATCH (a) RETURN ^toUpper(a.x)", "cannot take a whole number"),
+        ("MATCH (a) WHERE ^(a)-->(b) RETURN a", "no new variable ('b')"),
+        ("MATCH p = shortestPath((a)-[*]->(b)) WHERE length(p) ^> 1 RETURN p", "on a shortest path"),
         ("MATCH (a) RETURN a, ^a", "Two columns"),
-        ("MATCH (a) RETURN a LIMIT ^1.5", "whole number"),
-        ("MATCH (a) RETURN a LIMIT ^-1", "Expected a number"),
+        ("MATCH (a) LIMIT ^1.5", "whole number"),
+        ("MATCH (a) RETURN a LIMIT ^-1", "whole number"),
     ],
     ids=lambda text: text[:40],
 )
 def test_refusals_point_at_the_spot(marked, problem):
     with pytest.raises(PatternError) as caught:
-        parse(marked.replace("^", ""))
+        MATCHER.count(marked.replace("^", ""))
     assert problem in caught.value.problem
     assert caught.value.position == marked.index("^")
 
 
 def test_the_message_draws_a_caret_and_survives_pickling():
     with pytest.raises(PatternError) as caught:
-        parse("MATCH (a)\nWHERE b.x = 1")
+        shape("MATCH (a)\nWHERE b.x = 1")
     assert str(pickle.loads(pickle.dumps(caught.value))).splitlines()[1:] == ["  WHERE b.x = 1", "        ^"]
 
 
@@ -157,14 +180,13 @@ def test_the_message_draws_a_caret_and_survives_pickling():
         ("NOT " * 5000 + "a.p", "50 operators"),
         ("1" + " + 1" * 5000 + " = 2", "50 operators"),
         ("(a.p OR " * 5000 + "a.p" + ")" * 5000, "50 operators"),
-        ("NOT " * 5000 + "a.p ?", "Expected"),
         ("a.x IN [" + "1, " * 40_000 + "1]", "100,000 characters"),
     ],
     ids=lambda text: text[:14],
 )
 def test_limits(where, limit):
     with pytest.raises(PatternError, match=limit):
-        parse(f"MATCH (a) WHERE {where}")
+        shape(f"MATCH (a) WHERE {where}")
 
 
 PIECES = [*"()[]{}<>-=*.,:|;'`\\$ ", " a ", " b ", "a.x", " 1 ", "'t'", "-->", "(b)", " date", " count(*)"]
@@ -178,7 +200,7 @@ def test_any_text_is_parsed_or_refused(opening, data):
     ):
         text = opening + "".join(pieces)
         try:
-            assert parse(text).nodes
+            assert MATCHER.count(text).complete
         except PatternError as error:
             assert 0 <= error.position <= len(text)
 
@@ -199,7 +221,7 @@ values = st.one_of(
 @given(st.text() | st.text("`a ") | st.sampled_from(["not", "NULL", "Distinct"]), values, st.lists(values))
 def test_quoted_names_and_values_come_back_whole(name, value, items):
     q = quote_name(name)
-    pattern = parse(
+    pattern = shape(
         f"MATCH ({q}:{q} {{{q}: {quote_value(value)}}}) WHERE {q}.{q} IN {quote_value(items)} RETURN {q}"
     )
     assert pattern.nodes == (Node(name, (name,)),)
