@@ -124,7 +124,8 @@ def _tell(labeler: "Labeler", given: Given, told: Given | None) -> None:
         changed = np.flatnonzero(
             (given.states != told.states) | given.labels.ne_missing(told.labels).to_numpy()
         )
-        labeler.forget(changed)
+        if len(changed):  # forgetting nothing would still fit the model again
+            labeler.forget(changed)
     for state in map(State, np.unique(given.states[changed])):
         rows = changed[given.states[changed] == state]
         if state == State.SKIPPED:
