@@ -174,7 +174,7 @@ def random_case(seed, variable):
 
 @pytest.fixture(params=[2, 1000], ids=["tiny batches", "whole batches"])
 def batch(request, monkeypatch):
-    for module in "table", "search", "trails", "reach":
+    for module in "table", "trails", "reach":
         monkeypatch.setattr(f"starlace.matching.joins.{module}.BATCH", request.param)
     monkeypatch.setattr("starlace.matching.joins.search._WORTH_CHOOSING", request.param // 1000)
     if request.param == 2:  # and sums wherever they apply

@@ -131,6 +131,15 @@ class Index:
 
         return self.kept(make, mask, way, keys)
 
+    def in_order(self, items: np.ndarray, keys: np.ndarray | None) -> Ways:
+        """Nodes or edges as the `edges` of one node, sorted by their keys. `neighbors` are their old places."""
+
+        def make() -> Ways:
+            places = np.arange(len(items)) if keys is None else keys.take(items).argsort(kind="stable")
+            return Ways(np.array([0, len(items)]), items.take(places), places.astype(np.int32))
+
+        return self.kept(make, items, keys)
+
     def slot_keys(self, ways: Ways, keys: np.ndarray) -> np.ndarray:
         return self.kept(lambda: keys.take(ways.edges), ways.edges, keys)
 

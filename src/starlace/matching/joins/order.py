@@ -1,12 +1,14 @@
 """Chooses which variable to bind next, from estimates of how many rows each choice makes."""
 
 from collections.abc import Iterator
+from math import prod
 from typing import NamedTuple
 
 from starlace.matching.joins.index import Index, way_of
 from starlace.matching.joins.problem import Problem
 
 _PASSING = 0.4  # the share of rows that a comparison is taken to let through
+_EQUAL = 0.05
 _TYPICAL_LENGTH = 4  # of trails that may be longer
 
 Bound = frozenset[int]
@@ -26,7 +28,7 @@ class Order:
     def __init__(self, index: Index, problem: Problem) -> None:
         self.index, self.problem = index, problem
         self.everything = frozenset([*problem.nodes, *problem.hops])
-        self.compared = [t.variables for t in problem.tests if t.operator != "<>" and not t.implied]
+        self.compared = [test for test in problem.tests if test.operator != "<>" and not test.implied]
         self._shares: dict[tuple[int, bool], tuple[float, float]] = {}
         self._plans: dict[Bound, tuple[Move, float]] = {}
 
@@ -83,7 +85,8 @@ class Order:
                 yield Move(h, True, count / 2, count * share, after)
 
     def _passing(self, before: Bound, after: Bound) -> float:
-        return _PASSING ** sum(variables <= after and not variables <= before for variables in self.compared)
+        tests = (test for test in self.compared if test.variables <= after and not test.variables <= before)
+        return prod(_EQUAL if test.operator == "=" else _PASSING for test in tests)
 
     def _fan(self, h: int, forward: bool) -> tuple[float, float]:
         """How many edges of a hop leave a node that has some, and the share whose heads are allowed."""

@@ -13,9 +13,7 @@ import numpy as np
 
 from starlace.matching.joins.index import Index
 from starlace.matching.joins.kernels import HUGE
-from starlace.matching.joins.spec import Comparison, Hop, Join, Mask, Value
-
-_MIRRORED = {"<": ">", "<=": ">=", "=": "=", "<>": "<>", ">=": "<=", ">": "<"}
+from starlace.matching.joins.spec import MIRRORED, Comparison, Hop, Join, Mask
 
 
 class Operand(NamedTuple):
@@ -41,7 +39,7 @@ class Test(NamedTuple):
         """The same test, with this variable on the left."""
         if self.left.variable == variable:
             return self
-        return Test(self.right, _MIRRORED[self.operator], self.left, self.implied)
+        return Test(self.right, MIRRORED[self.operator], self.left, self.implied)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,7 @@ def problem_of(join: Join, index: Index) -> Problem:
 def _keys(comparison: Comparison, index: Index) -> Iterator[np.ndarray]:
     """Both sides as whole numbers that compare as the values do."""
     sides = comparison.left, comparison.right
-    real = any(_is_real(side) for side in sides)
+    real = any(side.is_real for side in sides)
     texts = [side.column for side in sides if side.column.kind == "text"]
     shared = texts if texts and texts[0].names is not texts[1].names else []
 
@@ -105,10 +103,6 @@ def _keys(comparison: Comparison, index: Index) -> Iterator[np.ndarray]:
 
     for side in sides:
         yield index.kept(make, side.column, side.scale, side.shift, real, *shared)
-
-
-def _is_real(value: Value) -> bool:
-    return value.column.values.dtype.kind == "f" or float in (type(value.scale), type(value.shift))
 
 
 def _link(comparison: Comparison, index: Index) -> Test:

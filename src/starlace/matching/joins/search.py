@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from starlace.matching.joins.order import Bound, Move, Order
 from starlace.matching.joins.problem import Test
 from starlace.matching.joins.reach import Sweeper, can_sweep
 from starlace.matching.joins.table import (
-    BATCH,
     NOTHING,
     START,
     WEIGHT,
     Table,
     depth_first,
+    paired,
     spans_between,
     spans_from,
     spread,
@@ -40,6 +40,8 @@ class Search:
         self.index, self.problem = index, problem = order.index, order.problem
         self.order, self.weights, self.distinct = order, weights, distinct
         self.kept = {*kept, START, WEIGHT}
+        # Where one column tells distinct rows apart, a partial match with a value that was given is dropped.
+        self._key, self._given = START, cast(np.ndarray | None, None)
         self._tests, self._needed = cache(self._tests_between), cache(self._needed_after)
         self._walker = cache(lambda h, forward: Walker(index, problem, h, forward))
         self._sweeper = cache(lambda h, forward: Sweeper(index, problem, h, forward))
@@ -47,6 +49,16 @@ class Search:
     def tables(self, start: Table) -> Iterator[Table]:
         """All ways to complete the rows. Some tables are empty."""
         bound = frozenset(start.columns) - {START, WEIGHT}
+        telling = self.kept.intersection(self.order.everything - bound | start.columns.keys() - bound)
+        if (
+            self.distinct
+            and len(self.problem.hops) > 1
+            and len(telling) == 1
+            and telling.isdisjoint(self.problem.hops)
+        ):
+            (self._key,) = telling
+            size = start[START].max(initial=0) + 1 if self._key == START else self.index.graph.node_count
+            self._given = np.zeros(size, bool)
         pieces = (self._allowed(piece, bound) for piece in start.pieces())
         return depth_first(self._after(pieces, frozenset(), bound, self._tests(frozenset(), bound)))
 
@@ -60,17 +72,24 @@ class Search:
                 if table.size:
                     weights = product(self.weights[u].take(table[u]), table.columns.get(WEIGHT))
                     table = table.beside({WEIGHT: weights}).where(weights > 0)
+            if self._given is not None and self._key in table.columns and table.size:
+                table = table.where(~self._given.take(table[self._key]))
             if not table.size:
                 yield NOTHING
                 continue
             table = table.only(self._needed(bound))
-            yield table if bound == self.order.everything else self._moved(table, bound)
+            if bound != self.order.everything:
+                yield self._moved(table, bound)
+                continue
+            if self._given is not None:
+                self._given[table[self._key]] = True
+            yield table
 
     def _moved(self, table: Table, bound: Bound) -> Iterator[Any]:
         move = self.order.move(bound)
         hop = self.problem.hops.get(move.variable)
         if hop is None or not bound & {hop.source, hop.target}:
-            tables = self._crossed(table, move)
+            tables = self._crossed(table, move, bound)
         elif hop.lengths:
             tables = self._walked(table, move, bound)
         elif hop.source in bound and hop.target in bound:
@@ -79,25 +98,24 @@ class Search:
             return self._extended(table, move, bound)
         return self._after(tables, bound, move.bound, self._tests(bound, move.bound))
 
-    def _crossed(self, table: Table, move: Move) -> Iterator[Table]:
+    def _crossed(self, table: Table, move: Move, bound: Bound) -> Iterator[Table]:
         """Each row with every node that a variable may take, or with every edge and its ends."""
         if (hop := self.problem.hops.get(move.variable)) is None:
             nodes = self.index.members(self.problem.nodes[move.variable], self.index.graph.node_count)
-            pieces = Table(len(nodes), {move.variable: nodes}).pieces()
+            others = Table(len(nodes), {move.variable: nodes})
         else:
             arcs = self.index.arcs(hop.allowed, way_of(hop, True))
-            everything = Table(
+            others = Table(
                 len(arcs.edges), dict(zip((hop.source, hop.target, move.variable), arcs, strict=True))
             )
-            pieces = (self._allowed(piece, (hop.source, hop.target)) for piece in everything.pieces())
-        for piece in pieces:
-            if table.size == 1 and not table.columns:
-                yield piece
-                continue
-            pairs = table.size * piece.size
-            for first in range(0, pairs, BATCH):
-                rows, others = np.divmod(np.arange(first, min(first + BATCH, pairs)), piece.size)
-                yield table.take(rows, piece.take(others).columns)
+            others = self._allowed(others, (hop.source, hop.target))
+        if not table.columns and table.size == 1:
+            return others.pieces()
+        windows = (
+            window_of([t for t in self.problem.tests if t.variables - bound == {v}], v)
+            for v in others.columns
+        )
+        return paired(self.index, table, others, max(windows, key=len))
 
     def _closed(self, table: Table, move: Move) -> Iterator[Table]:
         hop = self.problem.hops[move.variable]
@@ -162,6 +180,12 @@ class Search:
             anchor = hop.source if rival[1] else hop.target
             probe = self.index.pairs(hop.allowed, way_of(hop, rival[1])), table[anchor]
         table = table.only(self._needed(after).union(*(test.variables for test in tests)))
+        read = self._needed(after).union(self.weights, *(test.variables for test in tests))
+        if read.isdisjoint((h, head)) and self.problem.nodes[head] is None:  # the edges need only be counted
+            weights = product(spans[:, 1] - spans[:, 0], table.columns.get(WEIGHT))
+            return self._after(
+                iter([table.beside({WEIGHT: weights}).where(weights > 0)]), bound, after, tests
+            )
         found = spread(ways, spans, self.problem.nodes[head], probe)
         tables = (table.take(rows, {h: edges, head: nodes}) for rows, edges, nodes in found)
         return self._after(tables, bound, after, tests)

@@ -11,6 +11,7 @@ from starlace.graphs import Column
 Mask = np.ndarray | None  # which nodes or edges may be taken; None for all
 
 EARLIER, LATER = 0, 1  # in a `Hop.chain`, two edges in a row
+MIRRORED = {"<": ">", "<=": ">=", "=": "=", "<>": "<>", ">=": "<=", ">": "<"}  # each operator, sides swapped
 
 
 class Value(NamedTuple):
@@ -22,12 +23,16 @@ class Value(NamedTuple):
     scale: float = 1
     shift: float = 0
 
+    @property
+    def is_real(self) -> bool:
+        return self.column.values.dtype.kind == "f" or float in (type(self.scale), type(self.shift))
+
 
 class Comparison(NamedTuple):
     """Fails where a value is missing. Both columns are of one kind."""
 
     left: Value
-    operator: str  # <, <=, =, <>, >= or >
+    operator: str
     right: Value
 
 

@@ -94,11 +94,24 @@ def spans_from(
     ways = index.ways(mask, way, window[0].left.keys if window else None)
     spans = np.empty((table.size, 2), np.int64)
     kernels.node_spans(ways.offsets, table[tail], spans)
+    _narrow(index, ways, spans, table, window)
+    return ways, spans
+
+
+def paired(index: Index, table: Table, others: Table, window: list[Test]) -> Iterator[Table]:
+    """Each row beside each of the `others` that passes the tests of the `window`, which sorting finds."""
+    variable, keys = window[0].left if window else (min(others.columns), None)
+    ways = index.in_order(others[variable], keys)
+    spans = np.tile(ways.offsets, (table.size, 1))
+    _narrow(index, ways, spans, table, window)
+    return (table.take(rows, others.take(places).columns) for rows, _, places in spread(ways, spans))
+
+
+def _narrow(index: Index, ways: Ways, spans: np.ndarray, table: Table, window: list[Test]) -> None:
     for (_, own), operator, (other, keys), _ in window:
         assert own is not None and keys is not None
         for shift, side in _CUTS[operator]:
             kernels.narrow(spans, index.slot_keys(ways, own), keys, table[other], shift, side)
-    return ways, spans
 
 
 def spans_between(
@@ -115,10 +128,10 @@ def spans_between(
 
 
 def spread(
-    ways: Ways, spans: np.ndarray, allowed: Mask = None, probe: Probe | None = None, room: int = BATCH
+    ways: Ways, spans: np.ndarray, allowed: Mask = None, probe: Probe | None = None, room: int = 0
 ) -> Iterator[Found]:
     """The slots of the spans, a batch at a time. A batch may be empty."""
-    row = 0
+    row, room = 0, room or BATCH
     pairs, anchors = probe or (_NO_PAIRS, _NO_ANCHORS)
     while row < len(spans):
         rows, found = np.empty(room, np.intp), np.empty((2, room), np.int32)
