@@ -17,4 +17,5 @@ def test_from_a_file_to_a_search(capsys, monkeypatch, tmp_path, model_folder):
         hits = json.loads(starlace("similar", "w", "--text", "my password", "-k", "3", *shown))
         assert [list(hit) for hit in hits] == [["query", "id", "distance", "note", "amount"]] * 3
         assert all("password" in hit["note"] for hit in hits)
+    assert "feature, by words" in starlace("build", "w", "--text-model", "words")
     assert "says ticket" in starlace("similar", "w", "t0")

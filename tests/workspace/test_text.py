@@ -122,3 +122,8 @@ def test_a_changed_or_missing_model_is_refused(model_copy, tmp_path, embedded):
         workspace.search_text("card")
     workspace.teach("t0", "delivery")
     assert len(workspace.similar("t0")) == 10 and len(workspace.anomalies()) == 20
+    workspace.refit(text_model="words")
+    assert workspace.text_models == {"note": "words"} and workspace.classes == ["delivery"]
+    with pytest.raises(InputError, match="is missing"):
+        Workspace.create(tmp_path / "none", tickets(), text_model=model_copy)
+    assert not (tmp_path / "none").exists()

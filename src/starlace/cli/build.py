@@ -56,8 +56,8 @@ def build(
         typer.Option("--directed/--undirected", help="By default as the file says, or else directed."),
     ] = None,
     text_model: Annotated[
-        str, typer.Option(metavar="MODEL", help="For free text: auto, words, a hub name or a folder.")
-    ] = "auto",
+        str | None, _option("MODEL", "For free text: auto (the default), words, a hub name or a folder.")
+    ] = None,
     metric: Annotated[
         Metric, typer.Option(case_sensitive=False, help="The distance between rows.")
     ] = Metric.L2,
@@ -87,7 +87,7 @@ def build(
     if table is not None and table.is_dir():
         _check_refit(context, table, out)
         workspace, out = Workspace.open(table, threads=threads), table
-        workspace.refit()
+        workspace.refit(text_model=text_model)
     elif out is None:
         raise InputError("Say where the workspace should go, with --out DIR.")
     else:
@@ -107,7 +107,7 @@ def build(
             directed=directed,
             source=source,
             target=target,
-            text_model=text_model,
+            text_model="auto" if text_model is None else text_model,
             metric=metric.value,
             false_alarm_rate=false_alarm_rate,
             threads=threads,
@@ -135,7 +135,9 @@ def _check_refit(context: typer.Context, folder: Path, out: Path | None) -> None
         for parameter in context.command.params
         if parameter.name and context.params[parameter.name] not in (parameter.default, (), [])
     }
-    if given - {"table", "out", "threads", "format"} or (out and out.resolve() != folder.resolve()):
+    if given - {"table", "out", "threads", "format", "text_model"} or (
+        out and out.resolve() != folder.resolve()
+    ):
         raise InputError(
             f"{folder} is a folder. A workspace is refitted in place, with the options that it was built"
             " with; to change them, build from the table."

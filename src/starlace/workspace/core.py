@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -96,7 +97,7 @@ class Core:
         Returns:
             The workspace, open.
         """
-        from starlace.tables.encoding.pretrained.block import model_name
+        from starlace.tables.encoding.pretrained.block import usable
         from starlace.workspace.building.rebuilding import successor
         from starlace.workspace.building.sources import Request, read_source
 
@@ -117,7 +118,7 @@ class Core:
             false_alarm_rate,
             seed,
             reading,
-            text_model=model_name(text_model),
+            text_model=usable(text_model),
             time=time,
             entities=entities,
             log=log,
@@ -131,11 +132,21 @@ class Core:
         workspace._build(read)
         return workspace
 
-    def refit(self) -> None:
-        """Build again from the workspace's own rows and links, the appended ones included."""
+    def refit(self, *, text_model: StrPath | None = None) -> None:
+        """Build again from the workspace's own rows and links, the appended ones included.
+
+        Args:
+            text_model: What encodes free text from now on, as in `create`; by default, as before.
+        """
+        from starlace.tables.encoding.pretrained.block import usable
         from starlace.workspace.building.rebuilding import refitted
 
-        self._build(lambda _: refitted(self._now().generation.source()))
+        def read(_: Generation | None) -> Source:
+            source = refitted(self._now().generation.source())
+            model = source.recipe.text_model if text_model is None else usable(text_model)
+            return source._replace(recipe=replace(source.recipe, text_model=model))
+
+        self._build(read)
 
     def append(self, table: Any = None, edges: Any = None, *, allow_repeats: bool = False) -> None:
         """Add rows, edges or both. The models that exist encode, index and score them.

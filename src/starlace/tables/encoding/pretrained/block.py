@@ -30,6 +30,13 @@ _SPELLED = 0.8  # the least share of words that a model should be able to spell
 _MANY = 100_000  # texts
 
 
+def usable(text_model: StrPath) -> str:
+    """`model_name`, once a model that was asked for by name has been seen to load."""
+    if (name := model_name(text_model)) not in (AUTO, WORDS):
+        _named(name)
+    return name
+
+
 def model_name(text_model: StrPath) -> str:
     """`text_model` as it can be stored: "auto", "words", a hub name, or a folder's full path."""
     if not isinstance(text_model, str | os.PathLike) or not str(text_model).strip():
@@ -64,7 +71,7 @@ class ModelBlock(TextBlock):
         if name == AUTO:
             model = None if _are_names(some) else _default_for(column.name, words)
         else:
-            model = load(DEFAULT if name == DEFAULT.name else Origin(name))
+            model = _named(name)
             if not _reads(model, words):
                 progress.warn(
                     f"The text model {name} knows few of the words in column {quoted(column.name)}."
@@ -117,7 +124,7 @@ class ModelBlock(TextBlock):
     @cached_property
     def _model(self) -> Model:
         stake = f"Column {quoted(self.column)} was encoded by"
-        remedy = "or build again with another --text-model (text_model= in Python); labels are kept."
+        remedy = "or encode the rows again: starlace build DIR --text-model MODEL, or refit(text_model=...)."
         try:
             model = load(Origin(self.name, self.revision))
         except InputError as error:
@@ -128,6 +135,10 @@ class ModelBlock(TextBlock):
                 f" compared with it. Put the earlier files back, {remedy}"
             )
         return model
+
+
+def _named(name: str) -> Model:
+    return load(DEFAULT if name == DEFAULT.name else Origin(name))
 
 
 def _are_names(texts: pl.Series) -> bool:

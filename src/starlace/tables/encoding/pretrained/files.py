@@ -20,6 +20,7 @@ _SETTINGS = (
     "tokenizer_config.json",
 )
 _FILES = [*_GRAPHS, *(f"{graph}_data" for graph in _GRAPHS), _TOKENIZER, *_SETTINGS]
+_PATIENCE = 15  # seconds for the hub's first answer
 _LONGEST_WINDOW = 512  # tokens; attention costs the square of this
 
 
@@ -110,19 +111,27 @@ def _json(path: Path) -> Any:
 
 
 def _snapshot(origin: Origin) -> Path:
-    from huggingface_hub import snapshot_download
+    """A known commit comes from the cache if it can. Otherwise the cache serves only where the hub does not."""
+    from huggingface_hub import model_info, snapshot_download
 
-    def fetch(**options: Any) -> Path:
-        folder = snapshot_download(origin.name, revision=origin.revision, allow_patterns=_FILES, **options)
-        return Path(str(folder))
+    def fetch(local: bool) -> Path:
+        options: dict[str, Any] = {"allow_patterns": _FILES, "local_files_only": local}
+        return Path(snapshot_download(origin.name, revision=origin.revision, **options))
 
+    cached = None
+    with suppress(OSError, ValueError):
+        cached = folder if _graph(folder := fetch(local=True)) else None
+    if cached and origin.revision:
+        return cached
     try:
-        with suppress(FileNotFoundError):
-            if origin.revision and _graph(cached := fetch(local_files_only=True)):
-                return cached
-        progress.notice(f"Getting the text model {origin.name} from the Hugging Face Hub.")
-        return fetch()
+        # A download would wait without end behind a firewall that drops it.
+        commit = model_info(origin.name, revision=origin.revision, timeout=_PATIENCE).sha
+        if not (cached and cached.name == commit):
+            progress.notice(f"Getting the text model {origin.name} from the Hugging Face Hub.")
+        return fetch(local=False)
     except Exception as error:  # the client lets its HTTP library's errors through
+        if cached:
+            return cached
         cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
         raise InputError(
             f"The text model {origin.name} is not on this machine, and the Hugging Face Hub did not give it"
