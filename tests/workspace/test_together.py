@@ -237,6 +237,15 @@ def test_wrong_labels_are_suspected_first(plain):
     }
 
 
+def test_a_review_that_goes_on_from_one_ranking_leaves_out_what_has_changed(plain, monkeypatch):
+    monkeypatch.setattr(reports, "_LABELS_A_CHANGE", 10)
+    taught(plain).teach(["r000", "r001"], "fox")
+    first, second = plain.suggest(2, review=True)
+    plain.forget(first)
+    assert plain.suggest(review=True) == [second]
+    assert plain.suspect_labels().equals(Workspace.open(plain.path).suspect_labels())
+
+
 @pytest.mark.parametrize("options", [{"who": ""}, {"who": 3}, {"find": " "}, {"find": "a", "audit": True}])
 def test_a_bad_request_for_rows_is_refused(plain, options):
     with pytest.raises(InputError):

@@ -74,8 +74,8 @@ class Interview:
         keys = self._offered = self._keys()
         names = list(keys)
         if len(names) > _SHOWN and not question.auditing:  # an audit must not give the guess away
-            first = filter(None, [question.label, question.guess])
-            names = list(dict.fromkeys([*first, *self._workspace.likely_classes(question.id), *names]))
+            likely = [] if question.label else self._workspace.likely_classes(question.id)
+            names = list(dict.fromkeys([*filter(None, [question.label, question.guess]), *likely, *names]))
         choices = _choices({name: keys[name] for name in names[:_SHOWN] if name in keys})
         choices += [f"[{LIST}] all {len(names):,} classes"] * (len(names) > _SHOWN)
         if default := question.label or question.guess:

@@ -42,7 +42,7 @@ def print_question(workspace: "Workspace", id: Any, blind: bool, reviewing: bool
     if blind:
         return None
     if reviewing:
-        for _, label, other, score in workspace.suspect_labels(len(workspace)).filter(id=id).iter_rows():
+        for _, label, other, score in workspace.suspect_labels(None, exact=False).filter(id=id).iter_rows():
             print(f"Labelled {cell(label)}, but it looks like {cell(other)} (suspicion {score:.0%})")
             return str(other)
         return None

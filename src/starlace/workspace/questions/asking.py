@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from starlace.workspace.labels.answers import Purpose, State
+from starlace.workspace.questions.reports import Suspects
 from starlace.workspace.snapshot import Snapshot
 
 Choose = Callable[[np.ndarray], np.ndarray]  # from the rows that others hold, to the rows to ask about
@@ -42,9 +43,8 @@ def to_review(now: Snapshot, count: int, busy: np.ndarray) -> np.ndarray:
     """The suspect labels that no review has looked at."""
     given = now.answers.current()
     seen = given.log.filter(~pl.col("undone"), pl.col("reviewed") == 1)["row"].drop_nulls().unique()
-    left_out = np.union1d(busy, seen.to_numpy())
-    with now.predictions.labeler(given) as labeler:
-        return _first_free(labeler.suspect_labels(count + len(left_out)).rows, count, left_out)
+    rows = now.kept(Suspects).ranked(given, exact=False)["row"].to_numpy()
+    return _first_free(rows, count, np.union1d(busy, seen.to_numpy()))
 
 
 def _first_free(rows: np.ndarray, count: int, busy: np.ndarray) -> np.ndarray:

@@ -110,26 +110,21 @@ class Classes(Labeling):
         chances = {each.name: each[0] for each in reports.probabilities(now, now.generation.rows_of([id]))}
         return sorted(self.classes, key=lambda name: -chances.get(name, 0))
 
-    def suspect_labels(self, top: int = 20) -> pl.DataFrame:
+    def suspect_labels(self, top: int | None = 20, *, exact: bool = True) -> pl.DataFrame:
         """The given labels that are likeliest to be wrong. Audited rows are left out.
 
         Args:
-            top: How many to give at most.
+            top: How many to give at most; None for all.
+            exact: If not, give the ranking that a review goes by. It is quicker, and up to one label in 500
+                may have changed since it was made.
 
         Returns:
             `id`, `label`, `suggested_label` and a `score` from 0 to 1, worst first.
         """
         now = self._now()
-        with now.predictions.labeler() as labeler:
-            found = labeler.suspect_labels(whole("top", top, 0))
-        return pl.DataFrame(
-            [
-                now.generation.ids[found.rows].alias("id"),
-                pl.Series("label", found.labels.tolist(), pl.String),
-                pl.Series("suggested_label", found.suggested.tolist(), pl.String),
-                pl.Series("score", found.scores, pl.Float64),
-            ]
-        )
+        found = now.kept(reports.Suspects).ranked(now.answers.current(), exact)
+        found = found if top is None else found.head(whole("top", top, 0))
+        return found.select(now.generation.ids[found["row"]].alias("id"), pl.exclude("row"))
 
     def classifier(self) -> "Classifier":
         """The model as it is now, as a scikit-learn classifier that saves and loads without the workspace.

@@ -12,6 +12,7 @@ from starlace.workspace.snapshot import Snapshot
 from starlace.workspace.store.recipe import free_name
 
 MOST_PROBABILITIES = 250_000_000  # two gigabytes
+_LABELS_A_CHANGE = 500  # a review ranks again once more than one label in so many has changed
 
 
 class TooManyError(InputError):
@@ -32,6 +33,27 @@ def probabilities(now: Snapshot, rows: np.ndarray | None) -> list[pl.Series]:
     with now.predictions.labeler(given) as labeler:
         by_name = dict(zip(labeler.classes, labeler.predict_proba(rows).T, strict=True))
     return [pl.Series(name, by_name[name], pl.Float64) for name in names]
+
+
+class Suspects:
+    """The taught labels, likeliest wrong first. Ranking them is slow, so a review goes on from one ranking."""
+
+    def __init__(self, now: Snapshot) -> None:
+        self._predictions = now.predictions
+        self._last: tuple[Given, pl.DataFrame] | None = None
+
+    def ranked(self, given: Given, exact: bool) -> pl.DataFrame:
+        """`row`, `label`, `suggested_label` and `score`. Unless `exact`, the latest answers may not count."""
+        if (last := self._last) and last[0].renames == given.renames:
+            changed = (last[0].labels.ne_missing(given.labels)).to_numpy() | (last[0].states != given.states)
+            if changed.sum() <= (0 if exact else last[1].height // _LABELS_A_CHANGE):
+                return last[1].filter(~changed[last[1]["row"].to_numpy()])
+        with self._predictions.labeler(given) as labeler:
+            found = labeler.suspect_labels(None)
+        columns = [found.rows, found.labels.tolist(), found.suggested.tolist(), found.scores]
+        schema = {"row": pl.Int64, "label": pl.String, "suggested_label": pl.String, "score": pl.Float64}
+        self._last = given, (table := pl.DataFrame(columns, schema, orient="col"))
+        return table
 
 
 def audit(now: Snapshot, given: Given) -> pl.DataFrame:
