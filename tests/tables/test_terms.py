@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from starlace.tables import Encoder
+from starlace.tables.encoding import terms
 
 
 def encoder_of(texts):
@@ -34,16 +35,24 @@ def fitted(messages):
 
 
 def test_both_parts_give_the_cosines_of_whole_tfidf_vectors(messages, fitted):
-    def terms(text):
+    def analyse(text):
         trigrams = [f" {word} "[at : at + 3] for word in text.split() for at in range(len(word))]
         return trigrams + [f"word {word}" for word in text.split()]
 
-    whole = TfidfVectorizer(analyzer=terms, sublinear_tf=True).fit_transform(messages)
+    whole = TfidfVectorizer(analyzer=analyse, sublinear_tf=True).fit_transform(messages)
     vectors = encoded(fitted, messages)
     vectors[:, 128:] /= 0.65
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     errors = vectors @ vectors.T - (whole @ whole.T).toarray()
     assert errors.std() < 0.05 and np.abs(errors).max() < 0.3
+
+
+def test_long_columns_are_encoded_in_parts_and_narrower(messages, fitted, monkeypatch):
+    whole = encoded(fitted, messages)
+    monkeypatch.setattr(terms, "_MOST_CHARACTERS", 20_000)
+    monkeypatch.setattr(terms, "_MOST_VALUES", 1_000)
+    assert np.array_equal(encoded(fitted, messages), whole)
+    assert (fitted.width, encoder_of(messages).width) == (384, 128)
 
 
 def test_words_never_seen_count(messages, fitted):

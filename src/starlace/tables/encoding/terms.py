@@ -22,7 +22,7 @@ _RUN = rf"[{UNSPACED}]+|[\w--[{UNSPACED}]]+"
 _ACCENT = r"[\u0300-\u036f]"
 _HASHES = 1 << 20  # a term is known by its hash, so that one never seen before counts too
 _MOST_TEXTS = 20_000  # that the model is fitted to
-_MOST_CHARACTERS = 4_000_000
+_MOST_CHARACTERS = 4_000_000  # that it is fitted to, or that are encoded at once
 _MOST_TERMS = 16_000  # that the SVD is fitted to; the others count as rare
 _WIDTH_ALONE = (128, 384)  # the least and the most, where the text is the only feature
 _WIDTH_BESIDE = (64, 256)
@@ -48,7 +48,7 @@ class TermBlock(TextBlock):
             return None
         texts = column.drop_nulls().unique().sort()  # so that the order of rows changes nothing
         texts = texts.gather(np.random.default_rng(setting.seed).permutation(len(texts))[:_MOST_TEXTS])
-        texts = texts.filter(texts.str.head(LONGEST_TEXT).str.len_chars().cum_sum() <= _MOST_CHARACTERS)
+        texts = texts[_runs(texts)[0]]
         counts = _counts(texts)
         if not counts.nnz:
             return None
@@ -72,15 +72,14 @@ class TermBlock(TextBlock):
         )
 
     def fill(self, cells: pl.Series, out: np.ndarray, start: int) -> None:
-        out[:] = self.phrases(cells)
+        for rows in _runs(cells):
+            out[rows] = self.phrases(cells[rows])
         # Left at zero, a text without words would be nearer to every other than they are to each other.
         fill_hashed(cells.fill_null(""), ~out.any(axis=1), out[:, self._leading :])
 
     def phrases(self, phrases: pl.Series) -> np.ndarray:
         from sklearn.preprocessing import normalize
 
-        if phrases.is_empty():
-            return np.zeros((0, self.width), np.float32)
         matrix = self.tfidf(phrases)
         vectors = matrix[:, self.terms] @ self._projection
         leading, rest = vectors[:, : self._leading], vectors[:, self._leading :]
@@ -145,6 +144,13 @@ def plain(cells: pl.Series) -> pl.Series:
 
 def words_of(cells: pl.Series) -> pl.Series:
     return plain(cells).str.extract_all(WORD)
+
+
+def _runs(cells: pl.Series) -> list[slice]:
+    """Consecutive rows whose terms fit in memory together."""
+    sizes = cells.str.len_chars().fill_null(0).clip(0, LONGEST_TEXT).cast(pl.Int64)
+    ends = (sizes.cum_sum() // _MOST_CHARACTERS).unique_counts().cum_sum()
+    return [slice(start, stop) for start, stop in pairwise([0, *ends])]
 
 
 def _counts(cells: pl.Series) -> Any:

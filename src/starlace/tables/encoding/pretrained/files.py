@@ -111,7 +111,7 @@ def _json(path: Path) -> Any:
 
 
 def _snapshot(origin: Origin) -> Path:
-    """A known commit comes from the cache if it can. Otherwise the cache serves only where the hub does not."""
+    """A known commit comes from the cache if it can. Otherwise the hub is asked first."""
     from huggingface_hub import model_info, snapshot_download
 
     def fetch(local: bool) -> Path:
