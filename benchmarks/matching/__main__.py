@@ -5,17 +5,19 @@
     python -m benchmarks.matching DATA listing                 against vf3py, igraph and rustworkx
     python -m benchmarks.matching DATA few-labels --daf PATH   a generated power-law graph
     python -m benchmarks.matching DATA patterns                analysts' patterns, against DuckDB
+    python -m benchmarks.matching DATA investigations          15 queries, against DuckDB and LadybugDB
+    python -m benchmarks.matching DATA lsqb                    LSQB on a generated graph, against the same
     python -m benchmarks.matching DATA preparation             1 and 10 million edges
 
-DATA holds the folders matching/ and linked/. PATH is the program built from github.com/SNUCSE-CTA/DAF.
+DATA holds the folders matching/, linked/ and cypher/. PATH is built from github.com/SNUCSE-CTA/DAF.
 `listing` needs Linux and `pip install networkx vf3py igraph rustworkx`; vf3py needs a newer libstdc++ than
-Debian 12's, so put conda-forge's in LD_PRELOAD. `patterns` needs `pip install duckdb`.
+Debian 12's, so put conda-forge's in LD_PRELOAD. The others need `pip install duckdb ladybug`.
 """
 
 import argparse
 from pathlib import Path
 
-from benchmarks.matching import generated, labelled, linked
+from benchmarks.matching import generated, investigations, labelled, linked, lsqb
 
 BENCHMARKS = {
     "limit": labelled.limit,
@@ -23,6 +25,8 @@ BENCHMARKS = {
     "listing": labelled.listing,
     "few-labels": generated.few_labels,
     "patterns": linked.patterns,
+    "investigations": investigations.investigations,
+    "lsqb": lsqb.lsqb,
     "preparation": generated.preparation,
 }
 
