@@ -85,7 +85,10 @@ def _best(run: Runner, texts: Sequence[str], expected: list[tuple[Any, ...]]) ->
 
 
 def compare(
-    graph: Graph, query: dict[str, Any], duckdb: tuple[Runner, Sequence[str]], ladybug: tuple[Runner, Sequence[str]]
+    graph: Graph,
+    query: dict[str, Any],
+    duckdb: tuple[Runner, Sequence[str]],
+    ladybug: tuple[Runner, Sequence[str]],
 ) -> Times:
     """A comment makes each of our runs a new text, so that all three parse and plan every time."""
     runs = count()

@@ -7,7 +7,14 @@ from statistics import geometric_mean
 
 import polars as pl
 
-from benchmarks.matching.databases import Runner, compare, duckdb_with, ladybug_with, read_queries, show_heading
+from benchmarks.matching.databases import (
+    Runner,
+    compare,
+    duckdb_with,
+    ladybug_with,
+    read_queries,
+    show_heading,
+)
 from starlace import Graph
 
 SCANS = {"payments", "top_receivers", "no_flights_out", "busiest_country_pairs"}  # these search no pattern
@@ -62,7 +69,9 @@ SQL = {
     "ring3_in_time": [f"SELECT count(*) {_sql_ring(3)}", f"{_HALVES} SELECT count(*) {_by_halves(3)}"],
     "ring5_in_time": [f"SELECT count(*) {_sql_ring(5)}", f"{_HALVES} SELECT count(*) {_by_halves(5)}"],
     "rings_2_to_6": [
-        start + " UNION ALL ".join(f"SELECT {size}, count(*) {ring(size)}" for size in range(2, 7)) + " ORDER BY 1"
+        start
+        + " UNION ALL ".join(f"SELECT {size}, count(*) {ring(size)}" for size in range(2, 7))
+        + " ORDER BY 1"
         for start, ring in (("", _sql_ring), (f"{_HALVES} ", _by_halves))
     ],
     "largest_rings": [
@@ -95,7 +104,9 @@ SQL = {
         "WHERE i.t = y.s AND o.s = y.t) "
         "- (SELECT count(*) FROM edges x, edges y WHERE x.t = y.s AND y.t = x.s AND x.e <> y.e)",
     ],
-    "never_paid_back": ["SELECT count(*) FROM edges x ANTI JOIN edges y ON y.s = x.t AND y.t = x.s WHERE x.value > 500"],
+    "never_paid_back": [
+        "SELECT count(*) FROM edges x ANTI JOIN edges y ON y.s = x.t AND y.t = x.s WHERE x.value > 500"
+    ],
     "no_flights_out": ["SELECT count(*) FROM nodes ANTI JOIN edges ON s = n"],
     "busiest_country_pairs": [
         "SELECT a.country, b.country, count(*) routes, max(miles) FROM edges, nodes a, nodes b "
@@ -125,7 +136,9 @@ LADYBUG = {
     ],
     "payments": ["MATCH ()-[x]->() RETURN count(*), round(sum(x.value), 0)"],
     "rings_2_to_6": [
-        " UNION ALL ".join(f"{_cypher_ring(size)} RETURN {size} AS hops, count(*) AS n" for size in range(2, 7))
+        " UNION ALL ".join(
+            f"{_cypher_ring(size)} RETURN {size} AS hops, count(*) AS n" for size in range(2, 7)
+        )
     ],
     "largest_rings": [
         f"{_cypher_ring(3)} WITH a.id AS three, {_total(3)} AS most ORDER BY most DESC LIMIT 1 "
@@ -165,7 +178,9 @@ def _loaded(folder: Path, name: str) -> tuple[Graph, Runner, Runner]:
     values = {key: column.values for key, column in graph.edge_attributes.items()}
     edges = pl.DataFrame({"s": graph.sources, "t": graph.targets, **values}).sort("s")
     frame = pl.DataFrame(nodes)
-    duckdb = duckdb_with({"nodes": frame.with_row_index("n").cast({"n": pl.Int32}), "edges": edges.with_row_index("e")})
+    duckdb = duckdb_with(
+        {"nodes": frame.with_row_index("n").cast({"n": pl.Int32}), "edges": edges.with_row_index("e")}
+    )
     key = frame.to_series()
     columns = ", ".join(f"{name} {'DOUBLE' if edges[name].dtype.is_float() else 'INT64'}" for name in values)
     schema = [
@@ -184,7 +199,11 @@ def investigations(options: Namespace) -> None:
         if data not in ready:
             ready[data] = _loaded(options.data / "linked" / data, data)
         graph, duckdb, ladybug = ready[data]
-        times[name] = compare(graph, query, (duckdb, SQL[name]), (ladybug, LADYBUG.get(name, [query["query"]])))
+        times[name] = compare(
+            graph, query, (duckdb, SQL[name]), (ladybug, LADYBUG.get(name, [query["query"]]))
+        )
     for which, chosen in ("that search a pattern", times.keys() - SCANS), ("in all", times):
         ratios = [times[name].ratio for name in chosen]
-        print(f"{len(ratios)} {which}: {geometric_mean(ratios):.1f} times the faster peer, and at least {min(ratios):.2f}")
+        print(
+            f"{len(ratios)} {which}: {geometric_mean(ratios):.1f} times the faster peer, and at least {min(ratios):.2f}"
+        )

@@ -43,7 +43,9 @@ EDGES: list[tuple[str, str, str, int | str]] = [
 
 # Tables are by type, and `knows` has both directions. The second wordings count by sums, as our planner does.
 _TAGS = "FROM has_tag a, reply_of r, has_tag b WHERE a.s = r.t AND b.s = r.s AND a.t <> b.t"
-_INTERESTS = "WITH i AS (SELECT s, count(*) n FROM has_interest GROUP BY s) SELECT sum(n) FROM knows p, knows q, i "
+_INTERESTS = (
+    "WITH i AS (SELECT s, count(*) n FROM has_interest GROUP BY s) SELECT sum(n) FROM knows p, knows q, i "
+)
 _FRIENDS = "WHERE p.t = q.s AND q.t = i.s AND p.s <> q.t"
 _DEGREES = (
     "WITH l AS (SELECT t, count(*) n FROM likes GROUP BY t), r AS (SELECT t, count(*) n FROM reply_of GROUP BY t) "
@@ -83,19 +85,29 @@ SQL = {
 
 def _network() -> tuple[dict[str, np.ndarray], list[pl.DataFrame]]:
     random = np.random.default_rng(0)
-    numbers = dict(zip(NODES, np.split(np.arange(sum(NODES.values()), dtype=np.int32), np.cumsum([*NODES.values()])), strict=False))
+    numbers = dict(
+        zip(
+            NODES,
+            np.split(np.arange(sum(NODES.values()), dtype=np.int32), np.cumsum([*NODES.values()])),
+            strict=False,
+        )
+    )
     fame = {label: random.lognormal(0, 1.2, size) for label, size in NODES.items()}
     tables = []
     for _, source, target, how in EDGES:
         labels = {"s": source, "t": target}
         size = NODES[labels[how]] if isinstance(how, str) else how
         ends = {
-            end: numbers[label] if end == how else random.choice(numbers[label], size, p=fame[label] / fame[label].sum())
+            end: numbers[label]
+            if end == how
+            else random.choice(numbers[label], size, p=fame[label] / fame[label].sum())
             for end, label in labels.items()
         }
         table = pl.DataFrame(ends)
         if source == target:
-            table = table.filter(pl.col("s") != pl.col("t")).select(s=pl.min_horizontal("s", "t"), t=pl.max_horizontal("s", "t"))
+            table = table.filter(pl.col("s") != pl.col("t")).select(
+                s=pl.min_horizontal("s", "t"), t=pl.max_horizontal("s", "t")
+            )
         tables.append(table.unique().sort("s", "t"))
     return numbers, tables
 
@@ -111,14 +123,19 @@ def lsqb(options: Namespace) -> None:
         labels=Column.from_codes(np.repeat(range(len(NODES)), [*NODES.values()]), labels),
         types=Column.from_codes(np.repeat(range(len(tables)), [*map(len, tables)]), types),
     )
-    by_type = {type: pl.concat(table for own, table in zip(types, tables, strict=True) if own == type) for type in types}
+    by_type = {
+        type: pl.concat(table for own, table in zip(types, tables, strict=True) if own == type)
+        for type in types
+    }
     by_type["KNOWS"] = pl.concat([by_type["KNOWS"], by_type["KNOWS"].select(s="t", t="s")])
     schema = [f"CREATE NODE TABLE {label}(id INT32, PRIMARY KEY(id))" for label in NODES]
     for type in by_type:
         ends = ", ".join(f"FROM {source} TO {target}" for own, source, target, _ in EDGES if own == type)
         schema.append(f"CREATE REL TABLE {type}({ends})")
     copies = [(label, "", pl.DataFrame({"id": ids})) for label, ids in numbers.items()]
-    copies += [(type, f"(from='{s}', to='{t}')", table) for (type, s, t, _), table in zip(EDGES, tables, strict=True)]
+    copies += [
+        (type, f"(from='{s}', to='{t}')", table) for (type, s, t, _), table in zip(EDGES, tables, strict=True)
+    ]
     duckdb, ladybug = duckdb_with(by_type), ladybug_with(schema, copies)
 
     print(f"{graph.node_count:,} nodes, {graph.edge_count:,} edges")

@@ -149,6 +149,7 @@ class Path(Syntax):
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]
     shortest: Literal["one", "all"] | None = None
+    clause: int = 0  # which MATCH it came from, once the planner has made one of several
 
 
 @dataclass(frozen=True)

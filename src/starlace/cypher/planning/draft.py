@@ -87,7 +87,7 @@ class Draft:
         for node in path.nodes:
             self._add_node(node)
         ends = zip(path.edges, path.nodes, path.nodes[1:], strict=False)
-        edges = tuple(self._add_edge(*parts, path.shortest) for parts in ends)
+        edges = tuple(self._add_edge(*parts, path) for parts in ends)
         if path.name is not None:
             self._declare(path, t.PATH)
             self.paths[path.name] = replace(path, edges=edges)
@@ -100,7 +100,7 @@ class Draft:
         self.terms += s.entry_terms(node)
         self._notice(True, {name for group in node.labels for name in group})
 
-    def _add_edge(self, edge: s.Edge, left: s.Node, right: s.Node, shortest: Any) -> s.Edge:
+    def _add_edge(self, edge: s.Edge, left: s.Node, right: s.Node, path: s.Path) -> s.Edge:
         if edge.name in self.edges or edge.name in self._reused:
             raise self.context.error(f"Each edge needs a name of its own; {edge.name!r} is taken.", edge)
         type, at = t.list_of(t.EDGE) if edge.lengths else t.EDGE, edge.position
@@ -125,7 +125,8 @@ class Draft:
         if edge.arrow == "<-":
             self.backward.add(len(self.hops))
         self.edges[edge.name] = len(self.hops)
-        self.hops.append(Hop(self.nodes[source], self.nodes[target], directed, allowed, lengths, 0, shortest))
+        ends = self.nodes[source], self.nodes[target]
+        self.hops.append(Hop(*ends, directed, allowed, lengths, path.clause, path.shortest))
         self.terms += s.entry_terms(edge)
         self._notice(False, set(edge.types))
         return edge

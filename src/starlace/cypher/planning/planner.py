@@ -13,6 +13,7 @@ from starlace.cypher import syntax as s
 from starlace.cypher.catalog import Catalog
 from starlace.cypher.planning.needs import Need, Repeats, is_grouping, need_before
 from starlace.cypher.planning.projection import plan_projection, plan_unwind
+from starlace.cypher.planning.pushdown import fused
 from starlace.cypher.planning.search import plan_match
 from starlace.cypher.streams import WEIGHT, Stage, Stream, chained, nested, offsets_of, ones, stacked
 from starlace.cypher.values import types as t
@@ -96,7 +97,7 @@ def plan_query(
 def _plan_clauses(
     context: Context, clauses: Sequence[s.Clause], scope: Scope, last: Need, match: MatchPlanner
 ) -> tuple[list[Stage], Scope]:
-    needs = [last]
+    clauses, needs = fused(clauses), [last]
     for clause in clauses[:0:-1]:
         needs.append(need_before(clause, needs[-1]))
     stages: list[Stage] = []

@@ -6,6 +6,7 @@ import polars as pl
 from starlace.cypher import syntax as s
 from starlace.cypher.planning.draft import Draft
 from starlace.cypher.planning.needs import Need, Repeats
+from starlace.cypher.planning.pushdown import push_down
 from starlace.cypher.planning.seeds import seed_stages
 from starlace.cypher.streams import WEIGHT, Stage, Stream, chained, finished, nested, ones, pieces, repeated
 from starlace.cypher.values import types as t
@@ -20,6 +21,7 @@ _ROW = "row"  # of the rows that an OPTIONAL MATCH was given
 def plan_match(context: Context, clause: s.Match, scope: Scope, need: Need) -> tuple[Stage, Scope]:
     draft = Draft(context, clause, scope)
     seeds = seed_stages(draft)
+    push_down(draft)
     _check_shortest(draft)
     return _Search(draft, seeds, need, clause.optional), draft.scope
 
