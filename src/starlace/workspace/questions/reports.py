@@ -36,7 +36,7 @@ def probabilities(now: Snapshot, rows: np.ndarray | None) -> list[pl.Series]:
 
 
 class Suspects:
-    """The taught labels, likeliest wrong first. Ranking them is slow, so a review goes on from one ranking."""
+    """The taught labels, likeliest wrong first. That is slow, so a review goes on from one ranking."""
 
     def __init__(self, now: Snapshot) -> None:
         self._predictions = now.predictions
