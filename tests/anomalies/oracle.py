@@ -12,14 +12,14 @@ def leaf_box(nodes, root, point):
     return nodes.axis[node]
 
 
-def forest_score(forest, views, voters):
+def forest_score(forest, views):
     """`views` is one row, as [view, feature]."""
     distances = []
-    for tree in voters:
+    for tree in range(len(forest.roots)):
         point = views[tree % len(views)]
         low, high = forest.nodes.boxes[leaf_box(forest.nodes, forest.roots[tree], point)]
         distances.append(math.dist(point, np.clip(point, low, high)))
-    return sum(distances) / max(len(distances), 1)
+    return sum(distances) / len(distances)
 
 
 def p_value(null, score):
@@ -36,8 +36,13 @@ def overlap(one, other):
 def meets(condition, row):
     """Whether a row, as a dict, meets a condition."""
     cell = row[condition.column]
-    if cell is not None and condition.item is not None:
-        cell = cell[condition.item]
+    if cell is not None and condition.item == "hour":
+        cell = cell.hour
+    elif cell is not None and condition.item == "weekday":
+        cell = cell.strftime("%A")
+    elif cell is not None and condition.item:
+        since = row[condition.item.removeprefix("days since ")]
+        cell = since and (cell - since).total_seconds() / 86_400
     if cell is None or cell != cell:
         return condition.op == "is missing"
     if condition.op == ">":

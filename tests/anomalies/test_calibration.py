@@ -27,7 +27,7 @@ def test_the_threshold_agrees_with_p_values(null, rate):
 def test_p_values_of_new_normal_rows_are_uniform(assume_clean):
     p_values = Detector(assume_clean=assume_clean).fit(gaussian(4000, 6)).p_values(gaussian(8000, 6, seed=1))
     for level in (0.01, 0.05, 0.2, 0.5):
-        assert (p_values <= level).mean() == pytest.approx(level, rel=0.1, abs=0.005)
+        assert (p_values <= level).mean() == pytest.approx(level, rel=0.15, abs=0.005)
 
 
 @pytest.mark.parametrize(

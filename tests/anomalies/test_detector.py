@@ -1,6 +1,5 @@
 import pickle
 import tracemalloc
-from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from starlace import Detector, InputError
-from tests.anomalies.data import gaussian, payment, payments
+from tests.anomalies.data import gaussian, payments
 
 pytestmark = pytest.mark.filterwarnings("ignore:A false-alarm rate", "error::RuntimeWarning")
 both_modes = pytest.mark.parametrize("assume_clean", [False, True])
@@ -127,13 +126,6 @@ def test_tiny_tables_fit_and_explain(rows):
     detector = Detector().fit(frame)
     assert np.isfinite(detector.score_samples(payments(30))).all()
     assert all(str(rule) for rule in detector.explain(payments(30)))
-
-
-def test_later_dates_are_not_anomalous_until_far_later():
-    detector = Detector().fit(payments(2000))
-    next_quarter = payments(2000, seed=1).with_columns(paid=pl.lit(datetime(2025, 2, 1)))
-    assert (detector.predict(next_quarter) == -1).mean() < 0.025
-    assert detector.predict(payment(paid=datetime(2042, 1, 1)))[0] == -1
 
 
 def test_frames_go_by_column_name_in_pandas_and_polars():

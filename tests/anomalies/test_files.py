@@ -30,7 +30,8 @@ def test_a_loaded_detector_gives_the_same_answers(table, tmp_path):
     assert loaded.get_params() == detector.get_params()
     for method in ("decision_function", "p_values"):
         assert (getattr(loaded, method)(table) == getattr(detector, method)(table)).all()
-    assert loaded.explain(table[140:160]) == detector.explain(table[140:160])
+    assert {rule.estimated for rule in detector.explain(table[140:160])} == {False}
+    assert {rule.estimated for rule in loaded.explain(table[140:160])} == {True}
 
 
 def test_a_file_of_format_1_still_gives_its_answers():
@@ -61,14 +62,14 @@ def test_a_file_cut_short_is_refused(path):
     ],
 )
 def test_trees_that_point_outside_their_arrays_are_refused(path, name, change):
-    arrays, settings, version = read_arrays(path, "detector", 1)
+    arrays, settings, version = read_arrays(path, "detector", 2)
     write_arrays(path, "detector", version, arrays | {name: change(arrays[name])}, settings)
     with pytest.raises(DamagedFileError, match="not a whole detector"):
         Detector.load(path)
 
 
 def test_a_later_format_asks_for_an_upgrade(path):
-    write_arrays(path, "detector", 2, *read_arrays(path, "detector", 1)[:2])
+    write_arrays(path, "detector", 3, *read_arrays(path, "detector", 2)[:2])
     with pytest.raises(NewerFormatError):
         Detector.load(path)
 

@@ -52,9 +52,7 @@ def test_a_rule_is_shaded_where_it_holds():
     column = pl.Series("x", np.linspace(0, 100, 101))
     histogram = histogram_of(column, 30, Condition("x", ">", 25), Condition("x", "<", 50))
     assert (histogram.bins.rule_span, histogram.bins.row_at) == ((0.25, 0.5), 0.3)
-    vectors = pl.Series("x", np.stack([np.zeros(101), column.to_numpy()], axis=1))
-    histogram = histogram_of(vectors, 100, Condition("x", ">", 75, item=1))
-    assert (histogram.column, histogram.bins.rule_span) == ("x[1]", (0.75, 1))
+    assert histogram_of(column, 100, Condition("x", ">", 75, "days since y")).bins.rule_span is None
 
 
 def test_a_rare_category_has_no_colour_but_has_its_bar():

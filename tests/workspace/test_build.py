@@ -78,7 +78,7 @@ def test_a_table_of_text_alone(tmp_path):
     table = pl.DataFrame({"review": [f"{topics[number % 2]} {number}" for number in range(120)]})
     workspace = Workspace.create(tmp_path, table)
     assert all(row % 2 for row in workspace.similar(1)["id"])
-    assert workspace.anomalies(3)["rule"].to_list() == ["no short rule; most unusual in review"] * 3
+    assert workspace.anomalies(3)["rule"].str.contains(r"^review is [\d.]+ times the usual distance").all()
 
 
 @pytest.mark.parametrize("metric", ["l2", "cosine", "ip"])

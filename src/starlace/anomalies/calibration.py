@@ -22,6 +22,11 @@ def rows_needed(rate: float) -> int:
     return next(count for count in range(rows, rows + 3) if 1 / (count + 1) <= rate)
 
 
+def ordinary(scores: np.ndarray, null: np.ndarray, rate: float) -> np.ndarray:
+    """The rows that a rule should not meet. With too few rows to flag any, the worst few still are none."""
+    return scores <= min(threshold(null, rate), np.quantile(scores, 1 - rate, method="higher"))
+
+
 def null_scores(scores: np.ndarray) -> np.ndarray:
     """The sorted scores of the training rows. One that no other row shares does not count against itself."""
     distinct, copies = np.unique(scores, return_counts=True)

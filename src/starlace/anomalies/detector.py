@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -24,23 +25,15 @@ from starlace.tables.kinds import Kind, is_frame
 class Detector(OutlierMixin, BaseEstimator):
     """Scores rows by how far they lie from the normal ones, flags the worst, and says why.
 
-    Parameters
-    ----------
-    false_alarm_rate
-        The share of normal rows that `predict` flags.
-    assume_clean
-        Whether the training rows are known to be normal. By default they may hold anomalies.
-    random_state
-        A seed. Equal seeds give equal results at any number of threads.
-    threads
-        How many threads to use; `None` means all cores.
+    Args:
+        false_alarm_rate: Of fresh rows like the training rows, `predict` flags at most this share.
+        assume_clean: Whether the training rows are known to be normal. By default they may hold anomalies.
+        random_state: A seed. Equal seeds give equal results at any number of threads.
+        threads: How many threads to use; `None` means all cores.
 
-    Attributes
-    ----------
-    offset_
-        `predict` flags the rows whose `score_samples` is below this.
-    columns_
-        The columns that are scored. A frame's ids and free text are left out.
+    Attributes:
+        offset_: `predict` flags the rows whose `score_samples` is below this.
+        columns_: The columns that are scored. A frame's ids are left out.
     """
 
     def __init__(
@@ -55,8 +48,21 @@ class Detector(OutlierMixin, BaseEstimator):
         self.random_state = random_state
         self.threads = threads
 
-    def fit(self, X: Any, y: Any = None, *, kinds: Mapping[str, Kind | str] | None = None) -> Self:
-        """Learn from a numeric array, or a pandas or Polars frame. `kinds` sets its columns' kinds."""
+    def fit(
+        self, X: Any, y: Any = None, *, kinds: Mapping[str, Kind | str] | None = None, confirmed: Any = None
+    ) -> Self:
+        """Learn what is normal, and how badly normal rows score.
+
+        Args:
+            X: A numeric array, or a pandas or Polars frame.
+            y: Ignored.
+            kinds: The kinds of some of a frame's columns, such as `{"zip": "category"}`.
+            confirmed: True for each row that is known to be anomalous. Those rows are not learnt from, and
+                do not use up the false-alarm rate.
+
+        Returns:
+            The detector.
+        """
         rate = self.false_alarm_rate
         if not isinstance(rate, Real) or not 0 < float(rate) < 1:
             raise InputError(f"false_alarm_rate must lie between 0 and 1, such as 0.01 for 1%; got {rate!r}.")
@@ -70,14 +76,15 @@ class Detector(OutlierMixin, BaseEstimator):
             array = _array(X)
             layout = array_layout(array)
             rows = array_rows(array, layout)
-        if not rows.size:
+        usable = np.arange(rows.size) if confirmed is None else _unconfirmed(confirmed, rows.size)
+        if not usable.size:
             raise InputError("The table has no rows to learn from.")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        self._adopt(train(layout, rows, float(rate), self.assume_clean, rng, self.threads))
-        if rows.size < (needed := calibration.rows_needed(float(rate))):
+        self._adopt(train(layout, rows, usable, float(rate), self.assume_clean, rng, self.threads))
+        if usable.size < (needed := calibration.rows_needed(float(rate))):
             warnings.warn(
                 f"A false-alarm rate of {100 * float(rate):g}% needs {needed:,} rows, and there are "
-                f"{rows.size:,}. Rows are scored and ranked, but none is flagged.",
+                f"{usable.size:,}. Rows are scored and ranked, but none is flagged.",
                 stacklevel=2,
             )
         return self
@@ -101,12 +108,23 @@ class Detector(OutlierMixin, BaseEstimator):
         return calibration.p_values(self._model.null, -scores)
 
     def explain(self, X: Any) -> list[Rule]:
-        """A rule for each row, in the table's own columns and units."""
+        """Say what sets each row apart, in the table's own columns and units.
+
+        Args:
+            X: Rows like those that `fit` was given.
+
+        Returns:
+            A rule for each row. Those of a loaded detector have estimated counts.
+        """
         check_is_fitted(self)
         return self._model.explain(_table(X))
 
     def save(self, path: StrPath) -> None:
-        """Write the detector to one file, which holds a sample of the training rows."""
+        """Write the detector to one file, which holds no training row.
+
+        Args:
+            path: The file to write or replace.
+        """
         check_is_fitted(self)
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
         write_model(path, self._model, {"assume_clean": bool(self.assume_clean), "random_state": seed})
@@ -130,10 +148,24 @@ class Detector(OutlierMixin, BaseEstimator):
             del self.feature_names_in_
         self.n_features_in_ = len(schema["header"] if schema else model.layout.variables)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no training row either."""
+        state = dict(super().__getstate__())
+        if "_model" in state:
+            state["_model"] = replace(self._model, reference=self._model.summary)
+        return state
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _unconfirmed(confirmed: Any, size: int) -> np.ndarray:
+    mask = np.asarray(confirmed)
+    if mask.shape != (size,) or not np.isin(mask, (0, 1)).all():
+        raise InputError(f"confirmed must hold True or False for each of the {size:,} rows.")
+    return np.flatnonzero(mask == 0)
 
 
 def _table(X: Any) -> Any:

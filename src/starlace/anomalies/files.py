@@ -4,74 +4,113 @@ from typing import Any, get_type_hints
 
 import numpy as np
 
+from starlace.anomalies import calibration
+from starlace.anomalies.centres import Centres
+from starlace.anomalies.embeddings import Embedding
 from starlace.anomalies.features.scaling import VIEWS, Scaling
 from starlace.anomalies.forest import Forest
-from starlace.anomalies.model import Model, Scorer
+from starlace.anomalies.gauges import Gauges
+from starlace.anomalies.model import Model
+from starlace.anomalies.reference import Reference, Summary
+from starlace.anomalies.scorer import Half, Members, Scorer
 from starlace.anomalies.trees import Nodes
-from starlace.anomalies.variables import Layout, Variable
+from starlace.anomalies.variables import Layout, Variable, citable, embedded
 from starlace.errors import DamagedFileError
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import StrPath
 from starlace.tables.kinds import Kind
 
 _KIND = "detector"
-_VERSION = 1
+_VERSION = 2
 _STORED_AS = {"invariants": "habits"}
+_HALVES = ["", "second."]  # the prefixes of their arrays
+_TEXTS = "texts."
+
+Arrays = dict[str, np.ndarray]
 
 
 def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None:
-    scorer, forest = model.scorer, model.scorer.forest
-    arrays = {
-        **{
-            f"{_STORED_AS.get(group, group)}.{name}": array
-            for group, part in (scorer.scaling._asdict() | {"nodes": forest.nodes}).items()
-            for name, array in part._asdict().items()
-        },
-        **{name: getattr(forest, name) for name in Forest._fields[1:]},
-        "common": scorer.common,
-        "null": model.null,
-        "kept": model.kept,
-        "kept_scores": model.kept_scores,
-    }
+    scorer, (variables, schema, texts) = model.scorer, model.layout
+    arrays, encoder = texts.state(_TEXTS) if texts else ({}, None)
+    arrays |= {"members": scorer.members.prints, "common": scorer.common, "null": model.null}
+    groups: dict[str, Any] = {"gauges": scorer.gauges, "summary": model.summary}
+    for prefix, (scaling, forest, peers, embeddings) in zip(_HALVES, scorer.halves, strict=False):
+        own = scaling._asdict() | {"nodes": forest.nodes} | ({"peers": peers} if peers else {})
+        own |= {f"embedding_{place}": embedding for place, embedding in enumerate(embeddings)}
+        groups |= {prefix + _STORED_AS.get(name, name): group for name, group in own.items()}
+        arrays |= {prefix + name: getattr(forest, name) for name in Forest._fields[1:]}
+    for name, group in groups.items():
+        arrays |= {f"{name}.{field}": array for field, array in group._asdict().items()}
     settings = {
         "parameters": parameters,
         "false_alarm_rate": model.false_alarm_rate,
         "surprise": scorer.surprise,
-        "variables": model.layout.variables,
-        "schema": model.layout.schema,
+        "shift": scorer.members.shift,
+        "variables": variables,
+        "schema": schema,
+        "texts": encoder,
     }
     write_arrays(path, _KIND, _VERSION, arrays, settings)
 
 
 def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
     """The model in a detector file, and the parameters of the `Detector` that fitted it."""
-    arrays, settings, _ = read_arrays(path, _KIND, _VERSION)
+    arrays, settings, version = read_arrays(path, _KIND, _VERSION)
     try:
-        variables = [
-            Variable(
-                column, Kind(kind), item, tuple(categories), source, parsed, tuple(map(tuple, spellings))
+        variables, rate = list(map(_variable, settings["variables"])), float(settings["false_alarm_rate"])
+        reference: Reference | Summary
+        if version == 1:
+            members, gauges = (
+                Members(np.array([2**64 - 1], np.uint64), 1),
+                Gauges(np.ones(1), np.ones((1, 6))),
             )
-            for column, kind, item, categories, source, parsed, spellings in settings["variables"]
-        ]
-        scaling = Scaling(*(_group(arrays, name, part) for name, part in get_type_hints(Scaling).items()))
-        forest = Forest(_group(arrays, "nodes", Nodes), *(arrays[name] for name in Forest._fields[1:]))
-        _check_forest(forest, scaling.width)
-        scorer = Scorer(scaling, forest, float(settings["surprise"]), arrays["common"])
-        model = Model(
-            Layout(variables, settings["schema"]),
-            scorer,
-            arrays["null"],
-            float(settings["false_alarm_rate"]),
-            arrays["kept"],
-            arrays["kept_scores"],
-        )
+            normal = calibration.ordinary(arrays["kept_scores"], arrays["null"], rate)
+            reference = Reference(arrays["kept"][:, citable(variables)], normal)
+        else:
+            members, gauges = (
+                Members(arrays["members"], int(settings["shift"])),
+                _group(arrays, "gauges", Gauges),
+            )
+            reference = _group(arrays, "summary", Summary)
+        halves = [_half(arrays, prefix, variables) for prefix in _HALVES[: 1 + (len(members.prints) > 1)]]
+        scorer = Scorer(variables, halves, members, gauges, float(settings["surprise"]), arrays["common"])
+        texts = None
+        if settings.get("texts"):
+            from starlace.tables.encoding.encoder import Encoder
+
+            texts = Encoder.from_state(arrays, settings["texts"], _TEXTS)
+        model = Model(Layout(variables, settings["schema"], texts), scorer, arrays["null"], rate, reference)
         return model, dict(settings["parameters"])
     except (KeyError, TypeError, ValueError) as error:
         raise DamagedFileError(f"{path} is not a whole detector. Restore it or fit it again.") from error
 
 
-def _group(arrays: dict[str, np.ndarray], group: str, named_tuple: Any) -> Any:
-    return named_tuple(*(arrays[f"{_STORED_AS.get(group, group)}.{name}"] for name in named_tuple._fields))
+def _variable(fields: list[Any]) -> Variable:
+    read = Variable(*fields)
+    return read._replace(
+        kind=Kind(read.kind),
+        categories=tuple(read.categories),
+        spellings=tuple((cell, value) for cell, value in read.spellings),
+        strays=tuple(read.strays),
+    )
+
+
+def _half(arrays: Arrays, prefix: str, variables: list[Variable]) -> Half:
+    parts = get_type_hints(Scaling).items()
+    scaling = Scaling(*(_group(arrays, prefix + _STORED_AS.get(name, name), part) for name, part in parts))
+    forest = Forest(
+        _group(arrays, f"{prefix}nodes", Nodes), *(arrays[prefix + n] for n in Forest._fields[1:])
+    )
+    _check_forest(forest, scaling.width)
+    peers = _group(arrays, f"{prefix}peers", Centres) if f"{prefix}peers.means" in arrays else None
+    places = range(len(embedded(variables)))
+    return Half(scaling, forest, peers, [_group(arrays, f"{prefix}embedding_{n}", Embedding) for n in places])
+
+
+def _group(arrays: Arrays, group: str, named_tuple: Any) -> Any:
+    """A field with a default may be absent, as format 1 lacks some."""
+    names = {field: f"{group}.{field}" for field in named_tuple._fields}
+    return named_tuple(**{field: arrays[name] for field, name in names.items() if name in arrays})
 
 
 def _check_forest(forest: Forest, width: int) -> None:

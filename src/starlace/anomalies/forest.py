@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.anomalies.trees import Nodes, add_distances, find_boxes, fingerprint, grow_tree
+from starlace.anomalies.trees import FEWEST_ROWS, Nodes, add_distances, find_boxes, fingerprint, grow_tree
 from starlace.kernels.pool import run_chunks
 
-_MOST_BOX_BYTES = 64 << 20  # a very wide table gets smaller samples
+_MOST_BOX_BYTES = 32 << 20  # a very wide table gets smaller samples
+_GRID = 32  # walls move out to a multiple of one in this, so that none is a row's own value
 
 
 class Shape(NamedTuple):
     """A group of trees. A forest has at most 64, the bits of a mask, and tree t sees view t % 2."""
 
-    trees: int  # a multiple of 4
+    trees: int  # an even number
     sample_size: int
     leaf_size: int
 
@@ -21,8 +22,9 @@ class Shape(NamedTuple):
 class Forest(NamedTuple):
     nodes: Nodes
     roots: np.ndarray
-    grown_from: np.ndarray  # the sorted fingerprints of the sampled rows, and a last one above all others
-    abstaining: np.ndarray  # for each, a mask of the trees that hold exactly one copy of the row
+    # A forest of format 1 scores its own rows too, but without the trees that were grown from them:
+    grown_from: np.ndarray = np.array([2**64 - 1], np.uint64)  # sorted fingerprints, and one above all others
+    abstaining: np.ndarray = np.zeros(1, np.uint64)  # for each, a mask of those trees
 
 
 def fingerprints(values: np.ndarray) -> np.ndarray:
@@ -33,20 +35,18 @@ def fingerprints(values: np.ndarray) -> np.ndarray:
 
 def grow_forest(
     views: np.ndarray,
-    prints: np.ndarray,
     rows: np.ndarray,
     shapes: list[Shape],
     rng: np.random.Generator,
     threads: int | None,
 ) -> Forest:
-    """Grow each tree from a sample of at most half of `rows`."""
+    """Grow each tree from a sample of `rows`."""
     samples, leaf_sizes = [], []
     for shape in shapes:
         most_leaves = _MOST_BOX_BYTES // (shape.trees * 8 * views.shape[2])
-        size = max(1, min(shape.sample_size, len(rows) // 2, max(16, most_leaves * shape.leaf_size // 2)))
-        dealt = [_deal(rows, size, shape.trees // len(views), rng) for _ in views]
-        samples += list(np.stack(dealt, axis=1).reshape(shape.trees, size))
-        leaf_sizes += [min(shape.leaf_size, max(1, size // 4))] * shape.trees
+        size = min(shape.sample_size, len(rows), max(16, most_leaves * shape.leaf_size // 2))
+        samples += [rng.choice(rows, size, replace=False) for _ in range(shape.trees)]
+        leaf_sizes += [min(shape.leaf_size, max(FEWEST_ROWS, size // 4))] * shape.trees
     draws = [rng.random((2 * len(sample), 2)) for sample in samples]
 
     def grow(tree: int, _: int) -> Nodes:
@@ -56,11 +56,13 @@ def grow_forest(
     roots = np.cumsum([0] + [len(tree.child) for tree in trees[:-1]])
     nodes = Nodes(*map(np.concatenate, zip(*trees, strict=True)))
     nodes.axis[nodes.child == 0] = np.arange(len(nodes.boxes))  # leaves and boxes are in the same order
-    return Forest(nodes, roots, *_members([prints[sample] for sample in samples]))
+    low, high = nodes.boxes[:, 0], nodes.boxes[:, 1]
+    low[:], high[:] = np.floor(low * _GRID) / _GRID, np.ceil(high * _GRID) / _GRID
+    return Forest(nodes, roots)
 
 
 def forest_scores(forest: Forest, views: np.ndarray, prints: np.ndarray) -> np.ndarray:
-    """The mean distance from a row to its boxes, in the trees that were not grown from it."""
+    """The mean distance from a row to its boxes."""
     voters, total = _voters(forest, prints), np.zeros(len(prints))
     scratch = np.empty((2, len(prints)), np.uint32)
     add_distances(np.ascontiguousarray(views), forest.nodes, forest.roots, voters, scratch, total)
@@ -87,26 +89,9 @@ def _voters(forest: Forest, prints: np.ndarray) -> np.ndarray:
     return ~abstaining & np.uint64(2 ** len(forest.roots) - 1)
 
 
-def _deal(rows: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Samples dealt like cards, so that no row is in more than half of them."""
-    hands = min(len(rows) // size, count)
-    deals = [rng.choice(rows, (hands, size), replace=False) for _ in range(-(-count // hands))]
-    return np.concatenate(deals)[:count]
-
-
 def _grow_one(points: np.ndarray, leaf_size: int, draws: np.ndarray) -> Nodes:
     room = 2 * len(points)
     boxes = np.empty((len(points), 2, points.shape[1]), np.float32)
     nodes = Nodes(np.zeros(room, np.int32), np.zeros(room, np.float32), np.zeros(room, np.int32), boxes)
     count, leaves = grow_tree(points, leaf_size, draws, np.empty((room, 2), np.int64), nodes)
     return Nodes(nodes.axis[:count], nodes.cut[:count], nodes.child[:count], boxes[:leaves].copy())
-
-
-def _members(samples: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """A tree with several copies of a row still votes on it: it would hold the row with any one left out."""
-    grown_from = np.unique(np.concatenate([*samples, np.array([2**64 - 1], np.uint64)]))
-    abstaining = np.zeros(len(grown_from), np.uint64)
-    for tree, sample in enumerate(samples):
-        distinct, copies = np.unique(sample, return_counts=True)
-        abstaining[np.searchsorted(grown_from, distinct[copies == 1])] |= np.uint64(1 << tree)
-    return grown_from, abstaining

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from starlace.anomalies.dates import date_variables, part_of
 from starlace.anomalies.variables import UNSEEN, Layout, Rows, Variable, array_rows, canonical
 from starlace.errors import InputError
+from starlace.tables.encoding.encoder import Encoder
 from starlace.tables.frames import as_frame
 from starlace.tables.kinds import Kind
-from starlace.tables.table import type_frame, warn_left_out
+from starlace.tables.table import Table, type_frame, warn_left_out
 
 
 def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[Layout, Rows]:
-    """Choose the variables of a training frame. Ids and free text are left out, with a warning."""
+    """Choose the variables of a training frame. Ids are left out, with a warning."""
     frame = as_frame(source)
     table = type_frame(frame, kinds=kinds)
     # Nested records are flattened, and then the columns no longer correspond.
@@ -28,19 +30,26 @@ def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[La
         for column, cells in zip(table.frame, sources, strict=True)
         for variable in _variables(column, table.kinds[column.name], cells)
     ]
+    dates = {v: _numeric(table.frame[v.column], v).astype(float) for v in variables if v.kind == Kind.DATE}
+    variables = [variable for variable in variables if variable.kind != Kind.DATE] + [*date_variables(dates)]
+    variables.sort(key=lambda variable: table.frame.get_column_index(variable.column))
+    texts = _text_encoder(table)
+    for name, span in (texts.spans if texts else {}).items():
+        variables += _positions(name, span.stop - span.start)
     if not variables:
         raise InputError(
-            f"None of the columns ({', '.join(table.frame.columns)}) holds numbers, categories or dates. "
-            "Name a column's kind with kinds={column: 'category'}, or pass text as vectors."
+            f"None of the columns ({', '.join(table.frame.columns)}) holds numbers, categories, dates or "
+            "text. Name a column's kind with kinds={column: 'category'}."
         )
     warn_left_out(table, {variable.column for variable in variables})
-    return Layout(variables, table.schema), _rows(table.frame, variables)
+    layout = Layout(variables, table.schema, texts)
+    return layout, typed_rows(table.frame, layout)
 
 
 def frame_rows(source: Any, layout: Layout) -> Rows:
     """The rows of a later frame. Columns go by name, or by position if the training table was an array."""
     if layout.schema is not None:
-        return _rows(type_frame(source, like=layout.schema).frame, layout.variables)
+        return typed_rows(type_frame(source, like=layout.schema).frame, layout)
     frame = as_frame(source)
     for name, dtype in frame.schema.items():
         if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
@@ -61,8 +70,18 @@ def _variables(column: pl.Series, kind: Kind, cells: pl.Series) -> list[Variable
         commonest = counts.sort("count", "value", descending=[True, False])["value"]
         return [Variable(column.name, kind, categories=tuple(commonest), spellings=_spellings(column, cells))]
     if isinstance(column.dtype, pl.Array):
-        return [Variable(column.name, Kind.NUMBER, item) for item in range(column.dtype.size)]
+        return _positions(column.name, column.dtype.size)
     return []
+
+
+def _positions(name: str, size: int) -> list[Variable]:
+    return [Variable(name, Kind.NUMBER, item, embedding=name) for item in range(size)]
+
+
+def _text_encoder(table: Table) -> Encoder | None:
+    kinds = {name: kind for name, kind in table.kinds.items() if kind == Kind.TEXT}
+    encoder = Encoder.fit(pl.DataFrame([table.frame[name] for name in kinds]), kinds) if kinds else None
+    return encoder if encoder and encoder.columns else None
 
 
 def _spellings(column: pl.Series, cells: pl.Series) -> tuple[tuple[str, str | bool | None], ...]:
@@ -74,8 +93,20 @@ def _spellings(column: pl.Series, cells: pl.Series) -> tuple[tuple[str, str | bo
     return tuple(pairs.filter(differs).sort("cell").rows())
 
 
-def _rows(frame: pl.DataFrame, variables: list[Variable]) -> Rows:
-    columns = [_numeric(frame[variable.column], variable) for variable in variables if not variable.item]
+def typed_rows(frame: pl.DataFrame, layout: Layout) -> Rows:
+    """The rows of a frame whose columns have been read as their kinds."""
+    encoded = layout.texts.transform(frame) if layout.texts else np.empty(0)
+    spans = layout.texts.spans if layout.texts else {}
+
+    def numeric(variable: Variable) -> np.ndarray:
+        if variable.column in spans:
+            return encoded[:, spans[variable.column]]
+        if not isinstance(variable.item, str):
+            return _numeric(frame[variable.column], variable)
+        since = None if variable.since is None else frame[variable.since].to_physical().to_numpy()
+        return part_of(variable, frame[variable.column].to_physical().to_numpy(), since)
+
+    columns = [numeric(v) for v in layout.variables if not (isinstance(v.item, int) and v.item)]
 
     def values(rows: slice | np.ndarray) -> np.ndarray:
         return canonical(np.column_stack([column[rows] for column in columns]))

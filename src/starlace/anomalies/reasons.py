@@ -1,4 +1,4 @@
-"""Finds the rule for a row.
+"""Finds the rule for a row, or for a group of rows.
 
 Each variable that weighs in the row's score offers tests that the row passes: at least its value, at most its
 value, its category, or missing. A beam search looks for the fewest tests that no normal row passes together.
@@ -6,14 +6,15 @@ Each bound then moves out into the gap before the nearest normal row that only i
 """
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from starlace.anomalies.reference import Reference
 from starlace.anomalies.rounding import microseconds, round_date, round_number
-from starlace.anomalies.rules import Condition, Operator, Reading, Rule
-from starlace.anomalies.variables import Layout, Variable
+from starlace.anomalies.rules import Condition, Operator, Reading, Rule, Value
+from starlace.anomalies.variables import UNSEEN, Variable
 from starlace.tables.kinds import Kind
 
 _MOST_CONDITIONS = 3
@@ -21,7 +22,9 @@ _MOST_VARIABLES = 48
 _BEAM = 32
 _NAMED_COLUMNS = 3
 _LEAST_WEIGHT = 0.01  # as a share of the heaviest variable's
+_LEAST_SHARED_WEIGHT = 0.2  # the same for a group
 _MARGIN = 0.25  # as a share of the row's deviation from the median, or of the typical one if that is more
+_NEGLIGIBLE = 3  # a group's rule gets no further condition to shut out one normal row for so many members
 _TOLERANCE = 0.001  # the share of normal rows that a short rule may meet
 
 
@@ -30,13 +33,15 @@ class Test(NamedTuple):
 
     variable: int
     op: Operator
-    bound: float
+    bound: Any  # a number, or for "=" an array of categories
 
     def passes(self, columns: np.ndarray) -> np.ndarray:
         values = columns[self.variable]
         if self.op == "is missing":
             return np.isnan(values)
-        return {">": np.greater, "<": np.less, "=": np.equal}[self.op](values, self.bound)
+        if self.op == "=":
+            return np.isin(values, self.bound)
+        return values > self.bound if self.op == ">" else values < self.bound
 
 
 class Profile(NamedTuple):
@@ -48,46 +53,76 @@ class Profile(NamedTuple):
 
 
 class Explainer:
-    """Holds the kept training rows, one variable a line, and which of them are normal."""
+    """Holds the reference rows, one variable a line, and which of them are normal."""
 
-    def __init__(self, layout: Layout, values: np.ndarray, normal: np.ndarray) -> None:
-        self._variables, self._schema = layout
+    def __init__(
+        self, variables: list[Variable], schema: dict[str, Any] | None, reference: Reference
+    ) -> None:
+        self._variables, self._schema = variables, schema
+        values, normal, self._estimated = reference
         self._normal = np.ascontiguousarray(values[normal].T)
         self._flagged = np.ascontiguousarray(values[~normal].T)
         self._profiles: dict[int, Profile] = {}
 
-    def rule(self, row: np.ndarray, weights: np.ndarray, category: Callable[[Variable], str | bool]) -> Rule:
-        """The rule for a row of values. `weights` is each variable's part in the row's score."""
+    def rule(self, rows: np.ndarray, weights: np.ndarray, category: Callable[[int, Variable], Any]) -> Rule:
+        """The rule that some rows of values all meet. `weights` is each variable's part in their scores."""
         order = np.argsort(-weights, kind="stable")
-        heaviest = order[weights[order] > _LEAST_WEIGHT * weights.max()][:_MOST_VARIABLES].tolist()
-        others = self._all_but(row)
-        tests = self._search(
-            [test for place in heaviest for test in self._tests(place, row)], weights, others
-        )
-        short = tests and (others & _passing(tests, self._normal)).sum() <= _TOLERANCE * others.sum()
+        least = (_LEAST_WEIGHT if len(rows) == 1 else _LEAST_SHARED_WEIGHT) * weights.max(initial=0)
+        heaviest = order[weights[order] > least][:_MOST_VARIABLES].tolist()
+        if not heaviest:
+            return self.no_rule()
+        others = self._all_but(rows[0]) if len(rows) == 1 else np.ones(self._normal.shape[1], bool)
+        offered = [test for place in heaviest for test in self._tests(place, rows[:, place])]
+        peers = min(len(rows), self._flagged.shape[1] + 1)  # the reference may be a sample
+        tests = self._search(offered, weights, others, peers // _NEGLIGIBLE)
+        met = (others & _passing(tests, self._normal)).sum()
+        short = bool(tests) and met <= max(_TOLERANCE * others.sum(), peers - 1)
         conditions = []
         for place, test in enumerate(tests):
-            variable = self._variables[test.variable]
+            variable, value = self._variables[test.variable], None
             if test.op in (">", "<"):
                 rivals = others & _passing(tests[:place] + tests[place + 1 :], self._normal)
-                tests[place], condition = self._loosen(test, rivals)
-            else:
-                value = category(variable) if test.op == "=" else None
-                condition = Condition(variable.column, test.op, value, variable.item)
-            conditions.append(condition)
-        named = [test.variable for test in tests] if short else heaviest
-        columns = tuple(dict.fromkeys(self._variables[place].column for place in named))[:_NAMED_COLUMNS]
-        normal, flagged = (int(_passing(tests, rows).sum()) for rows in (self._normal, self._flagged))
-        readings = tuple(map(self._reading, tests, conditions))
-        tested = self._normal.shape[1] + self._flagged.shape[1]
-        return Rule(tuple(conditions), bool(short), columns, normal + flagged, normal, tested, readings)
+                tests[place], value = self._loosen(test, rivals)
+            elif test.op != "is missing":
+                names = tuple(dict.fromkeys(_names(variable, rows[:, test.variable], category)))
+                test, value = (test._replace(op="in"), names) if len(names) > 1 else (test, names[0])
+            item = f"days since {variable.since}" if variable.since else cast(str | None, variable.item)
+            conditions.append(Condition(variable.column, test.op, value, item))
+        named = [
+            self._variables[place] for place in ([test.variable for test in tests] if short else heaviest)
+        ]
+        columns = tuple(
+            dict.fromkeys(name for v in named for name in (v.column, v.since) if name is not None)
+        )
+        return self._counted(tests, conditions, bool(short), columns if short else columns[:_NAMED_COLUMNS])
 
-    def _reading(self, test: Test, condition: Condition) -> Reading:
-        variable, like = self._variables[test.variable], None
+    def no_rule(self) -> Rule:
+        return self._counted([], [], False, ())
+
+    def above_median(self, rows: np.ndarray) -> np.ndarray:
+        """[row, variable]: where a number is above that of half the normal rows."""
+        numbers = [variable.kind != Kind.CATEGORY for variable in self._variables]
+        return (rows > [self._profile(place).median for place in range(len(numbers))]) & np.array(
+            numbers, bool
+        )
+
+    def _counted(
+        self, tests: list[Test], conditions: list[Condition], short: bool, columns: tuple[str, ...]
+    ) -> Rule:
+        normal, flagged = (int(_passing(tests, rows).sum()) for rows in (self._normal, self._flagged))
+        variables = [self._variables[test.variable] for test in tests]
+        readings = tuple(map(self._reading, variables, [condition.value for condition in conditions]))
+        counts = normal + flagged, normal, self._normal.shape[1] + self._flagged.shape[1]
+        return Rule(tuple(conditions), short, columns, *counts, readings, estimated=self._estimated)
+
+    def _reading(self, variable: Variable, value: Value) -> Reading:
+        like = None
         if self._schema and variable.parsed:
             like = self._schema | {"columns": {variable.column: self._schema["columns"][variable.column]}}
-        spellings = tuple(cell for cell, value in variable.spellings if value == condition.value)
-        return Reading(variable.source or variable.column, like, spellings)
+        values = value if isinstance(value, tuple) else (value,)
+        spellings = tuple(cell for cell, meant in variable.spellings if meant in values)
+        since = next((self._reading(v, None) for v in self._variables if v.column == variable.since), None)
+        return Reading(variable.source or variable.column, like, spellings, since)
 
     def _all_but(self, row: np.ndarray) -> np.ndarray:
         """A mask of the normal rows, without the row itself if it is one of them. Its copies stay."""
@@ -98,19 +133,19 @@ class Explainer:
         others[copies[:1]] = False
         return others
 
-    def _tests(self, place: int, row: np.ndarray) -> list[Test]:
-        value = float(row[place])
-        if math.isnan(value):
-            return [Test(place, "is missing", value)]
+    def _tests(self, place: int, values: np.ndarray) -> list[Test]:
+        if (missing := np.isnan(values)).any():
+            return [Test(place, "is missing", math.nan)] if missing.all() else []
         if self._variables[place].kind == Kind.CATEGORY:
-            return [Test(place, "=", value)]
+            return [Test(place, "=", np.unique(values))]
         # The test that most rows pass keeps a margin, or a sliver of one column could cut out any row.
         median, deviation, _ = self._profile(place)
-        margin = _MARGIN * max(deviation, abs(value - median))
-        below, above = (value - margin, value) if value < median else (value, value + margin)
+        low, high = float(values.min()), float(values.max())
+        low -= _MARGIN * max(deviation, median - low) if low < median else 0
+        high += _MARGIN * max(deviation, high - median) if high >= median else 0
         return [
-            Test(place, ">", math.nextafter(below, -math.inf)),
-            Test(place, "<", math.nextafter(above, math.inf)),
+            Test(place, ">", math.nextafter(low, -math.inf)),
+            Test(place, "<", math.nextafter(high, math.inf)),
         ]
 
     def _profile(self, place: int) -> Profile:
@@ -122,15 +157,15 @@ class Explainer:
             self._profiles[place] = Profile(median, deviation, bool((seen == np.rint(seen)).all()))
         return self._profiles[place]
 
-    def _search(self, tests: list[Test], weights: np.ndarray, others: np.ndarray) -> list[Test]:
+    def _search(self, tests: list[Test], weights: np.ndarray, others: np.ndarray, enough: int) -> list[Test]:
         if not tests:
             return []
         passing = _bitsets([test.passes(self._normal) & others for test in tests])
         useful = np.flatnonzero(np.bitwise_count(passing).sum(axis=1) < others.sum())
         gains = weights[[tests[place].variable for place in useful]]
-        return [tests[useful[place]] for place in _fewest_passing(passing[useful], gains)]
+        return [tests[useful[place]] for place in _fewest_passing(passing[useful], gains, enough)]
 
-    def _loosen(self, test: Test, rivals: np.ndarray) -> tuple[Test, Condition]:
+    def _loosen(self, test: Test, rivals: np.ndarray) -> tuple[Test, Value]:
         """Move a bound out to a round value, short of the nearest rival that it shuts out."""
         variable, column = self._variables[test.variable], self._normal[test.variable]
         value = math.nextafter(test.bound, math.inf if test.op == ">" else -math.inf)  # the last that passes
@@ -142,9 +177,14 @@ class Explainer:
         aim = _middle(nearest, value, shut_out)
         if variable.kind == Kind.DATE:
             date = round_date(nearest, value, aim)
-            return test._replace(bound=microseconds(date)), Condition(variable.column, test.op, date)
+            return test._replace(bound=microseconds(date)), date
         number = round_number(nearest, value, aim, self._profile(test.variable).whole)
-        return test._replace(bound=number), Condition(variable.column, test.op, number, variable.item)
+        return test._replace(bound=number), number
+
+
+def _names(variable: Variable, codes: np.ndarray, unseen: Callable[[int, Variable], Any]) -> Iterator[Any]:
+    for row in np.argsort(codes, kind="stable").tolist():
+        yield unseen(row, variable) if codes[row] == UNSEEN else variable.categories[int(codes[row])]
 
 
 def _passing(tests: list[Test], columns: np.ndarray) -> np.ndarray:
@@ -159,7 +199,7 @@ def _bitsets(masks: list[np.ndarray]) -> np.ndarray:
     return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
 
 
-def _fewest_passing(passing: np.ndarray, gains: np.ndarray) -> list[int]:
+def _fewest_passing(passing: np.ndarray, gains: np.ndarray, enough: int) -> list[int]:
     """The few bitsets with the smallest intersection. Ties go to fewer of them, then to the highest gain."""
     best: list[int] = []
     fewest = math.inf
@@ -172,7 +212,7 @@ def _fewest_passing(passing: np.ndarray, gains: np.ndarray) -> list[int]:
         beam = [list(chosen) for chosen in dict.fromkeys(grown)][:_BEAM]
         if counts.min() < fewest:
             best, fewest = beam[0], counts.min()
-        if fewest == 0:
+        if fewest <= enough:
             break
     return best
 

@@ -1,59 +1,133 @@
 """Fits a model to rows that may hold anomalies."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from starlace.anomalies import calibration
-from starlace.anomalies.features.invariants import surprises
-from starlace.anomalies.features.scaling import features, learn_scaling
-from starlace.anomalies.forest import Shape, fingerprints, forest_scores, grow_forest
-from starlace.anomalies.model import Model, Scorer
+from starlace.anomalies.centres import learn_centres
+from starlace.anomalies.dates import timeless
+from starlace.anomalies.embeddings import learn_embedding, with_spread_embedding
+from starlace.anomalies.features.numbers import is_flag
+from starlace.anomalies.features.scaling import features, learn_scaling, peer_features
+from starlace.anomalies.forest import Shape, fingerprints, grow_forest
+from starlace.anomalies.gauges import Gauges, combined, learn_gauges
+from starlace.anomalies.model import Model
+from starlace.anomalies.reference import Reference, reference_size
+from starlace.anomalies.scorer import Half, Members, Scorer
 from starlace.anomalies.suspects import find_suspects
-from starlace.anomalies.variables import Layout, Rows
+from starlace.anomalies.variables import Layout, Rows, Variable, citable, embedded, plain
+from starlace.kernels.pool import run_chunks
+from starlace.tables.kinds import Kind
 
 _CLEAN = [Shape(trees=48, sample_size=1024, leaf_size=8)]
 # Smaller samples hold fewer of the anomalies that were not set aside, and the smallest hold none.
 _UNLABELLED = [Shape(trees=32, sample_size=256, leaf_size=8), Shape(trees=16, sample_size=16, leaf_size=4)]
-_MOST_KEPT_ROWS = 50_000
-_MOST_KEPT_VALUES = 4_000_000
+_CALIBRATION_ROWS = 50_000
 _GAUGE_ROWS = 4096
+_SPARE_BITS = 7  # at most one in 128 other rows passes for a member of the first half
+_CATEGORIES, _PEERS = (0.1, 0.5), (0, 0.7)  # a share of the columns, and the weight that it gives the peers
+_MOST_PEERS = 512
 
 
 def train(
-    layout: Layout, rows: Rows, rate: float, assume_clean: bool, rng: np.random.Generator, threads: int | None
+    layout: Layout,
+    rows: Rows,
+    usable: np.ndarray,
+    rate: float,
+    assume_clean: bool,
+    rng: np.random.Generator,
+    threads: int | None,
 ) -> Model:
-    """Learn from a sample of the rows, and calibrate on that sample or, for a tiny `rate`, a larger one."""
-    order = rng.choice(rows.size, math.ceil(min(rows.size, max(_MOST_KEPT_ROWS, 100 / rate))), replace=False)
-    keep = min(_MOST_KEPT_ROWS, max(256, _MOST_KEPT_VALUES // len(layout.variables)))
-    kept = rows.values(order[:keep])
-    scorer = _train_scorer(layout, kept, rows.size, assume_clean, rng, threads)
+    """Learn from a sample of the `usable` rows, and calibrate on it or, for a tiny `rate`, a larger one."""
+    order = rng.choice(usable, math.ceil(min(len(usable), max(_CALIBRATION_ROWS, 100 / rate))), replace=False)
+    sample = rows.values(order[: reference_size(layout.variables)])
+    layout = layout._replace(variables=with_spread_embedding(layout.variables, sample[:256]))
+    scorer = _train_scorer(layout.variables, sample, len(usable), assume_clean, rng, threads)
     scores = scorer.scores_of(rows, threads, order)
-    return Model(layout, scorer, calibration.null_scores(scores), rate, kept, scores[:keep])
+    null = calibration.null_scores(scores)
+    normal = calibration.ordinary(scores[: len(sample)], null, rate)
+    return Model(layout, scorer, null, rate, Reference(sample[:, citable(layout.variables)], normal))
 
 
 def _train_scorer(
-    layout: Layout,
-    values: np.ndarray,
+    variables: list[Variable],
+    sample: np.ndarray,
     total: int,
     assume_clean: bool,
     rng: np.random.Generator,
     threads: int | None,
 ) -> Scorer:
-    """`values` is a shuffled sample of a table of `total` rows."""
-    scaling = learn_scaling(layout.variables, values)
-    views, prints = features(scaling, values), fingerprints(values)
+    """`sample` is shuffled, and comes from a table of `total` rows."""
+    values = timeless(variables, sample)
+    prints = fingerprints(values)
     distinct, which, copies = np.unique(prints, return_inverse=True, return_counts=True)
     # A row is normal if it makes up a tenth of the table, or has a thousand copies in it.
     common = copies >= max(20, min(0.1, 1000 / total) * len(values))
+    forest, peers = _table_weights(variables, values[:_GAUGE_ROWS])
+    weights = np.array([forest, *[peers] * bool(peers), *[1.0] * len(embedded(variables))])
+    first, second = slice((len(values) + 1) // 2), slice(min((len(values) + 1) // 2, len(values) - 1), None)
+    halves = [
+        _train_half(variables, values[rows], common[which[rows]], assume_clean, bool(peers), rng, threads)
+        for rows in (first, second)
+    ]
+    scorer = Scorer(
+        variables, halves, _members(prints[first]), Gauges(weights, np.empty(0)), 0, distinct[common]
+    )
+
+    some = sample[:: 1 + len(sample) // _GAUGE_ROWS]
+    measured = run_chunks(
+        lambda start, stop: scorer.parts(some[start:stop]), len(some), scorer.chunk, threads
+    )
+    parts, broken, _ = map(np.concatenate, zip(*measured, strict=True))
+    gauges = learn_gauges(parts, weights)
+    # A surprise lifts a row above nearly all others, unless the table is so sparse that surprises are usual.
+    nearly_all = max(0.5, 1 - max(0.001, 2 / len(some)))
+    level = nearly_all if np.count_nonzero(broken) <= max(2, len(some) // 100) else 0.1
+    return replace(
+        scorer, gauges=gauges, surprise=max(float(np.quantile(combined(gauges, parts), level)), 1.0)
+    )
+
+
+def _table_weights(variables: list[Variable], values: np.ndarray) -> tuple[float, float]:
+    """Of the forest and of the peers. The more columns are categories or flags, the more the peers count."""
+    discrete = []
+    for place in plain(variables).tolist():
+        seen = values[~np.isnan(values[:, place]), place]
+        if seen.size and seen.min() < seen.max():
+            variable = variables[place]
+            discrete.append(variable.item is None and (variable.kind == Kind.CATEGORY or is_flag(seen)))
+    share = float(np.mean(discrete or [0]))
+    peers = float(np.interp(share, _CATEGORIES, _PEERS))
+    return 1 - peers, peers
+
+
+def _train_half(
+    variables: list[Variable],
+    values: np.ndarray,
+    common: np.ndarray,
+    assume_clean: bool,
+    with_peers: bool,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> Half:
+    embeddings = [learn_embedding(values[:, places]) for places in embedded(variables).values()]
+    places = plain(variables)
+    variables, values = [variables[place] for place in places], values.take(places, axis=1)
+    scaling = learn_scaling(variables, values)
+    views, prints = features(scaling, values), fingerprints(values)
     trusted = np.ones(len(values), bool)
     if not assume_clean:
-        trusted = ~find_suspects(layout.variables, values, views, copies[which], threads) | common[which]
+        _, which, copies = np.unique(prints, return_inverse=True, return_counts=True)
+        trusted = ~find_suspects(variables, values, views, copies[which], threads) | common
     shapes = _CLEAN if assume_clean else _UNLABELLED
-    forest = grow_forest(views, prints, np.flatnonzero(trusted), shapes, rng, threads)
+    forest = grow_forest(views, np.flatnonzero(trusted), shapes, rng, threads)
+    peers = learn_centres(peer_features(scaling, views), prints, _MOST_PEERS) if with_peers else None
+    return Half(scaling, forest, peers, embeddings)
 
-    # A surprise lifts a row above nearly all others, unless the table is so sparse that surprises are usual.
-    surprising = np.count_nonzero(surprises(scaling.invariants, values).any(axis=1))
-    level = 0.999 if surprising <= max(2, len(values) // 100) else 0.1
-    gauge = forest_scores(forest, views[:, :_GAUGE_ROWS], prints[:_GAUGE_ROWS])
-    return Scorer(scaling, forest, max(float(np.quantile(gauge, level)), 1.0), distinct[common])
+
+def _members(prints: np.ndarray) -> Members:
+    distinct = np.unique(prints)
+    shift = 64 - len(distinct).bit_length() - _SPARE_BITS
+    return Members(np.append(np.unique(distinct >> np.uint64(shift)), np.uint64(2**64 - 1)), shift)

@@ -10,6 +10,8 @@ import numpy as np
 
 from starlace.kernels.jit import kernel, step
 
+FEWEST_ROWS = 3  # no box is drawn around fewer, so that none gives a row away
+
 
 class Nodes(NamedTuple):
     axis: np.ndarray  # int32: the feature that splits the node; in a leaf, the number of its box
@@ -33,15 +35,20 @@ def grow_tree(
         box = nodes.boxes[leaves]
         _bound(points, start, stop, box)
         axis = _draw_axis(box, draws[node, 0]) if stop - start > leaf_size else -1
-        if axis < 0:
-            nodes.axis[node] = leaves
-            leaves += 1
-        else:
+        middle, cut = start, np.float32(0)
+        if axis >= 0:
             low, high = box[0, axis], box[1, axis]
             cut = np.float32(low + (0.25 + draws[node, 1] / 2) * (high - low))
             if cut >= high:  # the ends are adjacent floats
                 cut = low
             middle = _partition(points, start, stop, axis, cut)
+        if axis < 0 or max(middle - start, stop - middle) < FEWEST_ROWS:
+            nodes.axis[node] = leaves
+            leaves += 1
+        elif min(middle - start, stop - middle) < FEWEST_ROWS:  # the few are left out, and the rest cut again
+            spans[node, int(middle - start >= FEWEST_ROWS)] = middle
+            continue
+        else:
             nodes.axis[node], nodes.cut[node], nodes.child[node] = axis, cut, count - node
             spans[count, 0], spans[count, 1] = start, middle
             spans[count + 1, 0], spans[count + 1, 1] = middle, stop

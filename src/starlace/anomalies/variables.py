@@ -1,16 +1,20 @@
 """Arrays and frames as one matrix of values, in the user's own units.
 
-A variable is a column, or one position of a vector column. Its values are float64: a number as it is, a date
-in microseconds, a category by its place in the variable's list. A missing value is NaN.
+A variable is a column, a position in a vector or an encoded text, or a part of a date. Its values are
+float64: a number as it is, a date in microseconds, a category by its place in the variable's list. A missing
+value is NaN.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from starlace.errors import InputError
 from starlace.tables.kinds import Kind
+
+if TYPE_CHECKING:
+    from starlace.tables.encoding.encoder import Encoder
 
 UNSEEN = -1.0  # the value of a category that is not in its variable's list
 
@@ -18,12 +22,16 @@ UNSEEN = -1.0  # the value of a category that is not in its variable's list
 class Variable(NamedTuple):
     column: str
     kind: Kind  # NUMBER, DATE or CATEGORY
-    item: int | None = None  # the position, in a vector column
-    categories: tuple[str | bool, ...] = ()  # commonest first
+    item: int | str | None = None  # a position; or of a date its "hour", "weekday" or "days" since another
+    categories: tuple[str | int, ...] = ()
     # How the training frame held the column, so that rules can be tested on frames like it:
     source: str | None = None  # its name there, before any tidying
     parsed: bool = False  # whether numbers or dates were read from another type, such as text
     spellings: tuple[tuple[str, str | bool | None], ...] = ()  # cells read as a category spelled otherwise
+    embedding: str | None = None  # the name of the one that it is a position in
+    since: str | None = None  # the column that "days" count from
+    usual_from: float | None = None  # this value and all above it score alike,
+    strays: tuple[float, ...] = ()  # but for these
 
 
 class Layout(NamedTuple):
@@ -31,6 +39,7 @@ class Layout(NamedTuple):
 
     variables: list[Variable]
     schema: dict[str, Any] | None
+    texts: "Encoder | None" = None  # of the text columns
 
 
 class Rows(NamedTuple):
@@ -38,7 +47,26 @@ class Rows(NamedTuple):
 
     size: int
     values: Callable[[slice | np.ndarray], np.ndarray]
-    category: Callable[[int, Variable], str | bool]  # one row's category as written, even if it is unseen
+    category: Callable[[int, Variable], str | int]  # one row's category as written, even if it is unseen
+
+
+def plain(variables: list[Variable]) -> np.ndarray:
+    """The places of the variables that are in no embedding."""
+    return np.flatnonzero([variable.embedding is None for variable in variables])
+
+
+def citable(variables: list[Variable]) -> np.ndarray:
+    """The places of the variables that a rule may name: all but the positions in a vector or a text."""
+    return np.flatnonzero([not isinstance(variable.item, int) for variable in variables])
+
+
+def embedded(variables: list[Variable]) -> dict[str, np.ndarray]:
+    """The places of each embedding's variables."""
+    places: dict[str, list[int]] = {}
+    for place, variable in enumerate(variables):
+        if variable.embedding is not None:
+            places.setdefault(variable.embedding, []).append(place)
+    return {name: np.array(own) for name, own in places.items()}
 
 
 def array_layout(array: np.ndarray) -> Layout:

@@ -19,6 +19,9 @@ def anomalies(
     folder: Folder,
     top: Annotated[int, typer.Option(min=0, help="How many rows to list.")] = 20,
     flagged: Annotated[bool, typer.Option("--flagged", help="List every flagged row instead.")] = False,
+    groups: Annotated[
+        bool, typer.Option("--groups", help="List each group of like anomalies once, with one rule.")
+    ] = False,
     per: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="List entities instead, each with its worst event.")
     ] = None,
@@ -31,6 +34,11 @@ def anomalies(
     from starlace.workspace import Workspace
 
     workspace = Workspace.open(folder)
+    if groups:
+        if per or links or shown:
+            raise InputError("--groups lists groups of rows, so it takes none of --per, --links and --show.")
+        show(_groups(workspace, None if flagged else top, where, format), format)
+        return
     if links:
         if per or shown:
             raise InputError(
@@ -52,6 +60,20 @@ def anomalies(
             f" Not flagged: {'any' if normal == found.height else f'the last {normal:,}'} of those listed."
         )
     progress.notice(text)
+
+
+def _groups(workspace: "Workspace", top: int | None, where: str | None, format: Format) -> "pl.DataFrame":
+    """JSON has all of a group's ids, and the other formats its examples."""
+    import polars as pl
+
+    found = workspace.anomaly_groups(None, where)
+    rows, flagged = counted(int(found["size"].sum()), "row"), int(found["flagged"].sum())
+    rest = f" --top shows the first {top:,}." if top is not None and top < found.height else ""
+    progress.notice(f"{counted(found.height, 'group')} of {rows} in all, {flagged:,} of them flagged.{rest}")
+    if format == Format.JSON:
+        return found[:top]
+    examples = found["examples"].cast(pl.List(pl.String)).list.join(", ")
+    return found.select("group", "size", "flagged", "score", examples, "rule")[:top]
 
 
 def _entities(

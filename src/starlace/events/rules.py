@@ -1,5 +1,6 @@
 """Rules for events, which read as statements such as "card: 6 events in the last hour"."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -31,6 +32,21 @@ def event_rules(
     """A rule for each event, given the detector's scores and rules for the events' own values."""
     parts = zip(events.iter_rows(named=True), scorer.reasons(events, own_scores), own_rules, strict=True)
     return [_rule(scorer.log, *part) for part in parts]
+
+
+def history_groups(
+    scorer: EventScorer, events: pl.DataFrame, own_scores: np.ndarray
+) -> Iterator[tuple[np.ndarray, str]]:
+    """The events that have one feature of history as their strongest reason, and a statement of it."""
+    led: dict[Feature, list[int]] = {}
+    for event, reasons in enumerate(scorer.reasons(events, own_scores)):
+        if reasons and reasons[0] and reasons[0].measure != Measure.AMOUNT:
+            led.setdefault(scorer.log.counterpart(reasons[0]), []).append(event)
+    for feature, members in led.items():
+        values = events[feature.name][members]
+        mildest = (max if feature.measure == Measure.GAP else min)(values, key=abs)
+        beyond = "" if values.n_unique() == 1 else ", at the mildest"
+        yield np.array(members), scorer.log.statement(feature, mildest) + beyond
 
 
 def counted_in(rules: list[Rule], events: pl.DataFrame, flags: pl.Series) -> list[Rule]:

@@ -46,20 +46,9 @@ class Histogram(BaseModel):
 def histograms(
     column: pl.Series, row: int, conditions: "Iterable[Condition]", shaded: bool
 ) -> list[Histogram]:
-    """One for a plain column; for vectors, one for each position that the conditions name."""
-    own = [condition for condition in conditions if condition.column == column.name]
-    bounds = own if shaded else []
-    if not column.dtype.is_nested():
-        return [_histogram(column, row, bounds)]
-    items = dict.fromkeys(condition.item for condition in own if condition.item is not None)
-    return [
-        _histogram(
-            column.arr.get(item).alias(f"{column.name}[{item}]"),
-            row,
-            [condition for condition in bounds if condition.item == item],
-        )
-        for item in items
-    ]
+    """One for a plain column, and none for vectors. A bound on a part of a date is not drawn."""
+    own = [c for c in conditions if shaded and c.column == column.name and c.item is None]
+    return [] if column.dtype.is_nested() else [_histogram(column, row, own)]
 
 
 def _histogram(column: pl.Series, row: int, conditions: "list[Condition]") -> Histogram:

@@ -20,16 +20,13 @@ class Numbers(NamedTuple):
     median: np.ndarray
     unit: np.ndarray  # the mean absolute deviation
     spread: np.ndarray  # [view, number]: the standard deviation in that view
-    now: np.ndarray  # [start or stop, number]: for a date, the stretch that reads as its start
+    now: np.ndarray  # [start or stop, number]: in format 1, a stretch of dates that reads as its start
 
 
-def learn_numbers(seen: dict[int, np.ndarray], dates: set[int]) -> Numbers:
+def learn_numbers(seen: dict[int, np.ndarray]) -> Numbers:
     """`seen` holds each variable's values, sorted and without the missing ones."""
     now, scales = np.full((2, len(seen)), np.inf), np.empty((4, len(seen)))
-    for place, (variable, values) in enumerate(seen.items()):
-        if variable in dates:
-            now[:, place] = _now(values)
-            values = _closed_up(values[:, None].copy(), now[:, [place]])[:, 0]
+    for place, values in enumerate(seen.values()):
         scales[:, place] = _scale(values)
     return Numbers(np.array(list(seen), np.int64), scales[0], scales[1], scales[2:], now)
 
@@ -69,12 +66,6 @@ def _scale(seen: np.ndarray) -> list[float]:
     if is_flag(seen) and mean >= COMMON_SHARE:  # an uncommon flag counts for as much as a category
         spreads = np.maximum(spreads, np.ptp(views, axis=1) / (INDICATOR_SIZE * np.sqrt(2)))
     return [median, unit, *np.where(spreads > 0, spreads, 1)]
-
-
-def _now(seen: np.ndarray) -> tuple[float, float]:
-    """New rows come with later dates. For as long again as training lasted, they count as its last days."""
-    first, late, last = np.quantile(seen, [0.01, 0.9, 0.99])
-    return (late, last + (last - first)) if seen[0] < late else (np.inf, np.inf)
 
 
 def _closed_up(values: np.ndarray, now: np.ndarray) -> np.ndarray:

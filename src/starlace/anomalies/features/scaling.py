@@ -14,6 +14,8 @@ from starlace.tables.kinds import Kind
 
 VIEWS = 2
 _LANES = 8  # features are padded with zeros to a multiple of this
+_PEER_INDICATOR = 0.5
+_PEER_RARITY = 0.3
 _PAIRING_ROWS = 4096
 
 
@@ -43,16 +45,26 @@ def learn_scaling(variables: list[Variable], values: np.ndarray) -> Scaling:
         for place, variable in enumerate(variables)
         if variable.kind == Kind.CATEGORY
     }
+    cycles = {place: counts.pop(place) for place in list(counts) if variables[place].item}
+    for place, count in cycles.items():
+        if variables[place].item == "hour":  # summer time moves a habit by an hour
+            cycles[place] = np.max([np.roll(count, shift) for shift in (-1, 0, 1)], axis=0)
     invariants = learn_invariants(seen, counts, len(values))
+    # A column's first variable speaks for the others that are missing with it.
+    own = np.array([variable.item is None for variable in variables], bool)
+    gappy = np.flatnonzero(own & ~invariants.present & ~invariants.missing)
+    invariants = invariants._replace(present=invariants.present & own, missing=invariants.missing & own)
     varying = [place for place in np.flatnonzero(np.isnan(invariants.constant)).tolist() if seen[place].size]
     numbers = learn_numbers(
-        {place: seen[place] for place in varying if place not in counts and seen[place][0] < seen[place][-1]},
-        {place for place in varying if variables[place].kind == Kind.DATE},
+        {
+            place: seen[place]
+            for place in varying
+            if variables[place].kind != Kind.CATEGORY and seen[place][0] < seen[place][-1]
+        }
     )
     pairs = learn_pairs(number_features(numbers, values[:_PAIRING_ROWS])[1])
-    gappy = np.flatnonzero(~invariants.present & ~invariants.missing)
-    counts = {place: counts[place] for place in varying if place in counts}
-    return Scaling(numbers, pairs, learn_categories(counts, gappy, len(values)), invariants)
+    counts, cycles = ({place: some[place] for place in varying if place in some} for some in (counts, cycles))
+    return Scaling(numbers, pairs, learn_categories(counts, cycles, gappy, len(values)), invariants)
 
 
 def features(scaling: Scaling, values: np.ndarray) -> np.ndarray:
@@ -65,6 +77,15 @@ def features(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     out[:, :, categories] = category_features(scaling.categories, values)
     out[np.isnan(out)] = 0
     return out
+
+
+def peer_features(scaling: Scaling, views: np.ndarray) -> np.ndarray:
+    """[row, feature]: the plain view, weighted for the distance between two rows."""
+    categories = scaling.groups[-1]
+    factors = np.ones(scaling.width, np.float32)
+    factors[categories] = _PEER_RARITY
+    factors[categories][: len(scaling.categories.indicator_variables)] = _PEER_INDICATOR
+    return views[0] * factors
 
 
 def by_variable(scaling: Scaling, weights: np.ndarray) -> np.ndarray:

@@ -90,9 +90,10 @@ def write_appended(
     all_scores = np.resize(generation.column(recipe.names.anomaly_score).to_numpy(), rows.height)
     index = Index.load(generation.path / INDEX)
     if len(changed):
-        all_scores[changed] = scores.score(generation, features, threads)
+        vectors = generation.encoder.transform(features, threads=threads)
+        all_scores[changed] = scores.score(generation, features, vectors, threads)
         index.remove(changed[changed < generation.size])
-        index.add(generation.encoder.transform(features), changed, threads=threads)
+        index.add(vectors, changed, threads=threads)
     index.save(path / INDEX)
     for name in (ENCODER, DETECTOR, *([EVENT_SCORER] if recipe.log else [])):
         with (generation.path / name).open("rb") as old, replacing(path / name) as new:

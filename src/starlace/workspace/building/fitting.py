@@ -45,7 +45,9 @@ def _write_rows(
         encoder = Encoder.fit(features, recipe.features, seed=recipe.seed, text_model=recipe.text_model)
     vectors = encoder.transform(features, threads=threads, earlier=_earlier(old, encoder))
     encoder.save(path / generation.ENCODER)
-    detector, scores = _fit_detector(recipe, features, vectors, threads)
+    detector, scores = _fit_detector(
+        recipe, detector_input(features, recipe.scored, encoder, vectors), threads
+    )
     detector.save(path / generation.DETECTOR)
     threshold = -detector.offset_
     if recipe.log:
@@ -66,12 +68,11 @@ def _earlier(old: generation.Generation | None, encoder: Encoder) -> Earlier | N
     return None
 
 
-def _fit_detector(
-    recipe: Recipe, features: pl.DataFrame, vectors: np.ndarray, threads: int | None
-) -> tuple[Detector, np.ndarray]:
+def _fit_detector(recipe: Recipe, table: pl.DataFrame, threads: int | None) -> tuple[Detector, np.ndarray]:
     """The detector, and each row's score, where higher is worse."""
-    table = detector_input(recipe, features, lambda: vectors)
-    kinds = {name: recipe.features.get(name, Kind.VECTOR) for name in table.columns}
+    # A text that was not encoded is the same in all rows.
+    texts = {name: Kind.VECTOR if table[name].dtype == pl.Array else Kind.CATEGORY for name in table.columns}
+    kinds = {name: texts[name] if kind == Kind.TEXT else kind for name, kind in recipe.scored.items()}
     detector = Detector(recipe.false_alarm_rate, random_state=recipe.seed, threads=threads)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)

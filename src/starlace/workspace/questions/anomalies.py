@@ -26,7 +26,7 @@ class Anomalies(Core):
         rows = np.arange(generation.size) if where is None else snapshot.rows_where(where)
         count = int(flag[rows].sum()) if top is None else whole("top", top, 0)
         rows = rows[np.argsort(-score.to_numpy()[rows], kind="stable")[:count]]
-        rules = scores.explain(generation, snapshot.frame(snapshot.recipe.features, rows))
+        rules = scores.explain_rows(generation, rows)
         return pl.DataFrame(
             {
                 "id": generation.ids[rows],
@@ -39,7 +39,7 @@ class Anomalies(Core):
     def explain(self, ids: Any) -> "list[Rule]":
         now = self._now()
         rows = now.generation.rows_of(recording.as_list(ids))
-        return scores.explain(now.generation, now.frame(now.recipe.features, rows))
+        return scores.explain_rows(now.generation, rows)
 
     def score(self, table: Any = None, edges: Any = None) -> pl.DataFrame:
         """Score new rows without storing them. New events get the history that they would have once added.
@@ -58,12 +58,13 @@ class Anomalies(Core):
         snapshot = self._now()
         generation, recipe = snapshot.generation, snapshot.recipe
         given = trial_rows(generation, table, edges, snapshot.threads)
-        values = scores.score(generation, given, snapshot.threads)
+        vectors = generation.encoder.transform(given, threads=snapshot.threads)
+        values = scores.score(generation, given, vectors, snapshot.threads)
         flagged = values > generation.threshold
         flags = generation.column(recipe.names.anomaly_flag)
         was_flagged = flags.gather(known_rows(generation, given)).fill_null(False)
-        rules = [str(rule) for rule in scores.explain(generation, given.filter(flagged))]
-        vectors = generation.encoder.transform(given)
+        found = scores.explain(generation, given.filter(flagged), vectors[flagged])
+        rules = list(map(str, scores.with_nearest(generation, found, vectors[flagged])))
         nearest, distances = nearest_to(snapshot, vectors, 1, None)
         label, confidence = snapshot.predictions.of_new(vectors, generation.entity_codes_of(given))
         return pl.DataFrame(

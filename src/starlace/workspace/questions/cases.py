@@ -54,7 +54,7 @@ class Cases(Core):
             rows = passed if rows is None else rows[np.isin(rows, passed)]
         frame = reports.with_results(now.frame(None, rows, "typed"), now, rows)
         if rules:
-            found = scores.explain(now.generation, now.frame(now.recipe.features, rows))
+            found = scores.explain_rows(now.generation, rows)
             frame = frame.hstack([pl.Series(free_name(RULE, frame.columns), map(str, found), pl.String)])
         if links:
             rows = np.arange(frame.height) if rows is None else rows

@@ -189,6 +189,15 @@ class Generation:
         return read_model(self.path / DETECTOR)[0]
 
     @cached_property
+    def exact_detector(self) -> "Model":
+        """The detector, with its rules tested on the workspace's rows. Its file holds none."""
+        return self.detector_among(~self.column(self.recipe.names.anomaly_flag).to_numpy())
+
+    def detector_among(self, normal: np.ndarray) -> "Model":
+        """The same, with rules that shut out the rows marked as normal."""
+        return self.detector.tested_on(lambda names: pl.DataFrame(self.columns(names)), normal)
+
+    @cached_property
     def event_scorer(self) -> "EventScorer | None":
         """For a log, what joins the detector's score with an event's history."""
         if self.recipe.log is None:
