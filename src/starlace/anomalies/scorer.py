@@ -88,7 +88,9 @@ class Scorer:
             parts[rows, 0] = forest_scores(half.forest, views, prints[rows])
             for part, offsets in enumerate(self._offsets(half, own, views), 1):
                 parts[rows, part] = np.sqrt(offsets.sum(axis=1))
-            broken[rows] = surprises(half.scaling.invariants, table).sum(axis=1, dtype=np.float64)
+            # Columns often go missing together, so only the worst surprise counts. Format 1 added them up.
+            join = np.maximum if len(self.halves) > 1 else np.add
+            broken[rows] = join.reduce(surprises(half.scaling.invariants, table), 1, np.float64, initial=0)
         return parts, broken, prints
 
     def weights(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
