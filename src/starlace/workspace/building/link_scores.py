@@ -1,5 +1,6 @@
 """Scores, flags and rules for links. They are worked out when first asked for, and kept on disk."""
 
+import copy
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
@@ -116,7 +117,7 @@ class LinkScores:
         with suppress(OSError):
             detector.save(paths[0])
             scorer.save(paths[1])
-        return detector, scorer
+        return copy.copy(detector), scorer  # a copy holds no rows, so its rules are those of the saved one
 
     def _with_history(self, links: pl.DataFrame) -> pl.DataFrame:
         return links.hstack(link_history(self.log, links, self._plan.directed, self._threads))
