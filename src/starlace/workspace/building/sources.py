@@ -19,8 +19,8 @@ from starlace.tables.columns import find_column, folded, usual_column
 from starlace.workspace.building import ends, logs, roles
 from starlace.workspace.building.edges import load_edges, open_graph, rows_of_edges
 from starlace.workspace.building.links import place_edges
-from starlace.workspace.labels.exports import results_among
 from starlace.workspace.store.cells import kept_cells
+from starlace.workspace.store.exports import results_among
 from starlace.workspace.store.journal import By, Keying
 from starlace.workspace.store.keys import as_text, whole_if_all
 from starlace.workspace.store.recipe import LinkRecipe, Names, Recipe, Source, free_name

@@ -8,8 +8,8 @@ from starlace import progress
 from starlace.errors import InputError
 from starlace.workspace.building.sources import load_table
 from starlace.workspace.labels.answers import Answers
-from starlace.workspace.labels.exports import GUESS, IN_AUDIT, ours
 from starlace.workspace.labels.recording import classes, commit, label_text
+from starlace.workspace.store.exports import GUESS, IN_AUDIT, ours
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Action, By, Keying
 from starlace.workspace.store.recipe import Recipe

@@ -11,8 +11,8 @@ from starlace import progress
 from starlace.errors import InputError
 from starlace.graphs.column import name_of
 from starlace.workspace.labels.answers import Answers, Given, Purpose
-from starlace.workspace.labels.exports import GUESS
 from starlace.workspace.labels.names import near_misses, present_names, renamed
+from starlace.workspace.store.exports import GUESS
 from starlace.workspace.store.journal import Action, Answer, By
 from starlace.workspace.store.keys import whole_if_all
 from starlace.workspace.store.recipe import check_classes

@@ -11,11 +11,11 @@ from starlace.storage.atomic import StrPath
 from starlace.workspace.building import scores
 from starlace.workspace.core import Core
 from starlace.workspace.labels import recording
-from starlace.workspace.labels.exports import RULE
 from starlace.workspace.questions import reports
 from starlace.workspace.questions.entities import in_time_order, memberships, summarized
 from starlace.workspace.questions.links import scored_links
 from starlace.workspace.snapshot import Snapshot, Where
+from starlace.workspace.store.exports import RULE
 from starlace.workspace.store.recipe import SOURCE, TARGET, free_name
 
 _MOST_RELATED = 1_000  # an entity with more events, such as a large shop, relates none of them to a case

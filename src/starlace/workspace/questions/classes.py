@@ -8,10 +8,10 @@ import polars as pl
 from starlace.errors import InputError
 from starlace.workspace.labels import names, recording
 from starlace.workspace.labels.answers import State
-from starlace.workspace.labels.exports import PREDICTION
 from starlace.workspace.questions import reports
 from starlace.workspace.questions.labeling import Labeling, checked
 from starlace.workspace.questions.similar import whole
+from starlace.workspace.store.exports import PREDICTION
 from starlace.workspace.store.recipe import free_name
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from starlace import progress
 from starlace.errors import InputError
 from starlace.workspace.labels import recording
 from starlace.workspace.labels.answers import Given, State
-from starlace.workspace.labels.exports import GUESS, IN_AUDIT, PREDICTION, PROBABILITY
 from starlace.workspace.snapshot import Snapshot
+from starlace.workspace.store.exports import GUESS, IN_AUDIT, PREDICTION, PROBABILITY
 from starlace.workspace.store.recipe import free_name
 
 MOST_PROBABILITIES = 250_000_000  # two gigabytes
