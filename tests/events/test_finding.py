@@ -35,9 +35,9 @@ def found(columns, **options):
     [
         ({"when": MOMENTS}, [HOUR, DAY, WEEK]),
         ({"ts": 1_700_000_000 + SECONDS}, [HOUR, DAY, WEEK]),
-        ({"eventTime": 1_700_000_000_000 + 30 * SECONDS}, [MINUTE, HOUR, DAY]),
+        ({"eventTime": 1_700_000_000_000 + 30 * SECONDS}, [MINUTE, HOUR, 6 * HOUR]),
         ({"step": SECONDS // 3600}, [1, 10, 100]),
-        ({"date": DAYS}, [DAY, WEEK, 30 * DAY]),
+        ({"date": DAYS}, [DAY, WEEK]),
         ({"date": DAYS, "time": [f"{moment:%H:%M:%S}" for moment in MOMENTS]}, [HOUR, DAY, WEEK]),
     ],
 )

@@ -61,7 +61,7 @@ def find_log(
     flows = [(start, end) for start, end in flows if overlap(rows[start], rows[end])]
     windows = choose_windows(clock, times)
     amount = find_amount(rows, [name for name in kinds if name not in (*clock.columns, *chosen)])
-    return Log.plan(clock, chosen, amount, windows, flows, hours=fine and windows[-1] > DAY)
+    return Log.plan(clock, chosen, amount, windows, flows, hours=fine and windows[-1] >= DAY)
 
 
 def find_amount(rows: pl.DataFrame, free: Sequence[str]) -> str | None:
@@ -91,7 +91,7 @@ def _find_entities(
             names.family(name) or (named and (coded or distinct > FEW_VALUES))
         ):
             actors.append(name)
-        elif distinct > FEW_VALUES and coded and not (names.is_place(name) or names.says_time(name)):
+        elif distinct > FEW_VALUES and coded and not names.says_no_entity(name):
             codes.append(name)
     if not (asked or _are_events(actors, codes, subjects, clock, fine)):
         return []

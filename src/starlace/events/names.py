@@ -26,6 +26,7 @@ _RUN_TOGETHER = {
     for first in (*_FAMILY, *_FROM, *_TO)
     for last in ("id", "ip", "addr", "port", "no", "num", "number")
 }
+_PORTS = (["port"], ["p"])
 _PLACES = {"zip", "zipcode", "postcode", "postal", "plz"}
 _STEPS = {"time", "timestamp", "ts", "step", "timestep", "tick", "epoch"}
 _TIMES = _STEPS | {"date", "datetime", "dt", "at", "when", "created", "unixtime", "utc"}
@@ -55,9 +56,7 @@ def family(name: str) -> str | None:
 def says_id(name: str) -> bool:
     """Whether whole numbers under this name are ids, as under `card_number` and not `failed_login`."""
     nouns = _nouns(name)
-    if nouns in (["port"], ["p"]):
-        return _FROM.isdisjoint(_words(name))  # a connection's first port is picked at random
-    return bool(family(name)) and (len(nouns) == 1 or _words(name)[-1] in _PLAIN)
+    return nouns in _PORTS or (bool(family(name)) and (len(nouns) == 1 or _words(name)[-1] in _PLAIN))
 
 
 def says_subject(name: str) -> bool:
@@ -65,8 +64,10 @@ def says_subject(name: str) -> bool:
     return bool(family(name)) or "".join(_words(name)) in ("name", "fullname", "surname", "lastname")
 
 
-def is_place(name: str) -> bool:
-    return not _PLACES.isdisjoint(_words(name))
+def says_no_entity(name: str) -> bool:
+    """Whether codes under this name recur by chance: places, times, and the port that a caller picks."""
+    words = set(_words(name))
+    return bool(words & (_PLACES | _TIMES)) or (_nouns(name) in _PORTS and bool(words & _FROM))
 
 
 def sides(columns: Sequence[str]) -> list[tuple[str, str, str]]:

@@ -41,9 +41,15 @@ class EventScorer:
 
     @classmethod
     def fit(cls, log: Log, events: pl.DataFrame, own: np.ndarray, rate: float) -> "EventScorer":
-        """`events` has the log's amount and features, and at most the share `rate` of them is flagged."""
+        """`events` has the log's columns and features, and at most the share `rate` of them is flagged."""
         scorer = cls(log, [_tail(signal.values) for signal in _signals(log, events, own)], math.inf)
-        scorer.threshold = calibration.threshold(calibration.null_scores(scorer.scores(events, own)), rate)
+        scores = scorer.scores(events, own)
+        samples = [scores]
+        if log.clock:  # the first events have little history, so new ones score more like the later half
+            times = log.clock.read(events)
+            later = scores[times >= np.nanmedian(times)]
+            samples += [later] if len(later) >= calibration.rows_needed(rate) else []
+        scorer.threshold = max(calibration.threshold(calibration.null_scores(some), rate) for some in samples)
         return scorer
 
     def scores(self, events: pl.DataFrame, own: np.ndarray) -> np.ndarray:

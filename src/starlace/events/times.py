@@ -12,8 +12,24 @@ from starlace.events import names
 from starlace.tables.columns import quoted
 
 MINUTE, HOUR, DAY, WEEK = 60.0, 3600.0, 86_400.0, 604_800.0
-_WINDOWS = {1.0: "second", MINUTE: "minute", HOUR: "hour", DAY: "day", WEEK: "week", 30 * DAY: "30 days"}
-_WINDOWS[365 * DAY] = "year"
+_UNITS = {DAY: "day", HOUR: "hour", MINUTE: "minute", 1.0: "second"}
+# The windows for a log that spans at least so long. The longest fits well inside the span, since counts grow
+# until it has filled, and tomorrow's events must not stand out for that.
+_BY_SPAN = {
+    150 * DAY: [HOUR, DAY, 30 * DAY],
+    10 * DAY: [HOUR, DAY, WEEK],
+    2.5 * DAY: [10 * MINUTE, HOUR, DAY],
+    15 * HOUR: [MINUTE, HOUR, 6 * HOUR],
+    2.5 * HOUR: [MINUTE, 10 * MINUTE, HOUR],
+    25 * MINUTE: [1.0, MINUTE, 10 * MINUTE],
+    0: [1.0, 10.0, MINUTE],
+}
+_BY_SPAN_OF_DAYS = {
+    900 * DAY: [DAY, 30 * DAY, 365 * DAY],
+    75 * DAY: [DAY, WEEK, 30 * DAY],
+    10 * DAY: [DAY, WEEK],
+    0: [DAY, 3 * DAY],
+}
 _EPOCHS = (3e8, 4.2e9)  # 1979 to 2103, in seconds
 _TIME_OF_DAY = r"^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 
@@ -44,13 +60,13 @@ class Clock(NamedTuple):
 
     def window_name(self, window: float) -> str:
         """What follows "in the last"."""
-        return _WINDOWS[window] if self.per_second else "step" if window == 1 else f"{window:.0f} steps"
+        units = {WEEK: "week", **_UNITS} if self.per_second else {1.0: "step"}
+        size = next(size for size in units if window % size == 0)
+        return units[size] if window == size else f"{window / size:.0f} {units[size]}s"
 
     def duration(self, length: float) -> str:
-        units = (
-            {size: _WINDOWS[size] for size in (DAY, HOUR, MINUTE, 1)} if self.per_second else {1.0: "step"}
-        )
-        size = next((size for size in units if length >= 2 * size), 1)
+        units = _UNITS if self.per_second else {1.0: "step"}
+        size = next((size for size in units if length >= 2 * size), 1.0)
         count = f"{length / size:,.0f}" if length >= 10 * size else f"{length / size:.2g}"
         return f"{count} {units[size]}{'' if count == '1' else 's'}"
 
@@ -90,15 +106,10 @@ def choose_windows(clock: Clock, times: np.ndarray) -> list[float]:
     """Up to three round windows, shortest first. The choice is coarse, so growth seldom alters it."""
     span = float(np.subtract(*np.nanquantile(times, [0.99, 0.01])))  # a stray date must not count
     if not clock.per_second:
-        power = round(math.log10(max(span / 4, 1)))
+        power = math.floor(math.log10(max(span / 2, 10)))
         return [10.0**exponent for exponent in range(max(power - 2, 0), power + 1)]
-    if not has_time_of_day(clock, times):
-        return [DAY, WEEK, 30 * DAY] if span < 730 * DAY else [DAY, 30 * DAY, 365 * DAY]
-    if span < 2 * HOUR:
-        return [1.0, MINUTE, HOUR]
-    if span < 4 * DAY:
-        return [MINUTE, HOUR, DAY]
-    return [HOUR, DAY, WEEK if span < 150 * DAY else 30 * DAY]
+    choices = _BY_SPAN if has_time_of_day(clock, times) else _BY_SPAN_OF_DAYS
+    return next(list(windows) for least, windows in choices.items() if span >= least)
 
 
 def _per_second(column: pl.Series) -> float | None:

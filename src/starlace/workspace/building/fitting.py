@@ -51,7 +51,7 @@ def _write_rows(
     detector.save(path / generation.DETECTOR)
     threshold = -detector.offset_
     if recipe.log:
-        scorer = EventScorer.fit(recipe.log, features, scores, recipe.false_alarm_rate)
+        scorer = EventScorer.fit(recipe.log, rows, scores, recipe.false_alarm_rate)
         scorer.save(path / generation.EVENT_SCORER)
         scores, threshold = scorer.scores(features, scores), scorer.threshold
     rows = rows.hstack(score_columns(recipe, scores, threshold))
