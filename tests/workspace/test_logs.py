@@ -212,3 +212,46 @@ def test_case_files(cards, bank, tmp_path):
     assert sheets["links"].height == 4 and set(sheets["linked rows"]["id"]) == {"a1", "a2", "a3", "a4"}
     with pytest.raises(InputError, match="xlsx"):
         bank.export(tmp_path / "case.csv", links=True)
+
+
+def test_entities_are_nodes(cards):
+    rows = cards.frame().filter(pl.col("device_id") != "-")
+    pairs = cards.query("MATCH (e)-[:device_id]->(d) RETURN e, d, e.id AS i, d.id AS j ORDER BY i")
+    assert pairs.rows() == [(id, device, id, device) for id, device in rows["id", "device_id"].rows()]
+    assert cards.match("MATCH (e)-[:device_id]->(d {id: 'd999'}) WHERE e.id > 0").frame().sort(
+        "e"
+    ).rows() == (rows.filter(device_id="d999")["id", "device_id"].rows())
+    counts = rows["device_id"].value_counts()["count"]
+    assert (
+        cards.count("MATCH (a)-[:device_id]->(d)<-[:device_id]-(b)").value
+        == (counts * (counts - 1) // 2).sum()
+    )
+    assert cards.count("MATCH (e)-[:user_id]->(x)<-[:merchant_id]-(f)").value == 0
+    assert cards.count("MATCH (e)-->(:merchant_id {id: 2})").value == (payments()["merchant_id"] == 2).sum()
+    assert cards.query("MATCH (e) RETURN count(*)").item() == len(cards)
+    around = cards.query("MATCH (e {card_number: 'stolen'})--(x) RETURN DISTINCT x, x.id ORDER BY x.id")
+    assert sorted(around.rows()) == [
+        ("card_number:stolen", "stolen"),
+        ("device_id:d999", "d999"),
+        ("merchant_id:2", "2"),
+        ("user_id:2", "2"),
+    ]
+    text = "UNWIND $all AS one MATCH (d:device_id {id: one.id}) RETURN d"
+    assert cards.query(text, {"all": [{"id": "d999"}]}).item() == "d999"
+    (witness,) = cards.match("MATCH (e {id: 0})-[x:card_number]->(c)").witnesses()
+    assert witness.edges["x"]["target"] == f"card_number:{payments()['card_number'][0]}"
+    cards.teach(rows.filter(device_id="d999")["id"][:2], "fraud")
+    shared = cards.query("MATCH (e)-[:device_id]->(d)<-[:device_id]-(f:fraud) RETURN count(DISTINCT e)")
+    assert shared.item() == 6
+    for text, message in [
+        ("(e)-[:device]->(d)", "The types are"),
+        ("(d:device_id {amount: 1})", "only property"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            cards.count(f"MATCH {text}")
+
+
+def test_patterns_test_the_scores_of_links(bank):
+    found = bank.query("MATCH (a)-[x]->(b) WHERE x.anomaly_flag RETURN x.anomaly_score AS s ORDER BY s DESC")
+    assert found["s"].to_list() == bank.link_anomalies(None)["score"].to_list()
+    assert bank.count("MATCH (a)-[x]->(b) WHERE x.source_passed_on_last_day > 800").value == 1

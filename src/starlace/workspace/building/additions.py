@@ -163,9 +163,9 @@ def _extended(
             named = named.filter(~named.is_in(as_text(rows[id]).implode()))
             rows = _stacked(rows, (named if rows[id].dtype == pl.String else whole_if_all(named)).to_frame())
         odd = link_misfits(read, rows[id], links.height)
-        recipe = replace(recipe, link_misfits=[*recipe.link_misfits, *odd])
         links = _stacked(links, place_edges(read, rows[id]))
         ends.check_apart(recipe.links.kinds, links, rows[id])
+        recipe = replace(recipe, link_misfits=[*recipe.link_misfits, *odd])
     derived = features_of(rows, links, recipe) + logs.history_of(rows, recipe, threads)
     return Source(recipe, rows.hstack(derived), links, cells)
 

@@ -93,7 +93,9 @@ class LinkScores:
             *(self.log.clock.columns if self.log.clock else ()),
         ]
         own = {name: kinds.get(name) for name in self._links.columns[2:] if name not in left_out}
-        scored = {name: kind for name, kind in own.items() if kind in (Kind.NUMBER, Kind.CATEGORY)}
+        scored: dict[str, Kind] = {
+            name: kind for name, kind in own.items() if kind in (Kind.NUMBER, Kind.CATEGORY)
+        }
         return scored or {feature.name: Kind.NUMBER for feature in self.log.features}
 
     @cached_property

@@ -20,8 +20,13 @@ class Witness(NamedTuple):
 class Found:
     """The matches of a shape or the rows of a query, as a stream that can be read once."""
 
-    def __init__(self, matches: Matches | Rows, edges: Callable[[np.ndarray], pl.DataFrame]) -> None:
-        self._matches, self._edges = matches, edges
+    def __init__(
+        self,
+        matches: Matches | Rows,
+        edges: Callable[[np.ndarray], pl.DataFrame],
+        shown: Callable[[pl.DataFrame], pl.DataFrame],
+    ) -> None:
+        self._matches, self._edges, self._shown = matches, edges, shown
 
     @property
     def complete(self) -> bool:
@@ -30,7 +35,7 @@ class Found:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """One frame or more, with the columns of RETURN or else one id for each node variable."""
-        return frames_of(self._matches)
+        return map(self._shown, frames_of(self._matches))
 
     def frame(self) -> pl.DataFrame:
         return pl.concat(self.frames(), how="vertical_relaxed")

@@ -19,8 +19,10 @@ from starlace.graphs import Graph
 from starlace.graphs.names import TYPES
 from starlace.matching import Count, PatternError
 from starlace.tables import Kind
-from starlace.tables.columns import no_such_column, usual_column
+from starlace.tables.columns import listing, no_such_column, quoted, usual_column
+from starlace.workspace.questions.entity_nodes import EntityNodes
 from starlace.workspace.questions.found import Found
+from starlace.workspace.questions.links import link_scores
 from starlace.workspace.snapshot import Snapshot
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.recipe import SOURCE, TARGET, free_name
@@ -38,6 +40,7 @@ class _Needs(NamedTuple):
     labels: bool
     types: bool
     similar: bool
+    entities: tuple[str, ...]  # the kinds that are nodes
 
 
 @dataclass
@@ -47,17 +50,19 @@ class _Columns(Schema):
     generation: Generation
     of_nodes: list[str]
     of_edges: list[str]
+    entity_ids: dict[str, pl.DataType]
 
     def check_absent(self, of_node: bool, key: str, text: str, position: int) -> None:
         columns = self.of_nodes if of_node else self.of_edges
-        if key not in columns:
+        if key not in columns and key not in self.entity_ids:
             raise PatternError(no_such_column(key, columns), text, position)
 
     def spelt(self, of_node: bool, key: str, value: Any) -> Any:
         """`a.id = '7'`, `a.label = 1` and `a.channel = 'Web'` should find 7, "1" and the category web."""
         generation, recipe = self.generation, self.generation.recipe
-        name = key if key in recipe.columns or not of_node else recipe.names.id
-        dtype = (generation.row_columns if of_node else generation.link_columns).get(name)
+        is_id = key in self.entity_ids
+        name = key if key in recipe.columns or is_id or not of_node else recipe.names.id
+        dtype = (generation.row_columns | self.entity_ids if of_node else generation.link_columns).get(name)
         is_text = dtype == pl.String or (
             of_node and name in (recipe.names.label, recipe.names.predicted_label)
         )
@@ -65,7 +70,11 @@ class _Columns(Schema):
             return str(value)
         if not of_node or not isinstance(value, str):
             return value
-        if name == recipe.names.id and not is_text and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value):
+        if (
+            (is_id or name == recipe.names.id)
+            and not is_text
+            and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value)
+        ):
             return int(value)
         return generation.spellings(name).get(value, value)
 
@@ -77,32 +86,41 @@ class Matchers:
         self._last: tuple[tuple[_Needs, Method, int], Matcher] | None = None
 
     def query(self, text: Asked, **options: Any) -> pl.DataFrame:
-        matcher, pattern, _ = self._prepared(text, options)
-        return matcher.query(pattern, **options)
+        matcher, pattern, _, entities = self._prepared(text, options)
+        return entities.shown(matcher.query(pattern, **options))
 
     def count(self, asked: Asked, **options: Any) -> Count:
-        matcher, pattern, _ = self._prepared(asked, options)
+        matcher, pattern, *_ = self._prepared(asked, options)
         return matcher.count(pattern, **options)
 
     def find(self, asked: Asked, **options: Any) -> Found:
-        matcher, pattern, needs = self._prepared(asked, options)
-        edges = cache(lambda: self._edges(needs, [*self._generation.link_columns, *_SIMILAR_COLUMNS]))
-        return Found(
-            matcher.find(pattern, **options), lambda numbers: self._snapshot.with_ids(edges()[numbers])
-        )
+        matcher, pattern, needs, entities = self._prepared(asked, options)
+        columns = [*self._generation.link_columns, *_SIMILAR_COLUMNS, *needs.edge_columns]
+        edges = cache(lambda: self._edges(needs, columns, entities))
+        ids = cache(entities.ids)
 
-    def _prepared(self, asked: Asked, options: dict[str, Any]) -> tuple[Matcher, Any, _Needs]:
+        def spelt_out(numbers: np.ndarray) -> pl.DataFrame:
+            chosen = edges()[numbers]
+            return chosen.with_columns(ids()[chosen[end]].alias(end) for end in (SOURCE, TARGET))
+
+        return Found(matcher.find(pattern, **options), spelt_out, entities.shown)
+
+    def _prepared(self, asked: Asked, options: dict[str, Any]) -> tuple[Matcher, Any, _Needs, EntityNodes]:
         """Takes `method` out of the options, and settles `unique` in them."""
         names, method = self._generation.recipe.names, options.pop("method", "auto")
         pattern = parse(asked) if isinstance(asked, str) else asked
+        if not isinstance(pattern, Graph | s.Statement):
+            raise InputError(f"A pattern is Cypher text or a Graph; got {type(asked).__name__}.")
+        entities = EntityNodes(self._generation, pattern)
         if isinstance(pattern, Graph):
             typed = pattern.types is not None
             similar = pattern.types is not None and SIMILAR in pattern.types.names and self._similar_is_ours
-            needs = _Needs(frozenset(), frozenset(), pattern.labels is not None, typed, similar)
-        elif isinstance(pattern, s.Statement):
-            needs = self._needs(pattern)
+            needs = _Needs(
+                frozenset(), frozenset(), pattern.labels is not None, typed, similar, entities.kinds
+            )
         else:
-            raise InputError(f"A pattern is Cypher text or a Graph; got {type(asked).__name__}.")
+            pattern = entities.rewritten(pattern)
+            needs = self._needs(pattern, entities)
         if options.get("unique") is None:
             options["unique"] = isinstance(pattern, Graph) or pattern.is_shape
         changing = {names.label, names.predicted_label, names.confidence}
@@ -111,15 +129,18 @@ class Matchers:
         with self._lock:
             if self._last is None or self._last[0] != key:
                 self._last = None  # frees the old graph before the new one is made
-                optional = (SIMILAR,) if needs.similar else ()
-                # Labels and similar rows change the order of the edges, so only the plain order is kept.
-                kept = None if needs.labels or needs.similar else self._generation.cached
-                schema = _Columns(self._generation, *self._columns(needs.similar))
-                graph = self._graph(needs)
+                optional = [SIMILAR] * needs.similar + list(
+                    entities.columns if self._generation.recipe.links else ()
+                )
+                # Labels and further edges change the order of the edges, so only the plain order is kept.
+                kept = None if needs.labels or needs.similar or needs.entities else self._generation.cached
+                of_nodes, of_edges = self._columns(needs.similar)
+                schema = _Columns(self._generation, of_nodes, of_edges + self._link_results, entities.keys)
+                graph = self._graph(needs, entities)
                 self._last = key, Matcher(graph, method, optional_types=optional, cache=kept, schema=schema)
-            return self._last[1], pattern, needs
+            return self._last[1], pattern, needs, entities
 
-    def _needs(self, statement: s.Statement) -> _Needs:
+    def _needs(self, statement: s.Statement, entities: EntityNodes) -> _Needs:
         """A key may be a node's or an edge's, so it is taken for both."""
         keys: set[str] = set()
         labels = types = similar = everything = False
@@ -137,14 +158,25 @@ class Matchers:
                 labels |= bool(piece.labels)
             elif isinstance(piece, s.Edge):
                 types, similar = types or bool(piece.types), similar or SIMILAR in piece.types
-                if self._generation.recipe.links is None and SIMILAR not in piece.types:
-                    problem = "This workspace has no links. Follow -[:SIMILAR]->, or build it with --edges."
-                    raise PatternError(problem, statement.text, piece.position)
+                self._check_edge(piece, statement.text)
         similar = similar and self._similar_is_ours
         nodes, edges = (
             frozenset(own if everything else keys.intersection(own)) for own in self._columns(similar)
         )
-        return _Needs(nodes, edges, labels, types, similar)
+        nodes |= keys.intersection(entities.keys)
+        edges |= keys.intersection(self._link_results)
+        return _Needs(nodes, edges, labels, types or bool(entities.kinds), similar, entities.kinds)
+
+    def _check_edge(self, edge: s.Edge, text: str) -> None:
+        recipe = self._generation.recipe
+        if recipe.links is None and recipe.log is None and SIMILAR not in edge.types:
+            problem = "This workspace has no links. Follow -[:SIMILAR]->, or build it with --edges."
+            raise PatternError(problem, text, edge.position)
+        if recipe.links is None and recipe.log:
+            known = [*recipe.log.entities, SIMILAR]
+            if unknown := [name for name in edge.types if name not in known]:
+                problem = f"No edge has the type {quoted(unknown[0])}. The types are: {listing(known)}."
+                raise PatternError(problem, text, edge.position)
 
     def _columns(self, similar: bool) -> tuple[list[str], list[str]]:
         """The properties that nodes have, and those of edges."""
@@ -154,29 +186,36 @@ class Matchers:
             [*list(self._generation.link_columns)[2:], *(_SIMILAR_COLUMNS if similar else ())],
         )
 
-    def _graph(self, needs: _Needs) -> Graph:
+    def _graph(self, needs: _Needs, entities: EntityNodes) -> Graph:
         recipe = self._generation.recipe
         stored = {
-            key: key if key in recipe.columns else recipe.names.id for key in sorted(needs.node_columns)
+            key: recipe.names.id if key == "id" and key not in recipe.columns else key
+            for key in sorted(needs.node_columns)
         }
-        nodes = self._snapshot.frame({*stored.values(), *([recipe.names.label] * needs.labels)})
-        edges = self._edges(needs, needs.edge_columns)
+        nodes = self._snapshot.frame(
+            {*stored.values(), *([recipe.names.label] * needs.labels)} - {*entities.keys}
+        )
+        nodes, labels = entities.nodes(nodes, nodes[recipe.names.label] if needs.labels else None)
+        edges = self._edges(needs, needs.edge_columns, entities)
         return Graph(
-            self._ids,
+            entities.ids().to_numpy() if entities.kinds else self._ids,
             edges[SOURCE].to_numpy(),
             edges[TARGET].to_numpy(),
             directed=recipe.directed,
-            labels=nodes[recipe.names.label] if needs.labels else None,
+            labels=labels,
             types=edges[self._type_column] if needs.types and self._type_column in edges else None,
             node_attributes={key: nodes[name] for key, name in stored.items()},
             edge_attributes={key: edges[key] for key in sorted(needs.edge_columns)},
         )
 
-    def _edges(self, needs: _Needs, columns: Collection[str]) -> pl.DataFrame:
-        """The links, and after them the edges to similar rows if they are needed."""
+    def _edges(self, needs: _Needs, columns: Collection[str], entities: EntityNodes) -> pl.DataFrame:
+        """The links, and after them the edges to entities and to similar rows if they are needed."""
         wanted = {SOURCE, TARGET, *columns, *([self._type_column] * needs.types)}
         links = self._generation.links([name for name in self._generation.link_columns if name in wanted])
+        if links is not None and (results := [name for name in self._link_results if name in wanted]):
+            links = links.hstack(self._snapshot.kept(link_scores).columns(results))
         parts = [pl.DataFrame(schema={SOURCE: pl.Int32, TARGET: pl.Int32}) if links is None else links]
+        parts += entities.edges(self._type_column)
         if needs.similar:
             nearest = self._snapshot.nearest()
             size, width = nearest["rows"].shape
@@ -193,6 +232,11 @@ class Matchers:
     @cached_property
     def _ids(self) -> np.ndarray:
         return self._generation.ids.to_numpy()
+
+    @cached_property
+    def _link_results(self) -> list[str]:
+        """The links' scores and history features, which are worked out only for a pattern that names them."""
+        return self._snapshot.kept(link_scores).names if self._generation.recipe.links else []
 
     @cached_property
     def _type_column(self) -> str:
