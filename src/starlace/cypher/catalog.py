@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from starlace.cypher.parsing import plain_value
 from starlace.cypher.syntax import Labels
 from starlace.cypher.values import types as t
 from starlace.cypher.values.types import Value
@@ -128,6 +129,9 @@ def _differs(type: t.Type) -> bool:
 
 def _converted(column: Column) -> tuple[pl.Series, t.Type, float]:
     """The values, their type, and a bound on their size."""
+    if column.lists is not None:
+        lists = [None if absent else own for own, absent in zip(column.lists, column.missing, strict=True)]
+        return *t.series_of(plain_value(lists, "A property")), math.inf
     series = pl.Series(column.values)
     if column.missing.any():
         series = series.scatter(column.missing.nonzero()[0], None)

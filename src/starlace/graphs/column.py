@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -27,12 +27,15 @@ class Column:
     | text    | int32 codes into `names`, which is sorted, so codes compare as texts do   |
     | date    | datetime64[us], in UTC where a time zone was given                        |
     | boolean | bool                                                                      |
+
+    Lists are held as their text, which is all that a kernel can test, and whole in `lists`, for queries.
     """
 
     kind: Kind
     values: np.ndarray
     missing: np.ndarray
     names: tuple[str, ...] = ()
+    lists: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         fits = self.values.dtype in _DTYPES.get(self.kind, ()) and self.missing.dtype == bool
@@ -71,7 +74,8 @@ class Column:
         return len(self.values)
 
     def take(self, rows: np.ndarray) -> "Column":
-        return Column(self.kind, self.values[rows], self.missing[rows], self.names)
+        lists = None if self.lists is None else self.lists[rows]
+        return Column(self.kind, self.values[rows], self.missing[rows], self.names, lists)
 
     def to_list(self) -> list[Any]:
         """Python values: int, float, str, datetime or bool, and None where missing."""
@@ -138,7 +142,8 @@ def _from_objects(objects: list[Any]) -> Column:
         return Column("date", spread([_in_utc(item) for item in present], _DATE), missing)
     seen: dict[str, int] = {}
     codes = spread([seen.setdefault(name_of(item), len(seen)) for item in present], np.int32)
-    return Column.from_codes(np.where(missing, -1, codes), list(seen))
+    text = Column.from_codes(np.where(missing, -1, codes), list(seen))
+    return replace(text, lists=np.fromiter(objects, object)) if all_are(list) else text
 
 
 def _is_nan(item: Any) -> bool:

@@ -31,8 +31,9 @@ class Graph:
     """Nodes and edges, with labels, types and attributes. Loops and parallel edges are kept as given.
 
     Edge `e` joins the nodes at positions `sources[e]` and `targets[e]` of `ids`; an undirected edge is stored
-    once. `labels` (of nodes) and `types` (of edges) are text columns, or None. Arrays are shared, not copied,
-    and must not be changed. `dataclasses.replace` makes a graph with other attributes.
+    once. `labels` (of nodes) and `types` (of edges) are text columns, or None. A node's several labels
+    are given as a list, and held as one name, `A;B`. Arrays are shared, not copied, and must not be changed.
+    `dataclasses.replace` makes a graph with other attributes.
 
     >>> Graph(["ann", "bob"], [0], [1], edge_attributes={"amount": [12.5]})
     <Graph: 2 nodes, 1 edges, directed>
@@ -137,6 +138,27 @@ class Graph:
         """
         parts = edge_parts(edges, label, type, nodes, source, target, id, **reading)
         return cls(**directed_parts(parts, directed))
+
+    @classmethod
+    def from_tables(
+        cls, nodes: Mapping[str, Any], edges: Mapping[str, Any], directed: bool | None = None
+    ) -> Self:
+        """Make a graph from a table for each kind of node and of edge. Each kind of node has its own ids.
+
+        Args:
+            nodes: For each label, or labels as in "Message:Post", a table or a list of tables.
+            edges: For each type, a table or a list of tables. The kinds that a table joins are found from
+                the names of its end columns, such as `person_id` or `:START_ID(Person)`, or from its ids.
+                Where those leave a doubt, give `(table, "Person", "Post")`.
+            directed: By default true, unless the tables say otherwise.
+
+        Returns:
+            The graph. If two kinds share an id, all ids start with their kind, as in `Person:1`. The
+            attribute `id` holds them as given.
+        """
+        from starlace.graphs.kinds import kind_parts  # loads Polars
+
+        return cls(**directed_parts(kind_parts(nodes, edges), directed))
 
     @classmethod
     def from_networkx(cls, graph: Any, label: str | None = "label", type: str | None = "type") -> Self:

@@ -45,13 +45,13 @@ def find_ends(columns: Sequence[str], source: str | None, target: str | None) ->
     if front := [pair for pair in pairs if {*pair} == {first, second}]:
         return *front[0], True
     # Further back, `from_city` and `to_city` may only describe the ends.
-    if len(pairs) == 1 and _words(pairs[0][0]) <= _SOURCE_WORDS | _NODE_WORDS:
+    if len(pairs) == 1 and words(pairs[0][0]) <= _SOURCE_WORDS | _NODE_WORDS:
         return *pairs[0], True
     numbers_rows = (
         len(columns) > 2 and second != "column_2" and _ROW_NAMES.fullmatch(re.sub(r"\W", "", folded(first)))
     )
-    dated = _TIME_WORDS & (_words(first) | _words(second))
-    if pairs or numbers_rows or dated or _words(first) & _TARGET_WORDS or _words(second) & _SOURCE_WORDS:
+    dated = _TIME_WORDS & (words(first) | words(second))
+    if pairs or numbers_rows or dated or words(first) & _TARGET_WORDS or words(second) & _SOURCE_WORDS:
         raise InputError(
             f"Cannot tell which columns are the ends of the edges: {', '.join(columns)}. "
             "Name the source and the target."
@@ -80,9 +80,9 @@ def _named_pairs(columns: Sequence[str]) -> list[tuple[str, str]]:
 
 def _other_words(columns: Sequence[str], marks: set[str]) -> dict[str, set[str]]:
     """For each name that has one of the marking words, its other words."""
-    return {name: _words(name) - marks for name in columns if _words(name) & marks}
+    return {name: words(name) - marks for name in columns if words(name) & marks}
 
 
-def _words(name: str) -> set[str]:
+def words(name: str) -> set[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     return set(re.findall(r"[^\W_]+", _RUN_TOGETHER.sub(r"\1 \2", spaced)))

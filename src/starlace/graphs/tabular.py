@@ -32,9 +32,14 @@ def read_edges(
     target: str | None = None,
     ids: Any = None,
     type: str | None = None,
+    *,
+    id_spaces: bool = True,
     **reading: Any,
 ) -> EdgeTable:
-    """Read a file or a frame, and find its ends. `ids` are the nodes; `reading` goes to `read_table`."""
+    """Read a file or a frame, and find its ends. `ids` are the nodes; `reading` goes to `read_table`.
+
+    With `id_spaces`, ids that two of Neo4j's id spaces share are told apart.
+    """
 
     def as_typed(columns: list[str]) -> list[str]:
         types = label_column(columns, type, TYPES)
@@ -68,7 +73,7 @@ def read_edges(
     frame, directions = _without_directions(_without_point_zero(table.frame, (first, second), ids))
     for name in {*table.frame.columns} - {*frame.columns}:
         del table.schema["columns"][name]  # later edges need not say it again
-    table = table._replace(frame=_with_id_spaces(frame, (first, second)))
+    table = table._replace(frame=_with_id_spaces(frame, (first, second)) if id_spaces else frame)
     return EdgeTable(table, first, second, {False} if format.undirected else directions)
 
 
@@ -89,7 +94,7 @@ def edge_columns(
             table = read_table(
                 edges, **{**reading, "ids": names, "ignore": [*pair, *reading.get("ignore", ())]}
             )
-            return ends, directions, *_attributes(table, names, pair)
+            return ends, directions, *attributes(table, names, pair)
     table, source, target, directions, _ = read_edges(edges, source, target, ids, type, **reading)
     both = pl.concat([table.frame[source], table.frame[target]])
     distinct = both.drop_nulls().unique(maintain_order=True)
@@ -98,7 +103,7 @@ def edge_columns(
     return (
         Ends(distinct.to_numpy(), codes.reshape(2, -1)),
         directions,
-        *_attributes(table, names, (source, target)),
+        *attributes(table, names, (source, target)),
     )
 
 
@@ -116,7 +121,7 @@ def node_columns(
     nodes = as_frame(nodes) if is_frame(nodes) else nodes
     table = read_table(nodes, ids=as_typed)
     name, *names = as_typed(table.frame.columns)
-    labels, columns = _attributes(table, names, ())
+    labels, columns = attributes(table, names, ())
     if is_frame(nodes) and name in nodes and nodes[name].dtype.is_integer():
         numbers = Column.of(nodes[name])
         if numbers.values.dtype == np.int64 and not numbers.missing.any():
@@ -201,7 +206,7 @@ def _integer_ends(pair: pl.DataFrame) -> Ends | None:
     return ends_of_integers(np.stack([column.to_numpy() for column in whole]))
 
 
-def _attributes(
+def attributes(
     table: Table, label: list[str], but: Collection[str]
 ) -> tuple[Column | None, dict[str, Column]]:
     """The label column, if any, as typed; and the attributes, where it is read as any other column is."""

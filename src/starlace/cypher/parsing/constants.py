@@ -27,7 +27,7 @@ def plain_parameters(parameters: Any) -> dict[str, Any]:
         return {}
     if not isinstance(parameters, Mapping):
         raise InputError(f"parameters must be a dict of names and values; got {type(parameters).__name__}.")
-    return {str(name): _plain(value, str(name), 0) for name, value in parameters.items()}
+    return {str(name): plain_value(value, f"The parameter {name!r}") for name, value in parameters.items()}
 
 
 def with_constants(statement: s.Statement, parameters: dict[str, Any]) -> s.Statement:
@@ -65,9 +65,9 @@ def _constant(piece: Any, parameters: dict[str, Any]) -> s.Syntax:
     return s.Constant(value, position=piece.position)
 
 
-def _plain(value: Any, name: str, depth: int) -> Any:
+def plain_value(value: Any, name: str, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
-        raise InputError(f"The parameter {name!r} has over {MAX_DEPTH} lists inside one another.")
+        raise InputError(f"{name} has over {MAX_DEPTH} lists inside one another.")
     if hasattr(value, "to_list"):
         value = value.to_list()
     elif hasattr(value, "tolist"):
@@ -87,11 +87,11 @@ def _plain(value: Any, name: str, depth: int) -> Any:
         case datetime.date() | datetime.timedelta():
             return value
         case Mapping():
-            return {str(key): _plain(item, name, depth + 1) for key, item in value.items()}
+            return {str(key): plain_value(item, name, depth + 1) for key, item in value.items()}
         case list() | tuple() | range() | set() | frozenset():
-            items = [_plain(item, name, depth + 1) for item in value]
+            items = [plain_value(item, name, depth + 1) for item in value]
             return sorted(items, key=repr) if isinstance(value, set | frozenset) else items
     raise InputError(
-        f"The parameter {name!r} holds {value!r:.60}. Use text, a number of 64 bits, a boolean, a date, "
+        f"{name} holds {value!r:.60}. Use text, a number of 64 bits, a boolean, a date, "
         "a duration, None, or a list or a dict of these."
     )

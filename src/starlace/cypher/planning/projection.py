@@ -148,7 +148,11 @@ def _grouped(context: Context, clause: s.Projection, scope: Scope) -> tuple[list
 def _sorted(
     compiler: Compiler, clause: s.Projection, carried: list[str], skip: Amount | None, limit: Amount | None
 ) -> Stage:
-    values = (compiler.value(key) for key, _ in clause.order)
+    values, known = [], compiler.known
+    for key, _ in clause.order:  # beside a total, as in the items, only plain ones may be spelt out again
+        beside = any(s.aggregates(key)) and key not in known
+        compiler.known = {k: v for k, v in known.items() if not (beside and isinstance(k, s.Operation))}
+        values.append(compiler.value(key))
     keys = {compiler.context.new_column(): t.order_key(value.expr, value.type) for value in values}
     descending = [descends for _, descends in clause.order]
     nulls_last = [not descends for descends in descending]

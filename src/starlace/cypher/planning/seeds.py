@@ -46,7 +46,7 @@ def _seeds(draft: Draft, names: set[str]) -> Iterator[dict[str, Stage]]:
 def _lookup(draft: Draft, name: str, own: s.Expression, other: s.Expression) -> Stage | None:
     compiler, column = Compiler(draft.context, draft.outer), draft.fresh[name].column
     sought, stored = compiler.value(other), Compiler(draft.context, draft.fresh).value(own)
-    if sought.type != stored.type or sought.type == t.NULL:
+    if sought.type != stored.type or sought.type == t.NULL or sought.type.item:
         return None
     if not isinstance(own, s.Property):
         node = sought.expr.alias(column)

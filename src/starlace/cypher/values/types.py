@@ -147,10 +147,15 @@ def field(map: Value, key: str) -> Value:
     return null()
 
 
+def series_of(values: list[Any]) -> tuple[pl.Series, Type]:
+    type = _type_of(values).item or NULL
+    return pl.Series([_held(value, type) for value in values], dtype=type.dtype), type
+
+
 def constant(value: Any) -> Value:
     type = _type_of(value)
     if type.item or type.fields:
-        expr = pl.lit(pl.Series([_held(value, type)], dtype=type.dtype)).first()
+        expr = pl.lit(series_of([value])[0]).first()
     else:
         expr = pl.lit(_held(value, type), type.dtype)
     bound = abs(value) if type in NUMBERS and value == value else math.inf

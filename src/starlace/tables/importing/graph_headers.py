@@ -34,6 +34,8 @@ def with_plain_names(cells: Cells, earlier: Collection[str]) -> Cells:
         role = typed[2].lower() if typed else _RESERVED.get(column.name, "")
         name = (typed[1] or role) if typed else role or column.name
         if role in ("label", "type"):
+            if column.name == "_labels":  # APOC writes two labels as :A:B
+                column = column.cast(pl.String).str.strip_prefix(":").str.replace_all(":", ";")
             name, column = role, column.cast(pl.String).str.strip_prefix(":")
         if role != "ignore":
             found.append((role, name, column))
