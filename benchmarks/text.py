@@ -10,6 +10,7 @@ messages as TF-IDF of words, or as the model's vectors; they label random rows a
 import argparse
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +82,7 @@ def main():
     parser.add_argument("--models", nargs="+", default=["words", "auto"])
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "The number of unique classes")  # scikit-learn, at one label a class
     table, new, strays = (
         pl.read_csv(options.folder / f"{name}.csv") for name in ("banking77", "banking77_new", "strays")
     )

@@ -75,7 +75,7 @@ class TermBlock(TextBlock):
         for rows in _runs(cells):
             out[rows] = self.phrases(cells[rows])
         # Left at zero, a text without words would be nearer to every other than they are to each other.
-        fill_hashed(cells.fill_null(""), ~out.any(axis=1), out[:, self._leading :])
+        fill_hashed(cells.fill_null(""), np.count_nonzero(out, axis=1) == 0, out[:, self._leading :])
 
     def phrases(self, phrases: pl.Series) -> np.ndarray:
         from sklearn.preprocessing import normalize

@@ -104,7 +104,7 @@ class ModelBlock(TextBlock):
             cells = cells.filter(waiting)
             texts = cells.unique(maintain_order=True)
             vectors = self._model.embed(texts.str.head(LONGEST_TEXT).to_list(), threads)
-            unread = ~vectors.any(axis=1)
+            unread = np.count_nonzero(vectors, axis=1) == 0
             if len(lost := texts.filter(texts.str.contains(r"\p{L}") & pl.Series(unread))):
                 progress.warn(
                     f"The text model {self.name} cannot read {counted(len(lost), 'text')} of column"
