@@ -174,7 +174,7 @@ def random_case(seed, variable):
 
 @pytest.fixture(params=[2, 1000], ids=["tiny batches", "whole batches"])
 def batch(request, monkeypatch):
-    for module in "table", "trails", "reach":
+    for module in "table", "homing", "trails", "reach":
         monkeypatch.setattr(f"starlace.matching.joins.{module}.BATCH", request.param)
     monkeypatch.setattr("starlace.matching.joins.search._WORTH_CHOOSING", request.param // 1000)
     if request.param == 2:  # and sums wherever they apply
@@ -219,6 +219,33 @@ def test_shortest_paths_agree_with_brute_force(batch):
         assert Counter(nodes for _, nodes, _ in found.elements()) == Counter(
             {nodes for _, nodes, _ in expected}
         ), seed
+
+
+def test_rings_agree_with_brute_force_when_the_search_meets_itself(batch):
+    for seed in range(60):
+        rng = random.Random(seed + batch)
+        graph, numbers, _, _ = random_graph(rng, 3, 7)
+        size, directed, link = rng.randint(4, 6), rng.random() < 0.8, random_link(rng, numbers)
+        link = link._replace(operator=rng.choice(["<=", ">=", link.operator]))
+        if seed % 2:
+            hop = Hop(0, rng.randint(0, 1), directed, None, (2, size), chain=(link,) * rng.randint(0, 1))
+            join = Join([None] * (hop.target + 1), [hop])
+        else:
+            hops = [
+                Hop(u, (u + 1) % size, directed or u > 0, random_mask(rng, 7), clause=u // 2)
+                for u in range(size)
+            ]
+            tests = [
+                link._replace(
+                    left=link.left._replace(place=h + link.left.place),
+                    right=link.right._replace(place=h + link.right.place),
+                )
+                for h in range(size - 1)
+                if rng.random() < 0.8
+            ]
+            join = Join([random_mask(rng, 3), *[None] * (size - 1)], hops, tests)
+        expected = Counter((0, (), paths) for _, paths in brute_force(graph, join))
+        assert listed(graph, join, None, Keep((), range(len(join.hops)))) == expected, seed
 
 
 def count(graph, join):

@@ -9,7 +9,7 @@ import xxhash
 
 from starlace.graphs import Column, Graph
 from starlace.matching.adjacency import EITHER, IN, OUT, stable_order
-from starlace.matching.joins.kernels import Ways, fill_pairs, fill_ways
+from starlace.matching.joins.kernels import LANES, Ways, fill_pairs, fill_ways
 from starlace.matching.joins.spec import Hop, Mask
 
 _BYTES_A_PART = 256  # kept for each node and edge of the graph
@@ -141,7 +141,11 @@ class Index:
         return self.kept(make, items, keys)
 
     def slot_keys(self, ways: Ways, keys: np.ndarray) -> np.ndarray:
-        return self.kept(lambda: keys.take(ways.edges), ways.edges, keys)
+        return self.kept(lambda: np.pad(keys.take(ways.edges), (0, LANES)), ways.edges, keys)
+
+    def turned(self, keys: np.ndarray) -> np.ndarray:
+        """Keys in the opposite order."""
+        return self.kept(lambda: ~keys, keys)
 
     def pairs(self, mask: Mask, way: int) -> np.ndarray:
         def make() -> np.ndarray:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.kernels.bits import wrapping_multiply
+from starlace.kernels.bits import pick
 from starlace.kernels.jit import kernel, step
 from starlace.matching.runs import lower_bound
 
 HUGE = 2**63 - 1  # counts stop here
+LANES = 8  # `narrow` may read so many keys past the last slot
 
 at = np.uint64  # an index that cannot be negative spares Numba's wrap-around test
 
@@ -42,8 +43,8 @@ def fill_ways(ways: Ways, tails: np.ndarray, heads: np.ndarray, edges: np.ndarra
 
 @step
 def _bit_of(pairs: np.ndarray, tail: int, head: int) -> int:
-    mixed = wrapping_multiply(np.int64(tail) << 32 | head, 0x2545F4914F6CDD1D)[0]
-    return wrapping_multiply(mixed ^ mixed >> 32, 0x2545F4914F6CDD1D)[0] >> 28 & 8 * len(pairs) - 1
+    mixed = at(tail) * at(0x2545F4914F6CDD1D) + at(head) * at(0x3C79AC492BA7B653)
+    return np.int64(mixed >> at(32)) & 8 * len(pairs) - 1
 
 
 @step
@@ -91,11 +92,19 @@ def narrow(
 ) -> None:
     """Move each span's start (side 0) or stop (side 1) to the first key from `keys[bound] + shift` up."""
     for row in range(len(bound)):
-        key = keys[at(bound[row])]
+        key, first = keys[at(bound[row])], spans[row, 0]
+        size = spans[row, 1] - first
         if key == HUGE and shift:
-            spans[row, side] = spans[row, 1]
-        else:
-            spans[row, side] = lower_bound(slot_keys, spans[row, 0], spans[row, 1], key + shift)
+            spans[row, side] = first + size
+            continue
+        key += shift
+        while size > LANES:
+            half = size >> 1
+            first, size = pick(slot_keys[at(first + half - 1)] < key, first + half, first), size - half
+        below = 0
+        for lane in range(LANES):  # a fixed number, so that no branch depends on the length of a short row
+            below += (slot_keys[at(first + lane)] < key) & (lane < size)
+        spans[row, side] = first + below
 
 
 @kernel(_nrt=False)
@@ -116,17 +125,14 @@ def spread(
     """
     count, work = 0, 16 * len(rows)
     while row < len(spans) and count < len(rows) and work > 0:
-        first = spans[row, 0]
+        first, anchor = spans[row, 0], anchors[row] if len(pairs) else 0
         stop = min(spans[row, 1], first + len(rows) - count)
         for slot in range(first, stop):
             neighbor = ways.neighbors[at(slot)]
+            if len(pairs) and not _may_hold(pairs, anchor, neighbor):
+                continue
             rows[at(count)], found[0, at(count)], found[1, at(count)] = row, ways.edges[at(slot)], neighbor
-            fits = 1
-            if len(allowed):
-                fits &= allowed[at(neighbor)]
-            if len(pairs):
-                fits &= _may_hold(pairs, anchors[row], neighbor)
-            count += fits
+            count += allowed[at(neighbor)] if len(allowed) else 1
         work -= stop - first
         spans[row, 0] = stop
         row += stop == spans[row, 1]

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
+from starlace.matching.joins.homing import MOST_LEGS
 from starlace.matching.joins.index import Index, way_of
 from starlace.matching.joins.problem import Problem
 
 _PASSING = 0.4  # the share of rows that a comparison is taken to let through
 _EQUAL = 0.05
+_HOMING = 0.1
 _TYPICAL_LENGTH = 4  # of trails that may be longer
 
 Bound = frozenset[int]
@@ -29,6 +31,9 @@ class Order:
         self.index, self.problem = index, problem
         self.everything = frozenset([*problem.nodes, *problem.hops])
         self.compared = [test for test in problem.tests if test.operator != "<>" and not test.implied]
+        # Then it may hold a ring of four or more, whose rows should come in runs of one start.
+        links = {frozenset((hop.source, hop.target)) for hop in problem.hops.values() if not hop.absent}
+        self.cyclic = len(links) >= max(len(problem.nodes), 4)
         self._shares: dict[tuple[int, bool], tuple[float, float]] = {}
         self._plans: dict[Bound, tuple[Move, float]] = {}
 
@@ -38,6 +43,25 @@ class Order:
     def work(self, bound: Bound) -> float:
         """For each row with these variables bound, until all are."""
         return 0.0 if bound == self.everything else self._plan(bound)[1]
+
+    def way_home(self, bound: Bound, h: int, head: int) -> list[tuple[int, int]]:
+        """The fewest other hops that lead from the head of `h` to a bound node, each with its farther end.
+
+        There are none if they would be more than the hops that lead up to the head.
+        """
+        hops = {g: hop for g, hop in self.problem.hops.items() if g != h and g not in bound}
+        paths, seen = [[(h, head)]], {head}
+        for path in paths:
+            if len(path) > min(MOST_LEGS, len(self.problem.hops) - len(hops)):
+                break
+            for g, hop in hops.items():
+                for near, far in (hop.source, hop.target), (hop.target, hop.source):
+                    if near == path[-1][1] and far not in seen and not hop.lengths and not hop.absent:
+                        if far in bound:
+                            return [*path[1:], (g, far)]
+                        seen.add(far)
+                        paths.append([*path, (g, far)])
+        return []
 
     def _plan(self, bound: Bound) -> tuple[Move, float]:
         """Hops from bound nodes are taken greedily. Where there is none, each way to start is tried out."""
@@ -68,6 +92,9 @@ class Order:
                         yield Move(h, forward, 1, (1 if hop.absent else likely) * passing, after)
                     else:
                         growth = fan * passing * (1 / self.index.graph.node_count if closing else share)
+                        if self.cyclic and not hop.lengths:
+                            head = hop.target if forward else hop.source
+                            growth *= _HOMING if self.way_home(bound, h, head)[1:] else 1
                         yield Move(h, forward, 1 + fan * passing, growth, after)
 
     def _starts(self, bound: Bound) -> Iterator[Move]:
@@ -75,7 +102,7 @@ class Order:
             if u not in bound:
                 count = len(self.index.members(mask, self.index.graph.node_count))
                 yield Move(u, True, count, count * self._passing(bound, bound | {u}), bound | {u})
-        for h, hop in self.problem.hops.items():
+        for h, hop in () if self.cyclic else self.problem.hops.items():
             if h not in bound and not hop.lengths and not hop.is_test and hop.source != hop.target:
                 count, after = (
                     self.index.summary(hop.allowed, way_of(hop, True)).arcs,

@@ -35,6 +35,10 @@ class Test(NamedTuple):
     def variables(self) -> set[int]:
         return {self.left.variable, self.right.variable}
 
+    @property
+    def is_order(self) -> bool:
+        return self.operator not in ("=", "<>")
+
     def facing(self, variable: int) -> "Test":
         """The same test, with this variable on the left."""
         if self.left.variable == variable:

@@ -74,7 +74,7 @@ class Sweeper:
         index, ((_, own), operator, (_, keys), _) = self.walker.index, self.walker.chain[0]
         assert own is not None and keys is not None
         if operator[0] == "<":
-            own, keys = _reversed(own, index), _reversed(keys, index)
+            own, keys = index.turned(own), index.turned(keys)
         ways = index.ways(self.walker.hop.allowed, self.walker.way, own)
         self.order = _Order(index.slot_keys(ways, own), keys, int(len(operator) == 1))
         return ways
@@ -169,10 +169,6 @@ class Sweeper:
         if walker.hop.directed or walker.ordered:
             return self.state.distances[node] > 0
         return _on_ring(self.ways, self.branches, node, walker.most)
-
-
-def _reversed(keys: np.ndarray, index: Index) -> np.ndarray:
-    return index.kept(lambda: ~keys, keys)
 
 
 @kernel(_nrt=False)

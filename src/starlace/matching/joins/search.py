@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
 
+from starlace.matching.joins.homing import Homing, Stretch
 from starlace.matching.joins.index import way_of
 from starlace.matching.joins.order import Bound, Move, Order
 from starlace.matching.joins.problem import Test
@@ -43,6 +45,7 @@ class Search:
         # Where one column tells distinct rows apart, a partial match with a value that was given is dropped.
         self._key, self._given = START, cast(np.ndarray | None, None)
         self._tests, self._needed = cache(self._tests_between), cache(self._needed_after)
+        self._homing = cache(self._homing_for)
         self._walker = cache(lambda h, forward: Walker(index, problem, h, forward))
         self._sweeper = cache(lambda h, forward: Sweeper(index, problem, h, forward))
 
@@ -186,9 +189,23 @@ class Search:
             return self._after(
                 iter([table.beside({WEIGHT: weights}).where(weights > 0)]), bound, after, tests
             )
-        found = spread(ways, spans, self.problem.nodes[head], probe)
+        if probe is None and (homing := self._homing(bound, h, head)):
+            found = homing[0].spread(ways, spans, table[homing[1]], self.problem.nodes[head])
+        else:
+            found = spread(ways, spans, self.problem.nodes[head], probe)
         tables = (table.take(rows, {h: edges, head: nodes}) for rows, edges, nodes in found)
         return self._after(tables, bound, after, tests)
+
+    def _homing_for(self, bound: Bound, h: int, head: int) -> tuple[Homing, int] | None:
+        """If the hop is on a ring that is half done: what looks ahead, and the node where the ring closes."""
+        if not self.order.cyclic or not (path := self.order.way_home(bound, h, head)):
+            return None
+        stretches = []
+        for (before, _), (g, far) in pairwise([(h, head), *path]):
+            hop = self.problem.hops[g]
+            tests = (t.facing(g) for t in self.problem.tests if t.variables == {before, g} and t.is_order)
+            stretches.append(Stretch(hop.allowed, way_of(hop, far == hop.source), next(tests, None)))
+        return Homing(self.index, stretches[::-1], len(path), exact=True), path[-1][1]
 
     def _walked(self, table: Table, move: Move, bound: Bound) -> Iterator[Table]:
         h, walker = move.variable, self._walker(move.variable, move.forward)

@@ -80,11 +80,13 @@ def window_of(tests: Iterable[Test], hop: int) -> list[Test]:
     for test in tests:
         if test.operator in _CUTS and hop in test.variables and len(test.variables) == 2:
             groups.setdefault(id(test.facing(hop).left.keys), []).append(test.facing(hop))
-    return max(
-        groups.values(),
-        key=lambda group: len({cut[1] for t in group for cut in _CUTS[t.operator]}),
-        default=[],
-    )
+    window = max(groups.values(), key=lambda group: len(_sides(group)), default=[])
+    given = _sides(test for test in window if not test.implied)
+    return [test for test in window if not test.implied or not _sides([test]) <= given]
+
+
+def _sides(tests: Iterable[Test]) -> set[int]:
+    return {side for test in tests for _, side in _CUTS[test.operator]}
 
 
 def spans_from(
@@ -128,13 +130,13 @@ def spans_between(
 
 
 def spread(
-    ways: Ways, spans: np.ndarray, allowed: Mask = None, probe: Probe | None = None, room: int = 0
+    ways: Ways, spans: np.ndarray, allowed: Mask = None, probe: Probe | None = None
 ) -> Iterator[Found]:
     """The slots of the spans, a batch at a time. A batch may be empty."""
-    row, room = 0, room or BATCH
+    row = 0
     pairs, anchors = probe or (_NO_PAIRS, _NO_ANCHORS)
     while row < len(spans):
-        rows, found = np.empty(room, np.intp), np.empty((2, room), np.int32)
+        rows, found = np.empty(BATCH, np.intp), np.empty((2, BATCH), np.int32)
         row, count = kernels.spread(
             ways, spans, row, _ANY if allowed is None else allowed, pairs, anchors, rows, found
         )

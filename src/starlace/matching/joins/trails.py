@@ -1,11 +1,14 @@
 """Lists the trails of a hop of variable length, by growing batches of them an edge at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from starlace.matching.joins.homing import Homing, Stretch
 from starlace.matching.joins.index import Index, way_of
+from starlace.matching.joins.kernels import Ways
 from starlace.matching.joins.problem import Operand, Problem, Test
 from starlace.matching.joins.spec import EARLIER, LATER
 from starlace.matching.joins.table import (
@@ -45,6 +48,7 @@ class Walker:
         ]
         self.window = window_of(self.chain, NEXT)
         self.others = [test for test in self.chain if not any(test is used for used in self.window)]
+        self._homings: dict[int, Homing] = {}  # by how many edges may follow
         # Along a strict order no edge can come twice.
         self.ordered = any(t.operator in ("<", ">") and t.left.keys is t.right.keys for t in self.chain)
 
@@ -69,13 +73,18 @@ class Walker:
         longer.columns[LAST] = longer.columns.pop(NEXT)
         return longer
 
-    def steps(self, table: Table, **options: Any) -> Iterator[Table]:
-        """Every way to add an edge, with the options of `spread`."""
+    def steps(
+        self, table: Table, extend: Callable[[Ways, np.ndarray], Iterator[Found]] = spread
+    ) -> Iterator[Table]:
+        """Every way to add an edge that `extend` gives."""
         length = len(table[self.h])
         window = self.window if length else []
         ways, spans = spans_from(self.index, self.hop.allowed, self.way, table, TIP, window)
-        for found in spread(ways, spans, room=BATCH // (1 + length // 8) + 1, **options):
-            yield self.grown(table, found, self.others)
+        for found in extend(ways, spans):
+            room = BATCH // (1 + length // 8) + 1  # long trails make short batches
+            for first in range(0, len(found[0]) or 1, room):
+                rows, edges, neighbors = (column[first : first + room] for column in found)
+                yield self.grown(table, (rows, edges, neighbors), self.others)
 
     def ended(self, table: Table) -> Table:
         """The trails as matches of the hop."""
@@ -91,7 +100,8 @@ class Walker:
         if length >= self.fewest:
             yield self.ended(table if self.allowed is None else table.where(self.allowed.take(table[TIP])))
         if length < self.most:
-            for longer in self.steps(table, allowed=self.allowed if length + 1 == self.most else None):
+            allowed = self.allowed if length + 1 == self.most else None
+            for longer in self.steps(table, partial(spread, allowed=allowed)):
                 yield NOTHING
                 if longer.size:
                     yield self._from(longer)
@@ -106,9 +116,19 @@ class Walker:
             for rows, edges, neighbors in spread(ways, spans):
                 yield self.ended(self.grown(table, (joined.take(rows), edges, neighbors), self.chain))
         if length + 2 <= self.most:
-            back = way_of(self.hop, not self.forward)
-            probe = (index.pairs(mask, back), table[self.head]) if length + 2 == self.most else None
-            for longer in self.steps(table, probe=probe):
+            for longer in self.steps(table, self._homeward(table[self.head], length + 1)):
                 yield NOTHING
                 if longer.size:
                     yield self._from(longer)
+
+    def _homeward(self, homes: np.ndarray, length: int) -> Callable[[Ways, np.ndarray], Iterator[Found]]:
+        """What gives the edges that make trails of this length, less many that cannot get home in time."""
+        left, back = self.most - length, way_of(self.hop, not self.forward)
+        if left == 1:
+            return partial(spread, probe=(self.index.pairs(self.hop.allowed, back), homes))
+        if left > length:
+            return spread
+        if left not in self._homings:
+            stretch = Stretch(self.hop.allowed, back, next((t for t in self.chain if t.is_order), None))
+            self._homings[left] = Homing(self.index, [stretch], left, exact=False)
+        return partial(self._homings[left].spread, homes=homes, allowed=None)
