@@ -4,9 +4,17 @@ from itertools import count
 
 from tests.cypher.oracle import Store
 
-NODE, EDGE, PATH, EDGES, INT, FLOAT, TEXT, TRUTH, INTS = (
-    ["node", "edge", "path", "edges", "int", "float", "text", "truth", "ints"]
-)
+NODE, EDGE, PATH, EDGES, INT, FLOAT, TEXT, TRUTH, INTS = [
+    "node",
+    "edge",
+    "path",
+    "edges",
+    "int",
+    "float",
+    "text",
+    "truth",
+    "ints",
+]
 PROPERTIES = {INT: "n", FLOAT: "f", TEXT: "s"}
 
 

@@ -56,8 +56,7 @@ def arithmetic(compiler: "Compiler", sign: str, left: Value, right: Value) -> Va
     if left.type in t.NUMBERS and right.type in t.NUMBERS:
         return _on_numbers(compiler, sign, left, right)
     if sign == "+" and (left.type.item or right.type.item):
-        lists = (side if side.type.item else operation(compiler, "list", [side]) for side in (left, right))
-        left, right = map(compiler.held, t.unified(list(lists)))
+        left, right = map(compiler.held, t.unified([_as_list(compiler, left), _as_list(compiler, right)]))
         return Value(pl.concat_list(left.expr, right.expr), left.type)
     if sign == "+" and t.TEXT in (left.type, right.type):
         return Value(as_text(left) + as_text(right), t.TEXT)
@@ -95,6 +94,13 @@ def quotient(compiler: "Compiler", left: Value, right: Value, how: np.ufunc = np
 
     present = sides[0].expr.is_not_null() & sides[1].expr.is_not_null()
     return pl.when(present).then(compiler.computed(compute, t.FLOAT).expr)
+
+
+def _as_list(compiler: "Compiler", value: Value) -> Value:
+    if value.type.item:
+        return value
+    item = compiler.held(value).expr
+    return Value(pl.when(item.is_not_null()).then(pl.list(item)), t.list_of(value.type))
 
 
 def _on_numbers(compiler: "Compiler", sign: str, left: Value, right: Value) -> Value:
