@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from starlace.events.finding import find_log
-from starlace.events.times import DAY, HOUR, MINUTE, WEEK
+from starlace.events.times import DAY, HOUR, MINUTE, WEEK, Clock
 from starlace.tables import read_table
 from tests.events.data import START
 
@@ -37,6 +37,7 @@ def found(columns, **options):
         ({"ts": 1_700_000_000 + SECONDS}, [HOUR, DAY, WEEK]),
         ({"eventTime": 1_700_000_000_000 + 30 * SECONDS}, [MINUTE, HOUR, 6 * HOUR]),
         ({"step": SECONDS // 3600}, [1, 10, 100]),
+        ({"Stime": 1_700_000_000 + SECONDS}, [HOUR, DAY, WEEK]),
         ({"date": DAYS}, [DAY, WEEK]),
         ({"date": DAYS, "time": [f"{moment:%H:%M:%S}" for moment in MOMENTS]}, [HOUR, DAY, WEEK]),
     ],
@@ -66,6 +67,13 @@ def test_entities(columns, entities):
     assert list(found({"time": MOMENTS, **columns}).entities) == entities
 
 
+@pytest.mark.parametrize("format", ["%H:%M:%S", "%I:%M:%S %p"])
+def test_a_time_of_day_beside_the_date(format):
+    rows = pl.DataFrame({"date": DAYS, "time": [f"{moment:{format}}" for moment in MOMENTS]})
+    times = Clock("date", 1e6, "time").read(rows.cast({"date": pl.Datetime("us")}))
+    assert np.array_equal(times - times.min(), SECONDS - SECONDS.min())
+
+
 def test_two_sides_are_of_one_kind():
     log = found({"step": SECONDS, "nameOrig": codes("C", 99), "nameDest": codes("C", 99), "amount": MONEY})
     assert log.entities == {"nameOrig": "party", "nameDest": "party"} and log.amount == "amount"
@@ -83,6 +91,13 @@ def test_two_sides_are_of_one_kind():
         {"hire_date": DAYS, "manager_id": codes("E", 50), "department_id": codes("D", 40)},
         {"date": DAYS, "zip": codes("0", 99), "model": codes("X", 60), "price": MONEY},
         {"user_id": codes("u", 50), "amount": MONEY},
+        {"user_id": codes("u", 50), "month": SECONDS % 12, "day": SECONDS % 28},
+        {
+            "Name": codes("Ann Lee, Mrs. Bo ", 10**9),
+            "at": MOMENTS,
+            "Ticket": codes("T", 400),
+            "Cabin": codes("C", 99),
+        },
     ],
 )
 def test_an_ordinary_table_is_no_log(columns):

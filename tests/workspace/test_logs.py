@@ -124,6 +124,14 @@ def test_the_choice_can_be_overridden(tmp_path):
             Workspace.create(tmp_path, log, **options)
 
 
+def test_a_second_time_is_no_feature_but_a_second_date_is(tmp_path):
+    log = payments(200)
+    recipe = Workspace.create(tmp_path, log.with_columns(unix_time=log["paid_at"].dt.epoch("s"))).recipe
+    assert list(recipe.scored) == ["amount", "hour_of_day"]
+    recipe = Workspace.create(tmp_path, log.with_columns(signup=log["paid_at"].reverse())).recipe
+    assert list(recipe.scored) == ["paid_at", "amount", "signup", "hour_of_day"]
+
+
 def test_a_log_of_only_time_and_entities(tmp_path):
     log = payments(300).select(step=pl.col("paid_at").dt.epoch("s") // 60 % 10**5, card="card_number")
     workspace = Workspace.create(tmp_path, log)

@@ -80,6 +80,12 @@ def _find_entities(
     for name, kind in kinds.items():
         column = rows[name]
         named = bool(names.family(name)) or name in paired
+        if (
+            kind == Kind.TEXT
+            and names.says_subject(name)
+            and column.n_unique() > (1 - _REPEATS) * len(column)
+        ):
+            subjects.append(name)
         if not _may_hold_ids(column, kind, name in paired or names.says_id(name)):
             continue
         ids = entity_ids(column).drop_nulls()
@@ -95,7 +101,18 @@ def _find_entities(
             codes.append(name)
     if not (asked or _are_events(actors, codes, subjects, clock, fine)):
         return []
-    return (actors + codes)[:_MOST_ENTITIES]
+    found = actors[:_MOST_ENTITIES]
+    for name in codes:
+        if len(found) < _MOST_ENTITIES and not any(
+            _are_one_to_one(rows[name], rows[other]) for other in found
+        ):
+            found.append(name)
+    return found
+
+
+def _are_one_to_one(first: pl.Series, second: pl.Series) -> bool:
+    """As a customer's id and street are. Their histories would count one piece of evidence twice."""
+    return first.n_unique() == second.n_unique() == pl.DataFrame([first, second]).n_unique()
 
 
 def _may_hold_ids(column: pl.Series, kind: Kind, named: bool) -> bool:

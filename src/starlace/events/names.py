@@ -7,12 +7,13 @@ from starlace.tables.columns import words_of
 # Things that act or are acted on. Ids of one family may name the same things; ids of two never do.
 _FAMILIES = {
     "person": "user username usr login customer cust client member buyer subscriber player patient employee"
-    " passenger person student visitor holder cardholder actor principal caller driver rider email",
-    "account": "account acct acc iban wallet",
-    "card": "card cc pan",
-    "device": "device imei mac fingerprint cookie sensor",
+    " passenger person student visitor holder cardholder actor principal caller driver rider email"
+    " kunde benutzer nutzer cliente usuario usuário utente utilisateur",
+    "account": "account acct acc iban wallet konto cuenta conta conto compte",
+    "card": "card cc pan karte tarjeta cartao cartão carta carte",
+    "device": "device imei mac fingerprint cookie sensor gerät dispositivo appareil",
     "host": "ip host hostname computer machine workstation server",
-    "merchant": "merchant terminal atm seller vendor supplier shop store",
+    "merchant": "merchant terminal atm seller vendor supplier shop store händler comercio commerçant",
     "product": "product item sku movie book song track article",
 }
 PARTY = "party"  # the kind of a payer and a payee, whose names do not say what they are
@@ -26,17 +27,31 @@ _RUN_TOGETHER = {
     for first in (*_FAMILY, *_FROM, *_TO)
     for last in ("id", "ip", "addr", "port", "no", "num", "number")
 }
+_RUN_TOGETHER |= {"dport": ["dst", "port"], "dsport": ["dst", "port"], "sport": ["src", "port"]}
 _PORTS = (["port"], ["p"])
 _PLACES = {"zip", "zipcode", "postcode", "postal", "plz"}
-_STEPS = {"time", "timestamp", "ts", "step", "timestep", "tick", "epoch"}
-_TIMES = _STEPS | {"date", "datetime", "dt", "at", "when", "created", "unixtime", "utc"}
+_STEPS = {"time", "timestamp", "ts", "step", "timestep", "tick", "epoch", "t", "dt", "date", "day"}
+_TIMES = _STEPS | {"at", "when", "created", "utc", "unix", "zeit", "datum", "fecha"}
+_CALENDAR = {"year", "month", "week", "hour", "minute"}
 _EVENTS = {"event", "transaction", "trans", "tx", "txn", "payment", "purchase", "order", "log", "login"}
 # The dates of a thing's life, which put no events in order.
 _LIFE = set(
     """birth birthday birthdate born dob signup sign joined join registered registration hire hired since
     opened open founded expiry expires expiration exp due last first updated modified""".split()  # noqa: SIM905
 )
-_AMOUNTS = ("amount", "amt", "betrag", "montant", "importe", "valor", "total", "value", "price", "bytes")
+_AMOUNTS = (
+    "amount",
+    "amt",
+    "betrag",
+    "montant",
+    "importe",
+    "importo",
+    "valor",
+    "total",
+    "value",
+    "price",
+    "bytes",
+)
 
 
 def _words(name: str) -> list[str]:
@@ -88,7 +103,12 @@ def are_different_things(first: str, second: str) -> bool:
 
 
 def says_time(name: str) -> bool:
-    return not _TIMES.isdisjoint(_words(name))
+    return any(word in _TIMES or word.endswith(("time", "stamp")) for word in _words(name))
+
+
+def says_calendar(name: str) -> bool:
+    """Whether this is one part of a date, such as `year`, which alone puts no events in order."""
+    return "".join(_words(name)) in _CALENDAR
 
 
 def says_step(name: str) -> bool:
@@ -106,4 +126,6 @@ def says_life(name: str) -> bool:
 
 
 def amount_among(columns: Sequence[str]) -> str | None:
-    return next((name for word in _AMOUNTS for name in columns if word in _words(name)), None)
+    return next(
+        (name for word in _AMOUNTS for name in columns if any(w.endswith(word) for w in _words(name))), None
+    )

@@ -84,16 +84,9 @@ def _rule(log: Log, event: dict[str, Any], reasons: list[Feature | None], own: R
         return own
     statements, conditions, readings = zip(*list(parts.values())[:_MOST_STATEMENTS], strict=True)
     tests = sum(conditions, ())
-    return EventRule(
-        **{field.name: getattr(own, field.name) for field in fields(own)}
-        | {
-            "conditions": tests,
-            "columns": tuple(dict.fromkeys(test.column for test in tests)),
-            "short": True,
-            "_readings": sum(readings, ()),
-        },
-        statements=statements,
-    )
+    rule = EventRule(**{field.name: getattr(own, field.name) for field in fields(own)}, statements=statements)
+    columns = tuple(dict.fromkeys(test.column for test in tests))
+    return replace(rule, conditions=tests, columns=columns, short=True, _readings=sum(readings, ()))
 
 
 def _cites_amount(reasons: list[Feature | None]) -> bool:

@@ -31,7 +31,7 @@ _BY_SPAN_OF_DAYS = {
     0: [DAY, 3 * DAY],
 }
 _EPOCHS = (3e8, 4.2e9)  # 1979 to 2103, in seconds
-_TIME_OF_DAY = r"^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
+_TIME_OF_DAY = r"^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?$"
 
 
 class Clock(NamedTuple):
@@ -54,8 +54,10 @@ class Clock(NamedTuple):
         times = rows[self.column].to_physical().cast(pl.Float64) / (self.per_second or 1)
         if self.time_of_day:
             parts = rows[self.time_of_day].cast(pl.String).str.extract_groups(_TIME_OF_DAY).struct.unnest()
-            for part, seconds in zip(parts, (HOUR, MINUTE, 1), strict=True):
-                times += part.cast(pl.Float64).fill_null(0) * seconds
+            hours, minutes, seconds = (part.cast(pl.Float64).fill_null(0) for part in parts[:, :3])
+            half = parts[:, 3].str.to_lowercase()
+            hours = hours.zip_with(half.is_null(), hours % 12 + 12 * half.eq_missing("p").cast(pl.Int8))
+            times += hours * HOUR + minutes * MINUTE + seconds
         return times.to_numpy()
 
     def window_name(self, window: float) -> str:
@@ -77,7 +79,9 @@ def holds_times(column: pl.Series) -> bool:
         return True
     if not column.dtype.is_numeric():
         return False
-    return names.says_step(column.name) or (names.says_time(column.name) and bool(_per_second(column)))
+    if names.says_step(column.name) or names.says_calendar(column.name):
+        return True
+    return names.says_time(column.name) and bool(_per_second(column))
 
 
 def find_clock(rows: pl.DataFrame, free: Collection[str], asked: str | None) -> Clock | None:
@@ -89,6 +93,8 @@ def find_clock(rows: pl.DataFrame, free: Collection[str], asked: str | None) -> 
     else:
         found = [rows[name] for name in free if holds_times(rows[name]) and not names.says_life(name)]
         found = [column for column in found if 2 * column.count() > len(column) and column.n_unique() > 1]
+        if any(map(names.says_calendar, free)):  # then a plain number is but a part of the time
+            found = [column for column in found if _per_second(column) or _outlasts_a_month(column)]
         if not found:
             return None
         column = max(found, key=_likelihood)
@@ -119,6 +125,10 @@ def _per_second(column: pl.Series) -> float | None:
     return next(
         (per for per in (1, 1e3, 1e6, 1e9) if _EPOCHS[0] < low / per and high / per < _EPOCHS[1]), None
     )
+
+
+def _outlasts_a_month(column: pl.Series) -> bool:
+    return names.says_step(column.name) and bool((column > 31).any())
 
 
 def _likelihood(column: pl.Series) -> tuple[bool, ...]:

@@ -9,7 +9,8 @@ from starlace.errors import InputError
 from starlace.events.entities import Entities
 from starlace.events.finding import FEW_VALUES, find_log
 from starlace.events.log import Log
-from starlace.events.names import says_time
+from starlace.events.names import says_calendar, says_time
+from starlace.events.times import holds_times
 from starlace.tables import Kind, Table, read_table
 from starlace.tables.columns import find_column
 from starlace.tables.text import counted
@@ -55,9 +56,15 @@ def as_log(
 
 
 def unencoded(log: Log, rows: pl.DataFrame) -> list[str]:
-    """The columns that reach the models only through history: the time, and entities of many values."""
-    timed = log.clock.columns if log.clock else []
-    return [*timed, *(name for name in log.entities if rows[name].n_unique() > FEW_VALUES)]
+    """The columns that reach the models only through history: times, and entities of many values.
+
+    Dates stay if there are several, since the gap from a sign-up to a payment tells much.
+    """
+    dates = [column.name for column in rows if column.dtype == pl.Datetime]
+    timed = [column.name for column in rows if holds_times(column) and not says_calendar(column.name)]
+    timed += log.clock.columns if log.clock else []
+    many = [name for name in log.entities if rows[name].n_unique() > FEW_VALUES]
+    return [name for name in dict.fromkeys(timed + many) if len(dates) < 2 or name not in dates]
 
 
 def history_of(rows: pl.DataFrame, recipe: Recipe, threads: int | None) -> list[pl.Series]:

@@ -284,7 +284,9 @@ def _recipe(
         counters=counters,
         links=None,
         log=log,
-        unencoded=logs.unencoded(log, read.frame) if log else [],
+        unencoded=logs.unencoded(log, read.frame.drop(name for name in ignored if name not in log.columns))
+        if log
+        else [],
         metric=request.metric,
         false_alarm_rate=request.false_alarm_rate,
         seed=request.seed,
