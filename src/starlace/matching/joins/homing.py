@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from starlace.kernels.bits import lowest, pick
 from starlace.kernels.jit import kernel, step
+from starlace.kernels.lanes import LANES, lanes_below
 from starlace.matching.joins.index import Index
 from starlace.matching.joins.kernels import HUGE, Ways, at
 from starlace.matching.joins.problem import Test
@@ -87,12 +89,12 @@ def _leg(index: Index, stretch: Stretch, nearer: Test | None) -> _Leg:
 
     def make() -> _Leg:
         ways = index.ways(stretch.mask, stretch.way, keys)
-        lowest, highest = np.full(len(ways.edges), ~HUGE), np.full(len(ways.edges), HUGE)
+        size = len(ways.edges)
         return _Leg(
             ways.offsets,
             ways.neighbors,
-            lowest if keys is None else index.slot_keys(ways, keys),
-            highest if own is None else np.maximum(own.take(ways.edges), -HUGE) - strict,
+            np.full(size + LANES, ~HUGE) if keys is None else index.slot_keys(ways, keys),
+            np.full(size, HUGE) if own is None else np.maximum(own.take(ways.edges), -HUGE) - strict,
         )
 
     return index.kept(make, stretch.mask, stretch.way, keys, own, strict)
@@ -123,7 +125,7 @@ def _spread(
         for slot in range(first, stop):
             neighbor = ways.neighbors[at(slot)]
             mark = stamps.marks[at(neighbor)]
-            if mark.stamp == stamp or stamp < 0:
+            if (mark.stamp == stamp) | (stamp < 0):
                 edge = ways.edges[at(slot)]
                 rows[count], found[0, count], found[1, count] = row, edge, neighbor
                 count += stamp < 0 or not len(stamps.keys) or stamps.keys[edge] <= mark.bound
@@ -151,15 +153,20 @@ def _stamp(legs: tuple[_Leg, ...], stamps: _Stamps, home: int, budget: int) -> i
             if work > budget or (not last and queued + stop - first > len(queue)):
                 run.stamp = -stamp
                 return work
-            while slot < stop and leg.keys[at(slot)] <= bound:
-                neighbor, later = leg.neighbors[at(slot)], leg.bounds[at(slot)]
+            while slot < stop:  # a vector of keys at a time
+                late = ~lanes_below(leg.keys, slot, bound + 1) if bound < HUGE else 0
+                fitting = min(lowest(late | 1 << LANES), stop - slot)
+                slot += fitting
+                if fitting < LANES:
+                    break
+            for taken in range(first, slot):
+                neighbor, later = leg.neighbors[at(taken)], leg.bounds[at(taken)]
                 mark = stamps.marks[at(neighbor)]
-                if mark.stamp != stamp or mark.bound < later:
-                    mark.stamp, mark.bound = stamp, later
-                    if not last:
-                        queue[at(queued), 0], queue[at(queued), 1] = neighbor, later
-                        queued += 1
-                slot += 1
+                better = (mark.stamp != stamp) | (mark.bound < later)
+                mark.stamp, mark.bound = stamp, pick(better, later, mark.bound)
+                if not last:
+                    queue[at(queued), 0], queue[at(queued), 1] = neighbor, later
+                    queued += better
             work += 1 + slot - first
     run.stamp = stamp
     return work

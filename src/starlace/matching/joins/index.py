@@ -8,8 +8,9 @@ import numpy as np
 import xxhash
 
 from starlace.graphs import Column, Graph
+from starlace.kernels.lanes import LANES
 from starlace.matching.adjacency import EITHER, IN, OUT, stable_order
-from starlace.matching.joins.kernels import LANES, Ways, fill_pairs, fill_ways
+from starlace.matching.joins.kernels import Ways, fill_pairs, fill_ways
 from starlace.matching.joins.spec import Hop, Mask
 
 _BYTES_A_PART = 256  # kept for each node and edge of the graph

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.kernels.bits import pick
+from starlace.kernels.bits import pick, popcount
 from starlace.kernels.jit import kernel, step
+from starlace.kernels.lanes import LANES, lanes_below
 from starlace.matching.runs import lower_bound
 
 HUGE = 2**63 - 1  # counts stop here
-LANES = 8  # `narrow` may read so many keys past the last slot
 
 at = np.uint64  # an index that cannot be negative spares Numba's wrap-around test
 
@@ -90,7 +90,10 @@ def pair_spans(
 def narrow(
     spans: np.ndarray, slot_keys: np.ndarray, keys: np.ndarray, bound: np.ndarray, shift: int, side: int
 ) -> None:
-    """Move each span's start (side 0) or stop (side 1) to the first key from `keys[bound] + shift` up."""
+    """Move each span's start (side 0) or stop (side 1) to the first key from `keys[bound] + shift` up.
+
+    `slot_keys` goes on for `LANES` past the last slot.
+    """
     for row in range(len(bound)):
         key, first = keys[at(bound[row])], spans[row, 0]
         size = spans[row, 1] - first
@@ -101,10 +104,7 @@ def narrow(
         while size > LANES:
             half = size >> 1
             first, size = pick(slot_keys[at(first + half - 1)] < key, first + half, first), size - half
-        below = 0
-        for lane in range(LANES):  # a fixed number, so that no branch depends on the length of a short row
-            below += (slot_keys[at(first + lane)] < key) & (lane < size)
-        spans[row, side] = first + below
+        spans[row, side] = first + popcount(lanes_below(slot_keys, first, key) & (1 << size) - 1)
 
 
 @kernel(_nrt=False)
