@@ -9,7 +9,7 @@ from starlace.kernels.copies import first_of_each
 from starlace.labeling.answers import Taught
 from starlace.labeling.blend import Blend
 from starlace.labeling.experts import WIDTH, class_counts
-from starlace.labeling.finding import short_list
+from starlace.labeling.finding import chances_of, short_list
 from starlace.labeling.selection import Coverage, Goal, Variance, choose
 from starlace.labeling.setup import Setup
 from starlace.labeling.views import gaussian, squared_distances
@@ -97,13 +97,13 @@ class DefaultFit:
         """The likeliest rows of a class, with a few others among them that look for new kinds of it."""
         assert self.blend is not None
         rows = short_list(self.setup, self.blend, code, askable, count)
-        chances = np.concatenate([self._chances(part, code) for part in _parts(rows)])
+        chances = np.concatenate([chances_of(self.blend, code, part) for part in _parts(rows)])
         order = np.argsort(-chances, kind="stable")
         if not self._method.linked:
             order = order[first_of_each(self._method.nodes[rows[order]])]
         best, chances = rows[order[:count]], chances[order[:count]]
         turns = len(self._taught.rows) + len(skipped) + 1 + np.arange(len(best))
-        plenty = (self.blend.sizes[code] > _PLENTY) & (turns % (4 * _SCOUT_EVERY) == 0)
+        plenty = (self.blend.panel.sizes[code] > _PLENTY) & (turns % (4 * _SCOUT_EVERY) == 0)
         scouting = plenty | ((turns % _SCOUT_EVERY == 0) & (chances < _SCOUT_BELOW))
         if scouting.any():
             kept = best[: np.count_nonzero(~scouting)]
@@ -120,14 +120,6 @@ class DefaultFit:
         return class_counts(
             self._method.nodes[self._taught.rows], len(self.setup.whole.cells.cell), self._taught
         )
-
-    def _chances(self, rows: np.ndarray, code: int) -> np.ndarray:
-        """The chance of one class among those seen. If it is alone, how near the rows are to its labels."""
-        assert self.blend is not None
-        logits = self.blend.logits(rows).astype(np.float64)
-        if self._taught.classes == 1:
-            return 1 / (1 + np.exp(-logits[:, 0]))
-        return np.exp(logits[:, code] - np.logaddexp.reduce(logits, axis=1))
 
     def _sample(self, askable: np.ndarray, size: int, turn: int) -> np.ndarray:
         start = turn * _SAMPLED % len(askable)
@@ -160,7 +152,7 @@ class DefaultFit:
     ) -> Goal:
         """Where classes overlap, a border row teaches little. Ask what most narrows the broad expert down."""
         assert self.blend is not None
-        view = self.blend.columns.view
+        view = self.blend.panel.columns.view
         variance = Variance(
             view[candidates], view[targets], view[asked[-_RECALLED:]], doubt[targets] ** TP, WIDTH
         )

@@ -1,11 +1,14 @@
 """Finding the rows of one class, without scoring every row of a large table."""
 
 import numpy as np
+from scipy.special import expit
 
 from starlace.kernels.copies import first_of_each
 from starlace.labeling.blend import Blend
 from starlace.labeling.experts import Linear, Tally
+from starlace.labeling.panel import number_of
 from starlace.labeling.setup import Setup
+from starlace.labeling.weights import softmax
 
 _SCORED = 25_000  # up to this many rows, the whole blend scores each
 _LEADS = 3000  # rows that each cheap guess puts on the short list
@@ -18,29 +21,37 @@ def short_list(setup: Setup, blend: Blend, code: int, askable: np.ndarray, count
     whole, size = setup.whole, max(_LEADS, count)
     is_askable = np.zeros(len(whole.nodes), bool)
     is_askable[askable] = True
-    found = blend.taught.rows[blend.taught.codes == code]
+    found = blend.panel.taught.rows[blend.panel.taught.codes == code]
     near = np.zeros(len(whole.cells.cell), bool)
     near[whole.neighborhood.neighbors[whole.nodes[found[:size]]]] = True
     leads = [np.flatnonzero(near[whole.nodes] & is_askable)[:size]]
 
-    by_cell = blend.probabilities(whole.cells.representatives)[:, code]
+    by_cell = chances_of(blend, code, whole.cells.representatives)
     leads.append(_best(askable, by_cell[whole.cell_of(slice(None))], size))
-    view = blend.columns.view
-    for name, expert in blend.experts.items():
+    view = blend.panel.columns.view
+    for name, expert in blend.panel.experts.items():
         if isinstance(expert.model, Linear):
             slopes = expert.model.slopes[:-1, code]
             slopes = view.axes @ slopes if view.axes.ndim == 2 else view.axes * slopes
             guess = view.vectors @ slopes.astype(np.float32)
             leads.append(_best(askable, guess, size))
         elif isinstance(expert.model, Tally):
-            entities = setup.entities[:, int(name.partition(".")[2])]
+            entities = setup.entities[:, number_of(name)]
             known = np.unique(expert.model.entities[expert.model.codes == code])
             rows = np.flatnonzero(np.isin(entities, known) & is_askable)
-            shares = expert.model.votes(known, blend.taught.classes)[:, code]
+            shares = expert.model.votes(known, blend.panel.taught.classes)[:, code]
             ranked = np.argsort(-shares[np.searchsorted(known, entities[rows])], kind="stable")
             leads.append(rows[ranked[:size]])
     rows = np.concatenate(leads)
     return rows[first_of_each(rows)]
+
+
+def chances_of(blend: Blend, code: int, rows: np.ndarray) -> np.ndarray:
+    """The chance of one class among those seen. If it is alone, how near the rows are to its labels."""
+    logits = blend.logits(rows, blend.search_weights).astype(np.float64)
+    if logits.shape[1] == 1:
+        return expit(logits[:, 0])
+    return softmax(logits)[:, code]
 
 
 def _best(rows: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:

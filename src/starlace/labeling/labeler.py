@@ -195,9 +195,9 @@ class Labeler:
         blend = self._default("suspect_labels").blend
         if blend is None or len(present) < 2:
             return Suspects(np.empty(0, np.int64), self.classes[:0], self.classes[:0], np.empty(0))
-        rows, codes, _ = blend.taught
+        rows, codes, _ = blend.panel.taught
         parts = self._in_chunks(
-            lambda at: against(blend.held_out(at), codes[at], blend.sizes), np.arange(len(rows))
+            lambda at: against(blend.held_out(at), codes[at], blend.panel.sizes), np.arange(len(rows))
         )
         rivals, scores = map(np.concatenate, zip(*parts, strict=True))
         worst, classes = np.lexsort((rows, -scores))[:count], self.classes[present]

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from starlace.kernels.copies import first_of_each
-from starlace.labeling.blend import Blend, evidence
+from starlace.labeling.blend import Blend
 from starlace.labeling.calibration import Calibration
 from starlace.labeling.experts import Constant, Gaussian, Linear, Model, Tally
 from starlace.labeling.forest import Forest
 from starlace.labeling.neighborhood import NEIGHBORS, Neighborhood, as_matrix
+from starlace.labeling.panel import evidence, number_of
 from starlace.labeling.setup import Setup
 from starlace.labeling.views import Projected
 
@@ -53,19 +54,27 @@ class Portable(NamedTuple):
     def of(cls, setup: Setup, blend: Blend) -> Self:
         models = {
             name: expert.model
-            for name, expert in blend.experts.items()
+            for name, expert in blend.panel.experts.items()
             if expert.model is not None and name not in setup.link_views
         }
         others = np.random.default_rng([setup.seed, 30]).permutation(len(setup.whole.nodes))[: 2 * _ANCHORS]
         anchors = []
         for number, (lens, span) in enumerate(zip(setup.lenses, setup.spans, strict=True)):
-            rows = np.concatenate([lens.cells.representatives, blend.taught.rows[:_ANCHORS], others])
+            rows = np.concatenate([lens.cells.representatives, blend.panel.taught.rows[:_ANCHORS], others])
             rows = rows[first_of_each(lens.nodes[rows])][:_ANCHORS]
             names = [f"graph.{number}", f"neighbors.{number}", *([] if number else setup.link_views)]
             ends, own = np.array([span.start, span.stop]), lens.own
-            anchors.append(Anchors(ends, own.centre, own.axes, own[rows], blend.logits(rows, names)))
-        view, weights = blend.columns.view, {name: blend.weights[name] for name in models}
-        return cls(view.centre, view.axes, blend.shares, models, weights, anchors, blend.calibration)
+            anchors.append(
+                Anchors(
+                    ends,
+                    own.centre,
+                    own.axes,
+                    own[rows],
+                    blend.logits(rows, {name: blend.weights[name] for name in names}),
+                )
+            )
+        view, weights = blend.panel.columns.view, {name: blend.weights[name] for name in models}
+        return cls(view.centre, view.axes, blend.panel.shares, models, weights, anchors, blend.calibration)
 
     def probabilities(self, vectors: np.ndarray, entities: np.ndarray) -> np.ndarray:
         """`entities` has a column for each entity expert, or none at all if they are not known."""
@@ -74,7 +83,7 @@ class Portable(NamedTuple):
         for name, model in self.models.items():
             if isinstance(model, Tally) and not entities.shape[1]:
                 continue
-            seen = entities[:, int(name.partition(".")[2])] if isinstance(model, Tally) else points
+            seen = entities[:, number_of(name)] if isinstance(model, Tally) else points
             logits += self.weights[name] * evidence(name, model.votes(seen, len(self.shares)), self.shares)
         return self.calibration.probabilities(np.asarray(logits))
 

@@ -1,0 +1,156 @@
+"""What the labels teach beyond clusters: columns, entities, wrong labels, and how sure to be."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from starlace import InputError, Labeler
+from starlace.labeling import experts
+from starlace.labeling.answers import Taught
+from starlace.labeling.forest import Forest
+from starlace.labeling.ridge import ridge_slopes
+from starlace.labeling.selection import Variance
+from starlace.labeling.views import gaussian
+from tests.labeling.oracle import answer, blobs
+
+seeds = st.integers(0, 10**6)
+
+
+def embedded(classes, count, noise, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(classes, size=count)
+    X = rng.normal(size=(classes, 48))[y] + noise * rng.normal(size=(count, 48))
+    return X / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
+def test_unrelated_columns_do_not_drown_an_embedding(tmp_path):
+    text, y = embedded(8, 500, 1.2)
+    X = np.hstack([np.random.default_rng(1).normal(size=(500, 3)), text])
+    labeler = Labeler(X, widths=[1, 1, 1, 48])
+    answer(labeler, y, 24, batch=2)
+    assert (labeler.predict() == y).mean() > 0.95
+    labeler.save(tmp_path / "labeler")
+    np.testing.assert_array_equal(
+        Labeler.load(tmp_path / "labeler", X).predict_proba(), labeler.predict_proba()
+    )
+
+
+def test_categories_that_mean_nothing_make_no_clusters():
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(900, 3))
+    y = numbers.sum(axis=1) + rng.normal(size=900) > 0
+    labeler = Labeler(
+        np.hstack([numbers, *np.eye(3)[rng.integers(3, size=(4, 900))]]), widths=[1] * 3 + [3] * 4
+    )
+    answer(labeler, y, 40, batch=5)
+    assert roc_auc_score(y, labeler.predict_proba()[:, 1]) > roc_auc_score(y, numbers.sum(axis=1)) - 0.06
+
+
+@pytest.mark.parametrize("known", [150, 2400])
+def test_sharing_an_entity_is_evidence(tmp_path, known):
+    rng = np.random.default_rng(0)
+    X, entities = rng.normal(size=(3000, 2)), rng.integers(-1, 40, size=(3000, 2))
+    y = entities[:, 1] % 8 == 0
+    labeler = Labeler(X, entities=entities)
+    labeler.teach(np.arange(known), y[:known])
+    assert roc_auc_score(y[known:], labeler.predict_proba()[known:, 1]) > 0.95
+    assert roc_auc_score(y, labeler.classifier().predict_proba(X[::-1], entities)[:, 1]) > 0.95
+    labeler.save(tmp_path / "labeler")
+    with pytest.raises(InputError, match="2 entity columns"):
+        Labeler.load(tmp_path / "labeler", X)
+
+
+@pytest.mark.parametrize("count", [100, 1500])
+def test_flipped_labels_are_the_suspects(count):
+    X, y = blobs([500, 500, 500], gap=6)
+    flipped, labeler = np.arange(0, count, 10), Labeler(X)
+    assert not len(labeler.suspect_labels().rows)
+    labeler.teach(np.arange(count), y[:count])
+    labeler.teach(flipped, (y[flipped] + 1) % 3)
+    rows, labels, suggested, scores = labeler.suspect_labels(len(flipped))
+    assert np.isin(rows, flipped).mean() >= 0.9
+    assert (suggested == y[rows]).mean() >= 0.9
+    assert labels.tolist() == [labeler.labels[row] for row in rows]
+    assert (np.diff(scores) <= 0).all()
+
+
+def test_confidence_allows_for_classes_not_yet_seen():
+    X, y = embedded(40, 1200, 1.3)
+    labeler = Labeler(X)
+    for count in (10, 10, 20, 80):
+        answer(labeler, y, count, batch=10)
+        rest = np.delete(np.arange(1200), list(labeler.labels))
+        assert abs(labeler.confidence(rest).mean() - (labeler.predict(rest) == y[rest]).mean()) < 0.15
+        np.testing.assert_allclose(labeler.predict_proba().sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    "options", [{"widths": [1, 2]}, {"widths": [4, 0]}, {"entities": ["a"] * 9}, {"entities": [1]}]
+)
+def test_bad_widths_and_entities_are_refused(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        Labeler(np.eye(9)[:, :4], **options)
+
+
+@pytest.mark.kernels
+@settings(max_examples=20)
+@given(seeds, st.integers(1, 60))
+def test_the_forest_votes_as_its_trees_say(seed, count):
+    rng = np.random.default_rng(seed)
+    points, codes = rng.integers(4, size=(count, 3)).astype(np.float32), rng.integers(3, size=count)
+    forest, bags = Forest.grow(points, codes, np.ones(3), seed)
+    assert forest.is_whole(3, 3)
+
+    def leaf(point, node):
+        while forest.dimensions[node] >= 0:
+            node = forest.children[node] + (point[forest.dimensions[node]] > forest.cuts[node])
+        return node
+
+    leaves = np.array([[leaf(point, root) for root in forest.roots] for point in points])
+    named = forest.children[leaves]
+    votes = (np.eye(3)[named] * ~bags[:, :, None]).sum(axis=1)
+    np.testing.assert_allclose(
+        forest.votes(points, 3, bags), votes / np.maximum(votes.sum(axis=1), 1)[:, None], atol=1e-6
+    )
+    # Each leaf names the class of a bagged row that reaches it.
+    assert set(leaves[bags & (named == codes[:, None])]) == set(np.flatnonzero(forest.dimensions < 0))
+
+
+@given(seeds, st.integers(2, 12))
+def test_ridge_slopes_in_either_form(seed, count):
+    points, targets = np.random.default_rng(seed).normal(size=(2, count, 6))
+    inverse = np.linalg.inv(points.T @ points + 0.5 * np.eye(6))
+    slopes, settled = ridge_slopes(points, targets, 0.5)
+    np.testing.assert_allclose(slopes, inverse @ points.T @ targets, atol=1e-3)
+    np.testing.assert_allclose(settled, np.diag(inverse @ points.T @ points), atol=1e-3)
+
+
+@given(seeds)
+def test_an_entity_votes_with_its_other_labels(seed):
+    rng = np.random.default_rng(seed)
+    entities, taught = rng.integers(-1, 6, size=30), Taught(np.arange(20), np.arange(20) % 3, 3)
+    shared = (entities[:, None] == entities[:20]) & (entities[:20] >= 0) & ~np.eye(30, 20, dtype=bool)
+    expert = experts.entity_expert(entities, taught)
+    np.testing.assert_allclose(
+        np.vstack([expert.held_out(taught.rows), expert.scores(np.arange(20, 30))]),
+        shared @ np.eye(3)[taught.codes] / (shared.sum(axis=1, keepdims=True) + 1),
+        atol=1e-6,
+    )
+
+
+@given(seeds)
+def test_variance_gains_are_the_fall_in_variance(seed):
+    candidates, targets, asked = np.random.default_rng(seed).random((3, 7, 2), np.float32)
+
+    def variance(known):
+        reach = gaussian(targets, known, 2)
+        return -np.trace(reach @ np.linalg.solve(gaussian(known, known, 2) + np.eye(len(known)), reach.T))
+
+    found = Variance(candidates, targets, asked, np.ones(7, np.float32), 2)
+    found.add(0)
+    found.add(1)
+    known = np.vstack([asked, candidates[:2]])
+    expected = [variance(known) - variance(np.vstack([known, point])) for point in candidates[2:]]
+    np.testing.assert_allclose(found.gains()[2:], expected, atol=1e-3)
