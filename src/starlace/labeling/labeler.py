@@ -1,7 +1,7 @@
 """The public class: it keeps the answers, and asks a method for the rest."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -157,9 +157,7 @@ class Labeler:
 
     def predict_proba(self, rows: Any = None) -> np.ndarray:
         """The probability of each of `classes`, for each of `rows`."""
-        return np.concatenate(
-            self._in_chunks(lambda part: summing_to_one(self._probabilities(part)), self._rows(rows))
-        )
+        return np.concatenate(self._in_chunks(partial(self._probabilities, whole=True), self._rows(rows)))
 
     def confidence(self, rows: Any = None) -> np.ndarray:
         """The estimated chance that each prediction is right. It is 1 for a label that was given."""
@@ -337,11 +335,13 @@ class Labeler:
         with single_blas():
             return run_chunks(lambda a, b: work(rows[a:b]), len(rows) or 1, _CHUNK, self._threads, label)
 
-    def _probabilities(self, rows: np.ndarray) -> np.ndarray:
+    def _probabilities(self, rows: np.ndarray, whole: bool = False) -> np.ndarray:
+        """Unless `whole`, what a row lacks of 1 is the chance of a class not yet seen."""
         fit, present = self._fit
         chances = np.zeros((len(rows), len(self._answers.names)))
         if len(present):
-            chances[:, present] = fit.probabilities(rows)
+            found = fit.probabilities(rows)
+            chances[:, present] = summing_to_one(found) if whole else found
         else:
             chances += 1 / max(chances.shape[1], 1)
         codes = self._answers.codes[rows]
