@@ -79,7 +79,7 @@ class ClusterMatcher:
         if not isinstance(matches, Matches):  # a query's totals and order span parts, so it runs here
             return matches
         job = _Job(pattern, timeout, induced, unique, threads)
-        return matches.fed_by(partial(self._stream, job), partial(self._count, job, None))
+        return matches.fed_by(partial(self._stream, job))
 
     def _count(self, job: _Job, limit: int | None) -> Count:
         parts, name = _PARTS_A_THREAD * capacity(self._client).threads, task_name(_count_part)

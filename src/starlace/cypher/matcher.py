@@ -19,7 +19,6 @@ from starlace.kernels.pool import thread_count
 from starlace.matching.adjacency import Cache
 from starlace.matching.matches import Matches
 from starlace.matching.pattern import Pattern
-from starlace.matching.projection import Projection
 from starlace.matching.query import Query, pattern_for
 from starlace.matching.schedule import WHOLE, Allowance, Part
 from starlace.matching.strategy import Strategy
@@ -171,7 +170,7 @@ class Matcher:
                 plan = self._planner(source, parameters, induced, unique, limit)("count")
                 return count_rows(plan, limit, None if part[0] else allowance)
             query, limit = self._shape(source, parameters, induced, limit)
-            count = self._strategy.count(query, [] if unique else None, part, limit, allowance)
+            count = self._strategy.count(query, bool(unique), part, limit, allowance)
         return count if limit is None or count.value < limit else Count(limit, False)
 
     def find(
@@ -203,8 +202,8 @@ class Matcher:
                 None if part[0] else allowance,
             )
         query, limit = self._shape(source, parameters, induced, limit)
-        projection = Projection(query, source if isinstance(source, Graph) else None)
-        return self._strategy.find(query, projection, unique, part, limit, allowance)
+        drawn = source if isinstance(source, Graph) else None
+        return self._strategy.find(query, drawn, bool(unique), part, limit, allowance)
 
     @cached_property
     def _queries(self) -> "Queries":

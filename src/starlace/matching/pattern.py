@@ -83,24 +83,12 @@ class Edge:
 
 
 @dataclass(frozen=True)
-class Column:
-    """One item of RETURN: `variable`, `variable.key`, or `count(*)`, which has no variable."""
-
-    name: str
-    variable: str | None
-    key: str | None = None
-    position: int = field(default=0, compare=False)
-
-
-@dataclass(frozen=True)
 class Pattern:
     """Nodes and edges all have different names. `{key: value}` is one more of the `conditions`."""
 
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...] = ()
     conditions: tuple[Expression, ...] = ()  # all must hold
-    columns: tuple[Column, ...] = ()  # none without RETURN, or for RETURN *
-    distinct: bool = False
     limit: int | None = None
     text: str = field(default="", compare=False)
 

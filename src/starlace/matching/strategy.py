@@ -1,6 +1,6 @@
 """Chooses the engine that answers a query."""
 
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,6 @@ from starlace.matching.masks import MAX_NODES
 from starlace.matching.matches import Matches
 from starlace.matching.pattern import Pattern
 from starlace.matching.pieces import count_by_pieces, pieces_of
-from starlace.matching.projection import Projection
 from starlace.matching.query import Attributes, Query, has_types
 from starlace.matching.schedule import WHOLE, Allowance, Part
 from starlace.matching.symmetry import orbits, symmetry_count
@@ -33,8 +32,6 @@ _SMALL_LIMIT = 10_000_000
 _FEWEST_FOR_BITSETS = 6
 # Where most nodes share their label with more than so many, bitsets would nearly always be too wide.
 _LARGEST_LABEL = 16_384
-
-Fixed = list[int] | None  # None to keep all mappings; else the variables that symmetries must leave in place
 
 
 class Strategy:
@@ -73,45 +70,45 @@ class Strategy:
         plain = self.bitset.plain(pattern.labels, size, pattern.sources, pattern.targets)
         return plain and self.bitset.count(plain, limit, allowance, True, part, -1)
 
-    def count(self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance) -> Count:
+    def count(self, query: Query, unique: bool, part: Part, limit: int | None, allowance: Allowance) -> Count:
         if not query.induced and (limit is None or limit > _SMALL_LIMIT) and pieces_of(query.pattern)[1:]:
             if part[0]:
                 return Count(0, True)
             part = WHOLE
             try:
                 total = count_by_pieces(query.pattern, partial(self._count_piece, allowance=allowance))
-                return Count(total // (1 if fixed is None else symmetry_count(query, fixed)), True)
+                return Count(total // (symmetry_count(query) if unique else 1), True)
             except TimeoutError:
                 pass  # one slice of the plain search gives a lower bound
-        return self._count_whole(query, fixed, part, limit, allowance)
+        return self._count_whole(query, unique, part, limit, allowance)
 
     def _count_piece(self, pattern: Pattern, allowance: Allowance) -> int:
-        count = self._count_whole(Query(pattern, self.attributes, False), None, WHOLE, None, allowance)
+        count = self._count_whole(Query(pattern, self.attributes, False), False, WHOLE, None, allowance)
         if allowance.spent():
             raise TimeoutError
         return count.value
 
     def _count_whole(
-        self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance
+        self, query: Query, unique: bool, part: Part, limit: int | None, allowance: Allowance
     ) -> Count:
-        if (count := self._count_bitsets(query, fixed, part, limit, allowance)) is not None:
+        if (count := self._count_bitsets(query, unique, part, limit, allowance)) is not None:
             return count
         if not self.ssmgnn and (limit is None or limit > _SMALL_LIMIT) and suits_sums(self.adjacency, query):
             if part[0]:
                 return Count(0, True)
             part = WHOLE
             if (total := count_by_sums(self.adjacency, self.joins, query, allowance)) is not None:
-                return Count(total // (1 if fixed is None else symmetry_count(query, fixed)), True)
+                return Count(total // (symmetry_count(query) if unique else 1), True)
         factor = 1
-        if fixed is None and (limit is None or limit > _SMALL_LIMIT):  # count occurrences, and multiply
-            fixed, factor = [], symmetry_count(query)
+        if not unique and (limit is None or limit > _SMALL_LIMIT):  # count occurrences, and multiply
+            unique, factor = True, symmetry_count(query)
         order, regions = self._regions(query)
-        plan = Plan(self.adjacency, query, True, fixed, query.everything, order)
+        plan = Plan(self.adjacency, query, True, unique, order)
         value, complete = general.count(plan, regions, limit and -(-limit // factor), part, allowance)
         return Count(value * factor, complete)
 
     def _count_bitsets(
-        self, query: Query, fixed: Fixed, part: Part, limit: int | None, allowance: Allowance
+        self, query: Query, unique: bool, part: Part, limit: int | None, allowance: Allowance
     ) -> Count | None:
         nodes, edges = query.pattern.nodes, query.pattern.edges
         if (
@@ -129,10 +126,10 @@ class Strategy:
         labels = Column.of(names) if any(node.labels for node in nodes) else None
         if self.bitset is None or (plain := self.bitset.plain(labels, query.size, *ends)) is None:
             return None
-        root, divisor = -1, 1 if fixed is None else symmetry_count(query, fixed)
+        root, divisor = -1, symmetry_count(query) if unique else 1
         if divisor > 1 and part[1] > 1:  # only a root that no symmetry moves keeps an occurrence in one part
             busiest = sorted(range(query.size), key=lambda u: -query.neighbors[u].bit_count())
-            if (root := next((u for u in busiest if not orbits(query, [u], fixed or ())), -1)) < 0:
+            if (root := next((u for u in busiest if not orbits(query, [u])), -1)) < 0:
                 return None
         count = self.bitset.count(plain, limit and limit * divisor, allowance, False, part, root)
         return count and Count(count.value // divisor, count.complete)
@@ -140,22 +137,16 @@ class Strategy:
     def find(
         self,
         query: Query,
-        projection: Projection,
+        drawn: Graph | None,
         unique: bool,
         part: Part,
         limit: int | None,
         allowance: Allowance,
     ) -> Matches:
-        fixed = projection.fixed if unique else None
         order, regions = self._regions(query)
-        plan = Plan(self.adjacency, query, False, fixed, projection.wanted, order)
-        if projection.keys or projection.count_places:  # repeats and groups span parts, so one does it all
-            if part[0]:
-                return Matches(plan, projection, _nothing, None, limit)
-            part = WHOLE
-        stream = partial(general.find, plan, regions, part=part, allowance=allowance)
+        plan = Plan(self.adjacency, query, False, unique, order)
         return Matches(
-            plan, projection, stream, partial(self.count, query, fixed, part, None, allowance), limit
+            plan, drawn, partial(general.find, plan, regions, part=part, allowance=allowance), limit
         )
 
     def _regions(self, query: Query) -> tuple[list[int] | None, Regions | None]:
@@ -176,8 +167,3 @@ class _Regions:
     def __iter__(self) -> Iterator[Region | None]:
         regions, self.unread = self.unread, None
         return iter(self.method.regions(self.pattern)[1] if regions is None else regions)
-
-
-def _nothing(limit: int | None) -> Generator[np.ndarray, None, bool]:
-    yield from ()
-    return True

@@ -19,7 +19,7 @@ Colours = list[int]
 
 
 def orbits(query: Query, order: Iterable[int], fixed: Collection[int] = ()) -> dict[int, int]:
-    """For each variable in `order`, the mask of where it can go while earlier ones and the `fixed` stay.
+    """For each variable in `order`, the mask of where it can go while earlier ones and `fixed` nodes stay.
 
     Those that no such symmetry moves are left out.
     """
@@ -46,8 +46,8 @@ def orbits(query: Query, order: Iterable[int], fixed: Collection[int] = ()) -> d
     return found
 
 
-def symmetry_count(query: Query, fixed: Collection[int] = ()) -> int:
-    found = orbits(query, [*range(query.size), *query.named_edges], fixed)
+def symmetry_count(query: Query) -> int:
+    found = orbits(query, [*range(query.size), *query.named_edges])
     return prod(orbit.bit_count() for orbit in found.values())
 
 
@@ -62,8 +62,8 @@ class _Drawing:
         read = {variable for _, variables in query.joint for variable in variables}
         for i, edge in sorted(enumerate(query.pattern.edges, query.size), key=lambda pair: not pair[1].named):
             kind = query.kinds[i], edge.named, edge.layer
-            if edge.named or i in read or i in fixed:
-                vertex = self.vertices[edge.name] = self.add(("edge", kind, i in fixed and i))
+            if edge.named or i in read:
+                vertex = self.vertices[edge.name] = self.add(("edge", kind))
                 self.join(vertex, edge.source, "source" if edge.directed else "end")
                 self.join(vertex, edge.target, "target" if edge.directed else "end")
             else:

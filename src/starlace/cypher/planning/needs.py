@@ -20,14 +20,18 @@ class Need(NamedTuple):
     names: frozenset[str] | None  # None for every variable
     repeats: Repeats
     hurried: bool = False  # whether they may stop reading early
+    counted: frozenset[str] = frozenset()  # names of which they only ask whether they are null
 
     def wants(self, name: str) -> bool:
         return self.names is None or name in self.names
 
     def plus(self, *pieces: Any) -> "Need":
         """Also what these pieces of syntax read."""
-        names = None if self.names is None else self.names | s.variables(pieces)
-        return Need(names, Repeats.LISTED if s.is_random(pieces) else self.repeats, self.hurried)
+        read = s.variables(pieces)
+        repeats = Repeats.LISTED if s.is_random(pieces) else self.repeats
+        return Need(
+            None if self.names is None else self.names | read, repeats, self.hurried, self.counted - read
+        )
 
     def columns(self, scope: Scope) -> list[str]:
         """Those to hand on."""
@@ -43,7 +47,10 @@ def need_before(clause: s.Clause, after: Need) -> Need:
         and not any(s.aggregates(clause.items))
     )
     if is_grouping(clause):
-        return Need(None if clause.star else frozenset(), repeats_for(clause), hurried).plus(clause.items)
+        need = Need(None if clause.star else frozenset(), repeats_for(clause), hurried).plus(clause.items)
+        if need.names is None:
+            return need
+        return need._replace(counted=need.names - s.variables(s.rewritten(clause.items, _uncounted)))
     after = after.plus(clause.order, clause.where)
     items = tuple(item for item in clause.items if after.wants(item.name))
     names = after.names if clause.star else frozenset()
@@ -51,6 +58,13 @@ def need_before(clause: s.Clause, after: Need) -> Need:
     return Need(names, Repeats.LISTED if cut else after.repeats, hurried).plus(
         items, clause.order, clause.where
     )
+
+
+def _uncounted(piece: s.Syntax) -> s.Syntax:
+    match piece:
+        case s.Call("count", [s.Variable()], distinct=False):
+            return s.Constant(None)
+    return piece
 
 
 def is_grouping(clause: s.Projection) -> bool:

@@ -42,8 +42,13 @@ class _Search:
         given = draft.outer | {name: scope[name] for name in seeds}
         self.starts = {place: given[name].column for name, place in draft.nodes.items() if name in given}
         self.carried = read.columns(given) + [_ROW] * optional
-        self.nodes = {u: scope[n].column for n, u in draft.nodes.items() if n not in given and read.wants(n)}
-        self.edges = {h: scope[name].column for name, h in draft.edges.items() if read.wants(name)}
+        counted = [
+            n for n in draft.fresh if n in read.counted - given.keys() and scope[n].type in (t.NODE, t.EDGE)
+        ]
+        self.counted = [scope[name].column for name in counted]  # any value but null will do for these
+        wanted = {name for name in draft.fresh if read.wants(name)}.difference(given, counted)
+        self.nodes = {u: scope[name].column for name, u in draft.nodes.items() if name in wanted}
+        self.edges = {h: scope[name].column for name, h in draft.edges.items() if name in wanted}
         self.keep = Keep(
             list(self.nodes), list(self.edges), self.repeats == Repeats.IGNORED, not need.hurried
         )
@@ -107,6 +112,7 @@ class _Search:
 
     def _columns(self, found: Rows) -> list[pl.Series]:
         columns = [pl.Series(name, found.nodes[u], pl.Int32) for u, name in self.nodes.items()]
+        columns += [pl.Series(name, np.zeros(found.size, np.int32)) for name in self.counted]
         for h, name in self.edges.items():
             edges = found.edges[h]
             if not isinstance(edges, Trails):

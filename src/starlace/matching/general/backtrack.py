@@ -116,7 +116,7 @@ def _add(head: Any, ways: Tally) -> None:
 def _succeed(shape: Shape, head: Any, frame: Any) -> None:
     head.successes += 1
     head.patience = shape.patience << head.restarts
-    _backjump(frame, shape.wanted)
+    frame.conflict = -1  # a match has been found, so no image before it may be jumped over
 
 
 @step

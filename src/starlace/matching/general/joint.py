@@ -1,7 +1,7 @@
 """Lays out the conditions on several variables, and the edges that they link, for the search."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import partial, reduce
 from itertools import pairwise
 from operator import or_
@@ -21,8 +21,8 @@ from starlace.matching.symmetry import orbits
 _NO_INDEX = EdgeIndex(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))
 
 
-def joint_conditions(filters: Filters, fixed: Collection[int] | None) -> tuple[Conditions, int]:
-    """The conditions, and the mask of the nodes that they bear on. `fixed` is as a `Plan` takes it."""
+def joint_conditions(filters: Filters, unique: bool) -> tuple[Conditions, int]:
+    """The conditions, and the mask of the nodes that they bear on."""
     query = filters.query
     compiler = Compiler(query.pattern.text, query.variables, partial(_column, filters))
     ties = [
@@ -31,7 +31,7 @@ def joint_conditions(filters: Filters, fixed: Collection[int] | None) -> tuple[C
     ]
     ties += [_Tie(edges, query.ends[edges[0]], None) for edges in _competing(filters)]
     ties += [_Tie([v], query.ends[v], None) for v in query.named_edges if filters.has_choices(v)]
-    layout = _Layout(filters, fixed)
+    layout = _Layout(filters, unique)
     layout.add_checks(tie for tie in ties if not tie.edges)
     node_checks = len(layout.checks)
     for group in merged(mask_of(tie.edges) for tie in ties if tie.edges):
@@ -56,9 +56,9 @@ class _Tie(NamedTuple):
 
 
 class _Layout:
-    def __init__(self, filters: Filters, fixed: Collection[int] | None) -> None:
+    def __init__(self, filters: Filters, unique: bool) -> None:
         self.filters = filters
-        self.fixed = fixed
+        self.unique = unique
         self.checks: list[tuple[int, ...]] = []
         self.links: list[tuple[int, ...]] = []
         self.kinds: dict[int, int] = {}  # a row of `fits` for the first variable of each kind
@@ -74,7 +74,7 @@ class _Layout:
         spans = [sorted(places[edge] for edge in tie.edges) for tie in ties]
         competing = (span for tie, span in zip(ties, spans, strict=True) if tie.instructions is None)
         parallel = {later: earlier for span in competing for earlier, later in pairwise(span)}
-        exceeds = self._lower_twins(places) if parallel else {}
+        exceeds = self._lower_twins(places) if parallel and self.unique else {}
         for variable, place in places.items():
             edge, first_check = query.edge(variable), len(self.checks)
             self.add_checks(tie for tie, span in zip(ties, spans, strict=True) if span[-1] == place)
@@ -91,10 +91,8 @@ class _Layout:
     def _lower_twins(self, places: dict[int, int]) -> dict[int, int]:
         """Named edges that a symmetry swaps while all nodes stay must take their data edges in order."""
         query = self.filters.query
-        if self.fixed is None:
-            return {}
         named = [variable for variable in places if query.edge(variable).named]
-        found = orbits(query, named, [*range(query.size), *self.fixed])
+        found = orbits(query, named, range(query.size))
         return {twin: places[v] for v in named for twin in members(found.get(v, 0)) if twin != v}
 
 

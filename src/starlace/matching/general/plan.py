@@ -1,6 +1,6 @@
 """Everything about a general search that is settled before it starts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from math import prod
 
@@ -24,11 +24,10 @@ _DETOUR = 8.0  # a small cycle is best followed one way round, towards what the 
 
 
 class Plan:
-    """With `fixed` None, every mapping is kept. Otherwise one is kept of those that differ by a symmetry that
-    leaves the `fixed` variables in place; or, when `counting`, `divisor` of them.
+    """With `unique`, it keeps one of the matches that differ by a symmetry; or, `counting`, `divisor`.
 
-    Matches that agree on the `wanted` nodes may be skipped. `order` is a matching order to keep to. `starts`
-    are the nodes that can be assigned before any neighbour, and the first of them is the root.
+    `order` is a matching order to keep to. `starts` are the nodes that can be assigned before any neighbour,
+    and the first of them is the root.
     """
 
     def __init__(
@@ -36,24 +35,23 @@ class Plan:
         adjacency: Adjacency,
         query: Query,
         counting: bool,
-        fixed: Collection[int] | None,
-        wanted: int,
+        unique: bool,
         order: Sequence[int] | None,
     ) -> None:
         self.query = query
         self.filters = filters = Filters(adjacency, query)
         allowed = filters.allowed()
         rows, relation = filters.relations()
-        self.conditions, checked = joint_conditions(filters, fixed)
+        self.conditions, checked = joint_conditions(filters, unique)
         self.checked = query.everything if query.induced else checked
         rivals = _rivals(filters.ranges)
         self.sizes = refine(allowed, rows, relation, rivals).tolist()
         self.twins = self._twins(relation.tolist())
 
         deep = query.size >= _DEEP
-        self.starts = self._starts(wanted, deep) if order is None else _starts_of(order, query.neighbors)
+        self.starts = self._starts(deep) if order is None else _starts_of(order, query.neighbors)
         self.divisor = 1
-        above = [0] * query.size if fixed is None else self._break_symmetry(fixed, counting)
+        above = self._break_symmetry(counting) if unique else [0] * query.size
         below = [mask_of(u for u in range(query.size) if above[u] >> w & 1) for w in range(query.size)]
         masks = enumerate(zip(query.neighbors, above, below, self.twins, rivals, strict=True))
         successors = dict(pairwise(order or ()))
@@ -68,7 +66,6 @@ class Plan:
             twins=adjacency.twins if plain and deep else np.empty(0, np.int32),
             checked=signed(self.checked),
             ordered=signed(mask_of(u for u in range(query.size) if above[u] | below[u])),
-            wanted=signed(wanted),
             induced=query.induced,
             detour=1.0 if deep else _DETOUR,
             patience=_PATIENCE if deep and order is None else 2**62,
@@ -96,21 +93,21 @@ class Plan:
                         twins[w] |= 1 << u
         return twins
 
-    def _starts(self, wanted: int, deep: bool) -> list[int]:
+    def _starts(self, deep: bool) -> list[int]:
         """The best node of each connected piece and, in a `deep` pattern, all that have few candidates."""
         neighbors = self.query.neighbors
         tests = [self.query.nodes_of(read) for _, read in self.query.joint]
 
-        def cost(u: int) -> tuple[bool, bool, float]:
+        def cost(u: int) -> tuple[bool, float]:
             ties = neighbors[u].bit_count() + sum(nodes >> u & 1 for nodes in tests) / (len(tests) + 1)
-            return not wanted >> u & 1, not ties, self.sizes[u] / (ties or 1) ** 2
+            return not ties, self.sizes[u] / (ties or 1) ** 2
 
         pieces = merged(neighbors[u] | 1 << u for u in range(self.query.size))
         starts = {min(members(piece), key=cost) for piece in pieces}
         starts.update(u for u, size in enumerate(self.sizes) if deep and size <= _FEW_CANDIDATES)
         return sorted(sorted(starts), key=cost)
 
-    def _break_symmetry(self, fixed: Collection[int], counting: bool) -> list[int]:
+    def _break_symmetry(self, counting: bool) -> list[int]:
         """For each node, those that must take higher images.
 
         A count leaves some twins loose, so that the tail can count them by arithmetic, and divides instead.
@@ -121,7 +118,7 @@ class Plan:
             if others and u != root and not query.neighbors[u] & loose and not self.checked >> u & 1:
                 loose |= 1 << u
         order = [root, *members(query.everything & ~loose & ~(1 << root)), *members(loose)]
-        found = orbits(query, order, fixed)
+        found = orbits(query, order)
         self.divisor = prod(orbit.bit_count() for u, orbit in found.items() if loose >> u & 1)
         return [0 if loose >> u & 1 else found.get(u, 0) & ~(1 << u) for u in range(query.size)]
 

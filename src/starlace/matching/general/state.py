@@ -28,7 +28,6 @@ class Shape(NamedTuple):
     twins: np.ndarray  # by data node, its lowest twin; or empty, if the pattern can tell twins apart
     checked: int  # nodes whose images must be looked at one by one
     ordered: int  # nodes that take part in breaking symmetry
-    wanted: int  # nodes whose images tell matches apart
     induced: bool
     detour: float  # how much worse a node looks for not being a neighbour of the latest one
     patience: int  # failures in a row before the first restart

@@ -133,7 +133,7 @@ class Index:
         return self.kept(make, mask, way, keys)
 
     def in_order(self, items: np.ndarray, keys: np.ndarray | None) -> Ways:
-        """Nodes or edges as the `edges` of one node, sorted by their keys. `neighbors` are their old places."""
+        """Nodes or edges as the `edges` of one node, sorted by key. `neighbors` are their old places."""
 
         def make() -> Ways:
             places = np.arange(len(items)) if keys is None else keys.take(items).argsort(kind="stable")

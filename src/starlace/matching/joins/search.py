@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from starlace.matching.joins.homing import Homing, Stretch
 from starlace.matching.joins.index import way_of
+from starlace.matching.joins.kernels import Ways
 from starlace.matching.joins.order import Bound, Move, Order
 from starlace.matching.joins.problem import Test
 from starlace.matching.joins.reach import Sweeper, can_sweep
@@ -30,6 +31,14 @@ from starlace.matching.joins.weights import product
 _WORTH_CHOOSING = 8  # edges a row, above which it pays to look for a hop that offers the row fewer
 
 
+class Offer(NamedTuple):
+    """The edges of a hop for each row, and the tests that they may still fail."""
+
+    ways: Ways
+    spans: np.ndarray
+    tests: list[Test]
+
+
 class Search:
     """Gives the `kept` variables. With `distinct`, it may leave out rows that repeat others.
 
@@ -45,7 +54,7 @@ class Search:
         # Where one column tells distinct rows apart, a partial match with a value that was given is dropped.
         self._key, self._given = START, cast(np.ndarray | None, None)
         self._tests, self._needed = cache(self._tests_between), cache(self._needed_after)
-        self._homing = cache(self._homing_for)
+        self._homing, self._window = cache(self._homing_for), cache(self._window_for)
         self._walker = cache(lambda h, forward: Walker(index, problem, h, forward))
         self._sweeper = cache(lambda h, forward: Sweeper(index, problem, h, forward))
 
@@ -152,28 +161,30 @@ class Search:
         if not rivals or self.problem.hops[rivals[0][0]].present:
             yield self._follow(table, own, offer, rivals[0] if rivals else None, bound)
             return
-        sizes = offer[1][:, 1] - offer[1][:, 0]
+        sizes = offer.spans[:, 1] - offer.spans[:, 0]
         if sizes.sum() > _WORTH_CHOOSING * table.size:
             other = self._offer(table, *rivals[0], bound)
-            fewer = other[1][:, 1] - other[1][:, 0] < sizes
-            offer[1][:, 1] -= sizes * fewer
-            other[1][:, 1] = np.where(fewer, other[1][:, 1], other[1][:, 0])
+            fewer = other.spans[:, 1] - other.spans[:, 0] < sizes
+            offer.spans[:, 1] -= sizes * fewer
+            other.spans[:, 1] = np.where(fewer, other.spans[:, 1], other.spans[:, 0])
             yield self._follow(table, rivals[0], other, own, bound)
         yield self._follow(table, own, offer, rivals[0], bound)
 
-    def _offer(self, table: Table, h: int, forward: bool, bound: Bound) -> tuple[Any, np.ndarray, list[Test]]:
-        """The spans of a hop's edges for each row, and the tests that those edges may still fail."""
+    def _offer(self, table: Table, h: int, forward: bool, bound: Bound) -> Offer:
         hop = self.problem.hops[h]
-        ready = [test.facing(h) for test in self.problem.tests if test.variables - bound == {h}]
-        window = window_of(ready, h)
-        tail = hop.source if forward else hop.target
-        ways, spans = spans_from(self.index, hop.allowed, way_of(hop, forward), table, tail, window)
+        tail, (window, others) = hop.source if forward else hop.target, self._window(bound, h)
+        return Offer(*spans_from(self.index, hop.allowed, way_of(hop, forward), table, tail, window), others)
+
+    def _window_for(self, bound: Bound, h: int) -> tuple[list[Test], list[Test]]:
+        """The tests that the order of a hop's edges answers, and the others that are due once it is bound."""
+        hop = self.problem.hops[h]
+        window = window_of([test for test in self.problem.tests if test.variables - bound == {h}], h)
         answered = {_identity(test, h) for test in window}
         tests = self._tests(bound, bound | {h, hop.source, hop.target})
-        return ways, spans, [test for test in tests if _identity(test, h) not in answered]
+        return window, [test for test in tests if _identity(test, h) not in answered]
 
     def _follow(
-        self, table: Table, own: tuple[int, bool], offer: Any, rival: tuple[int, bool] | None, bound: Bound
+        self, table: Table, own: tuple[int, bool], offer: Offer, rival: tuple[int, bool] | None, bound: Bound
     ) -> Iterator[Any]:
         (h, forward), (ways, spans, tests) = own, offer
         head = self.problem.hops[h].target if forward else self.problem.hops[h].source
