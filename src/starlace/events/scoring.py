@@ -19,10 +19,11 @@ from starlace.storage.atomic import StrPath
 
 _VERSION = 1
 # Plain counts weigh least, since a popular shop is always busy.
-_WEIGHTS = {Measure.BURST: 1.0, Measure.RATIO: 1.0, Measure.DISTINCT: 0.8, Measure.PASSED: 0.8}
+_WEIGHTS = {Measure.BURST: 1.0, Measure.RATIO: 0.8, Measure.DISTINCT: 0.8, Measure.PASSED: 0.8}
 _OTHER_WEIGHT, _OWN_WEIGHT = 0.5, 1.25
 _NORM = 1.5  # over entities; 1 would add their evidence up, and 2 favours the strongest more
 _GRAIN = 0.02  # the step in surprise at which a tail is stored
+_RARE = math.log(100)  # past the value that 1 event in 100 reaches, size counts too
 _NOTABLE = math.log(20)  # a rule mentions nothing that more than 1 event in 20 reaches
 
 
@@ -82,8 +83,8 @@ class EventScorer:
     def _surprises(self, events: pl.DataFrame, own: np.ndarray) -> Iterator[tuple[_Signal, np.ndarray]]:
         for signal, (points, heights) in zip(_signals(self.log, events, own), self._tails, strict=True):
             surprise = np.interp(signal.values, points, heights)
-            if points[-1] > 0:  # past the highest value so far, more is still worse
-                surprise += np.log(np.maximum(signal.values / points[-1], 1))
+            if (rare := np.interp(_RARE, heights, points)) > 0:  # ranks alone would make the largest seem mild
+                surprise += np.log(np.maximum(signal.values / rare, 1))
             if signal.feature and signal.feature.measure == Measure.BURST:
                 # A long attack makes its own events common, so the size of a burst counts beside its rank.
                 surprise = np.sqrt(surprise * signal.values * math.log(10))
@@ -98,6 +99,8 @@ def _signals(log: Log, events: pl.DataFrame, own: np.ndarray) -> Iterator[_Signa
     for feature in log.history:
         values = events[feature.name].cast(pl.Float64).to_numpy()
         weight = _WEIGHTS.get(feature.measure, _OTHER_WEIGHT)
+        if feature.measure == Measure.EVENTS and feature.window == log.windows[-1]:
+            weight = _WEIGHTS[Measure.DISTINCT]  # no burst speaks for the longest window
         yield _Signal(feature.column, feature, weight, -values if feature.measure == Measure.GAP else values)
 
 

@@ -34,20 +34,17 @@ def as_log(
     entities = entities and {find_column(name, read.kinds): kind for name, kind in entities.items()}
     if time in (entities or ()):
         raise InputError(f"Column {time!r} cannot be both the time and an entity.")
-    steps = [
-        name
-        for name, kind in read.kinds.items()
-        if kind == Kind.ID and (name == time or says_time(name)) and name not in fixed
-        if not whole_numbers(as_text(read.frame[name]).drop_nulls()).has_nulls()
-    ]
-    timed = _retyped(read, steps, Kind.NUMBER, "whole numbers")
+    ids = [name for name, kind in read.kinds.items() if kind == Kind.ID and name not in fixed]
+    hidden = {name: kind for name in ids if (name == time or says_time(name)) and (kind := _kind_of_time(read, name))}
+    timed = _retyped(read, hidden, "times")
     kinds = {name: kind for name, kind in timed.kinds.items() if name not in spare}
     log = find_log(timed.frame, kinds, time, entities, [name for name in fixed if kinds.get(name) != Kind.ID])
     if log is None or log.clock is None:
         return read, None
-    read = _retyped(read, [name for name in steps if name == log.clock.column], Kind.NUMBER, "whole numbers")
+    read = _retyped(read, {name: hidden[name] for name in log.clock.columns if name in hidden}, "times")
+    read = read._replace(index=tuple(name for name in read.index if name not in log.columns))
     codes = [name for name in log.entities if read.kinds[name] not in (Kind.ID, Kind.CATEGORY)]
-    read = _retyped(read, codes, Kind.ID, "ids that recur")
+    read = _retyped(read, dict.fromkeys(codes, Kind.ID), "ids that recur")
     read = read._replace(frame=read.frame.with_columns(whole_if_all(read.frame[name]) for name in codes))
     stale = [feature.name for feature in log.history if feature.name in read.kinds]
     if 2 * len(stale) > len(log.history):  # the table is an export, whose history is measured afresh
@@ -121,13 +118,21 @@ def _without(read: Table, names: list[str]) -> Table:
     )
 
 
-def _retyped(read: Table, names: list[str], kind: Kind, reason: str) -> Table:
-    if not names:
+def _kind_of_time(read: Table, name: str) -> Kind | None:
+    """What a column of ids would be as a time: steps look like row numbers, and an index may hold dates."""
+    if read.typed[name].dtype == pl.Datetime:
+        return Kind.DATE
+    cells = as_text(read.frame[name]).drop_nulls()
+    return Kind.NUMBER if len(cells) and not whole_numbers(cells).has_nulls() else None
+
+
+def _retyped(read: Table, kinds: dict[str, Kind], reason: str) -> Table:
+    if not kinds:
         return read
-    again = read_table(read.typed[names], kinds=dict.fromkeys(names, kind))
+    again = read_table(read.typed[list(kinds)], kinds=kinds)
     return read._replace(
         frame=read.frame.with_columns(again.frame),
         kinds=read.kinds | again.kinds,
-        reasons=read.reasons | dict.fromkeys(names, reason),
+        reasons=read.reasons | dict.fromkeys(kinds, reason),
         schema=read.schema | {"columns": read.schema["columns"] | again.schema["columns"]},
     )
