@@ -108,6 +108,13 @@ def test_a_step_that_counts_the_rows_is_the_time(tmp_path):
     assert workspace.frame()["user_id_steps_since_last"][-1] <= 3
 
 
+def test_a_pandas_index_may_be_the_time(tmp_path):
+    workspace = Workspace.create(tmp_path, payments(200).to_pandas().set_index("paid_at"))
+    assert workspace.time_column == "paid_at" and workspace.frame()["paid_at"].dtype == pl.Datetime
+    workspace.append(payments(60, seed=1).head(9).to_pandas().set_index("paid_at"))
+    assert workspace.frame()["user_id_events_last_hour"].null_count() == 0
+
+
 def test_the_choice_can_be_overridden(tmp_path):
     log = payments(200)
     assert Workspace.create(tmp_path, log, log=False).descriptions == {}
@@ -118,6 +125,7 @@ def test_the_choice_can_be_overridden(tmp_path):
         ({"time": "card_number"}, "neither dates nor numbers"),
         ({"entities": ["usr_id"]}, "Did you mean 'user_id'"),
         ({"entities": ["user_id"], "ignore": ["paid_at"]}, "--time"),
+        ({"time": "paid_at", "entities": ["paid at"]}, "only one of"),
         ({"time": "paid_at", "log": False}, "--no-log"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -195,7 +203,8 @@ def test_user_2_is_not_merchant_2(tmp_path):
     friends = edges.rename({"merchant_id": "friend_id"})
     assert Workspace.create(tmp_path / "w", edges=friends).count(cycle).value == 1
     with pytest.raises(InputError, match="both a user_id and a merchant_id"):
-        Workspace.create(tmp_path / "w", pl.DataFrame({"id": [1, 2, 3]}), edges)
+        Workspace.create(tmp_path / "w", users := pl.DataFrame({"user_id": [1, 2, 3]}), edges)
+    assert Workspace.create(tmp_path / "w", users, edges, entities=one_kind).count(cycle).value == 1
     with pytest.raises(InputError, match="both a user_id and a merchant_id"):
         Workspace.create(tmp_path / "w", edges=edges[:1]).append(edges=edges[1:])
 

@@ -83,7 +83,9 @@ class EventScorer:
     def _surprises(self, events: pl.DataFrame, own: np.ndarray) -> Iterator[tuple[_Signal, np.ndarray]]:
         for signal, (points, heights) in zip(_signals(self.log, events, own), self._tails, strict=True):
             surprise = np.interp(signal.values, points, heights)
-            if (rare := np.interp(_RARE, heights, points)) > 0:  # ranks alone would make the largest seem mild
+            if (
+                rare := np.interp(_RARE, heights, points)
+            ) > 0:  # ranks alone would make the largest seem mild
                 surprise += np.log(np.maximum(signal.values / rare, 1))
             if signal.feature and signal.feature.measure == Measure.BURST:
                 # A long attack makes its own events common, so the size of a burst counts beside its rank.

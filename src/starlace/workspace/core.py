@@ -99,7 +99,8 @@ class Core:
         """
         from starlace.tables.encoding.pretrained.block import usable
         from starlace.workspace.building.rebuilding import successor
-        from starlace.workspace.building.sources import Request, read_source
+        from starlace.workspace.building.request import Request
+        from starlace.workspace.building.sources import read_source
 
         workspace = cls(path, threads)
         workspace._folder.check_target()

@@ -1,6 +1,6 @@
 """Takes a table as a log of events, and measures each event's history."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -14,28 +14,38 @@ from starlace.events.times import holds_times
 from starlace.tables import Kind, Table, read_table
 from starlace.tables.columns import find_column
 from starlace.tables.text import counted
+from starlace.workspace.building.request import Request
+from starlace.workspace.building.roles import id_fault
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.keys import as_text, whole_if_all, whole_numbers
 from starlace.workspace.store.recipe import Recipe
 
 
-def as_log(
-    read: Table,
-    time: str | None,
-    entities: Mapping[str, str | None] | None,
-    spare: Collection[str | None],
-    fixed: Collection[str],
-) -> tuple[Table, Log | None]:
+def as_log(read: Table, request: Request, label: str | None, linked: bool) -> tuple[Table, Log | None]:
     """The table's log if it is one, and the table with its time as a number or date and its entities as ids.
 
-    `spare` columns play no part unless they are asked for, and the user has given the `fixed` ones a kind.
+    The rows that edges join are things, so they are a log only if the request names ids that recur.
     """
-    time = time and find_column(time, read.kinds)
-    entities = entities and {find_column(name, read.kinds): kind for name, kind in entities.items()}
-    if time in (entities or ()):
-        raise InputError(f"Column {time!r} cannot be both the time and an entity.")
+
+    def spelt(names: Iterable[str | None]) -> list[str]:
+        return [find_column(name, read.kinds) for name in names if name]
+
+    time, entities = request.time and find_column(request.time, read.kinds), request.entities
+    if entities:
+        entities = dict(zip(spelt(entities), entities.values(), strict=True))
+        entities = {name: kind for name, kind in entities.items() if not linked or id_fault(read.frame[name])}
+    if not entities and (linked or not request.log or entities is not None):
+        return read, None
+    parts = [*spelt([request.id, label, time]), *(entities or ())]
+    if twice := [name for name in (time, *(entities or ())) if parts.count(name or "") > 1]:
+        raise InputError(f"Column {twice[0]!r} can be only one of the id, the label, the time and an entity.")
+    spare, fixed = spelt([label, *request.ignore]), spelt([request.id, *request.kinds])
     ids = [name for name, kind in read.kinds.items() if kind == Kind.ID and name not in fixed]
-    hidden = {name: kind for name in ids if (name == time or says_time(name)) and (kind := _kind_of_time(read, name))}
+    hidden = {
+        name: kind
+        for name in ids
+        if (name == time or says_time(name)) and (kind := _kind_of_time(read, name))
+    }
     timed = _retyped(read, hidden, "times")
     kinds = {name: kind for name, kind in timed.kinds.items() if name not in spare}
     log = find_log(timed.frame, kinds, time, entities, [name for name in fixed if kinds.get(name) != Kind.ID])
@@ -49,6 +59,7 @@ def as_log(
     stale = [feature.name for feature in log.history if feature.name in read.kinds]
     if 2 * len(stale) > len(log.history):  # the table is an export, whose history is measured afresh
         read = _without(read, [feature.name for feature in log.features if feature.name in read.kinds])
+    warn_of_untimed(log, read.frame)
     return read, log.beside(read.kinds)
 
 

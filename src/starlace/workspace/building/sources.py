@@ -1,7 +1,7 @@
 """Reads a table and its edges for a build, and makes its plan."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from starlace.tables.columns import find_column, folded, usual_column
 from starlace.workspace.building import ends, logs, roles
 from starlace.workspace.building.edges import load_edges, open_graph, rows_of_edges
 from starlace.workspace.building.links import place_edges
+from starlace.workspace.building.request import Request
 from starlace.workspace.store.cells import kept_cells
 from starlace.workspace.store.exports import results_among
 from starlace.workspace.store.journal import By, Keying
@@ -29,54 +30,9 @@ _MOST_AVERAGED = 32  # with more number columns than this, none gets a mean over
 _SHARED_READING = ("decimal", "day_first", "encoding")  # the reading options that hold for the edges too
 
 
-@dataclass(frozen=True)
-class Request:
-    """The options of a build."""
-
-    id: str | None
-    label: str | None
-    ignore: list[str]
-    kinds: Mapping[str, Kind | str]
-    directed: bool | None
-    source: str | None
-    target: str | None
-    metric: str
-    false_alarm_rate: float
-    seed: int
-    reading: Mapping[str, Any] = field(default_factory=dict)
-    text_model: str = "words"
-    time: str | None = None
-    entities: Mapping[str, str | None] | None = None  # each column's kind, if it was given one
-    log: bool = True
-
-    def among(self, columns: Collection[str]) -> "Request":
-        """Just the options that name one of these columns."""
-        own = {name: found for name in self.named if (found := usual_column([name], columns))}
-        return replace(
-            self,
-            ignore=[own[name] for name in self.ignore if name in own],
-            kinds={name: kind for name, kind in self.kinds.items() if name in own},
-            time=own.get(self.time or ""),
-            entities={own[name]: kind for name, kind in (self.entities or {}).items() if name in own} or None,
-        )
-
-    @property
-    def named(self) -> list[str]:
-        """The columns that may be the table's or the edges'."""
-        return [*self.ignore, *self.kinds, *(self.entities or ()), *([self.time] if self.time else [])]
-
-
 def read_source(table: Any, edges: Any, request: Request) -> Source:
     if table is None and edges is None:
         raise InputError("There is nothing to build from. Give a table, an edge file, or both.")
-    if request.metric not in ("l2", "cosine", "ip"):
-        raise InputError(f"metric must be 'l2', 'cosine' or 'ip'; got {request.metric!r}.")
-    if not 0 < request.false_alarm_rate < 1:
-        raise InputError(
-            f"The false-alarm rate lies between 0 and 1, such as 0.01; got {request.false_alarm_rate}."
-        )
-    if not request.log and (request.time or request.entities):
-        raise InputError("--no-log (log=False) leaves no use for --time or --entity. Drop one or the other.")
     table, edges, id = open_graph(table, edges, request.id, request.directed, request.reading.get("encoding"))
     request = replace(request, id=id)
     if table is None:
@@ -86,13 +42,7 @@ def read_source(table: Any, edges: Any, request: Request) -> Source:
     label = _label_name(read.frame.columns, request)
     if label and not request.label and not roles.holds_classes(read.frame[label]):
         label = None
-    log = None
-    if request.entities or (request.log and edges is None and request.entities is None):
-        spare, fixed = (
-            [find_column(n, read.kinds) for n in names] for names in (request.ignore, request.kinds)
-        )
-        read, log = logs.as_log(read, request.time, request.entities, [label, *spare], fixed)
-        logs.warn_of_untimed(log, read.frame)
+    read, log = logs.as_log(read, request, label, linked=edges is not None)
     claimed = [label, *(log.columns if log else ())]
     counters = _counters(read, claimed, request)
     id, edge_table = roles.id_column(read, request.id, [*claimed, *counters]), None
