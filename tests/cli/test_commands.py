@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -132,3 +133,20 @@ def test_air_routes(starlace, shared_data):
     assert [line["label"] for line in objects(starlace, "labels", "air")] == ["hub"]
     far = "MATCH (a)-[x]->(b)-[y]->(c)-[z]->(a) WHERE x.miles > 7000 AND y.miles > 7000 AND z.miles > 7000"
     assert starlace("match", "air", far, "--count")[0] == "48\n"
+
+
+def test_match_answers_queries(starlace, linked):
+    Path("pay.csv").write_text("source,target,amount\n007,bob,5\n007,bob,7\nbob,007,1\n")
+    text = "MATCH (a {id: $who})-[x]->(b) WHERE x.amount > $least RETURN b, collect(x.amount) AS all"
+    given = ["--param", "who=007", "--param", "least=1"]
+    (row,) = objects(starlace, "match", "pay.csv", text, *given)
+    assert (row["b"], sorted(row["all"])) == ("bob", [5, 7])
+    nested = "MATCH p = ({id: 'bob'})-->() RETURN p, range(1, 4) AS n, duration('PT1H') AS t"
+    assert "{nodes: [bob, 007], edges: [2]}  [1, 2, 3, 4]" in starlace("match", "pay.csv", nested)[0]
+    assert "bob" in starlace("match", "pay.csv", nested, "--format", "csv")[0]
+    ring = "MATCH (a)-->(b)-->(c)-->(a)"
+    occurrences = linked.count(ring).value
+    for options, rows in [([], 3 * occurrences), (["--unique"], occurrences)]:
+        text = "MATCH (a)-->(b)-->(c)-->(a) RETURN DISTINCT a, b, c"
+        text = text if options else text.replace("RETURN", "WHERE a <> b <> c <> a RETURN")
+        assert starlace("match", "linked", text, "--count", *options)[0] == f"{rows}\n"

@@ -87,7 +87,7 @@ def test_rows_keep_ids_that_no_frame_can_hold():
 
 
 def test_earlier_values_find_their_nodes(matcher):
-    text = "UNWIND $rows AS row OPTIONAL MATCH (a {id: row.who})-[x]->() RETURN row.who AS who, count(x) ORDER BY who"
+    text = "UNWIND $rows AS r OPTIONAL MATCH (a {id: r.who})-[x]->() RETURN r.who AS k, count(x) ORDER BY k"
     rows = [{"who": "ann"}, {"who": None}, {"who": "zed"}, {"who": "cy"}, {"who": "ann"}]
     assert matcher.query(text, {"rows": rows}).rows() == [("ann", 4), ("cy", 1), ("zed", 0), (None, 0)]
 

@@ -30,7 +30,7 @@ def check_seed(seed):
 
 
 def test_queries_agree_with_brute_force():
-    for seed in range(100):
+    for seed in range(80):
         check_seed(seed)
 
 

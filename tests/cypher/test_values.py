@@ -1,5 +1,7 @@
 """Operators and functions, against the values that the Cypher manual gives."""
 
+# ruff: noqa: E501
+
 import math
 from datetime import date, datetime, timedelta
 

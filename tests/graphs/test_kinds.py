@@ -33,7 +33,8 @@ def test_columns_labels_and_types_are_joined():
     graph = Graph.from_tables(NODES, {"LIKES": [first, first.drop("stars")], "WROTE": first[:, :2]})
     assert graph.node_attributes["name"].to_list() == ["Ann", "Bob", "Hi", None]
     assert graph.node_attributes["score"].to_list() == [1, None, 0.5, 2]
-    text = "MATCH (:Person {id: 1})-[x]->(m:Message) RETURN type(x) AS type, x.stars AS stars, labels(m), m.id ORDER BY type, stars"
+    text = """MATCH (:Person {id: 1})-[x]->(m:Message)
+        RETURN type(x) AS type, x.stars AS stars, labels(m), m.id ORDER BY type, stars"""
     rows = [("LIKES", 5), ("LIKES", None), ("WROTE", None)]
     assert Matcher(graph).query(text).rows() == [(*row, ["Message", "Post"], 2) for row in rows]
 

@@ -115,3 +115,14 @@ def test_a_slow_pattern_blocks_no_labelling_and_can_be_cancelled(plain):
         cancel.set()
         search.join()
     assert not counts[0].complete
+
+
+def test_a_query_has_a_row_for_every_link(linked):
+    text = "MATCH (a)-[x]->() WHERE x.type IN $types RETURN a.name AS source, count(*) AS len ORDER BY source"
+    types = chases()["type"].unique().sort()[:1]
+    expected = chases().filter(pl.col("type").is_in(types.implode())).group_by("source").len().sort("source")
+    assert linked.query(text, {"types": types}).rows() == expected.rows()
+    assert linked.count("MATCH (a)-->(b) RETURN a") == (chases().height, True)
+    assert "name" in linked.query("MATCH (a) RETURN properties(a) LIMIT 1").item()
+    with pytest.raises(InputError, match="Name"):
+        linked.query("MATCH (a) RETURN a.Name")

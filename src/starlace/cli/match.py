@@ -1,6 +1,8 @@
 """`starlace match`."""
 
 import json
+import sys
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -22,10 +24,12 @@ from starlace.cli.options import (
     Undirected,
     Unique,
 )
-from starlace.cli.output import Format, stream
+from starlace.cli.output import Format, counted, stream
 from starlace.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from starlace.graphs import Graph
     from starlace.matching import Count
 
@@ -71,8 +75,10 @@ def match(
         matcher, wanted = Matcher(graph, method), read_pattern(pattern, graph.directed)
         ask = partial(matcher.count if count else matcher.find)
     result = ask(wanted, unique=is_unique(wanted, unique, mappings), **options)
+    noun = "row" if not is_shape(wanted) else "mapping" if mappings else "occurrence"
     if count:
         show_count(result, format)
+        total = result.value
     else:
         from starlace.cypher.rows import frames_of
 
@@ -80,9 +86,19 @@ def match(
         first = next(frames)
         if first.is_empty() and not result.complete and not is_shape(wanted):
             raise TimeoutError("The query reached its time-out before it had an answer. Allow more time.")
-        stream(chain([first], frames), format)
+        heights: list[int] = []
+        stream(_measured(chain([first], frames), heights), format)
+        total = sum(heights)
     if not result.complete:
         progress.notice("The search stopped at its limit or time-out, so there may be more.")
+    elif format == Format.TABLE and sys.stdout.isatty():
+        progress.notice(counted(total, noun))
+
+
+def _measured(frames: Iterable["pl.DataFrame"], heights: list[int]) -> Iterator["pl.DataFrame"]:
+    for frame in frames:
+        heights.append(frame.height)
+        yield frame
 
 
 def is_shape(pattern: "str | Graph") -> bool:

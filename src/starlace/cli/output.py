@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # Control codes, and the marks that reverse or break a line of text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _WIDEST = 48  # the most that a column is padded to
+_LONGEST_NUMBERS = 12  # a longer list of floats is taken for a vector, and cut short
 
 
 class Format(StrEnum):
@@ -32,7 +33,10 @@ def plain(text: str, keep: str = "") -> str:
 def cell(value: Any, width: int | None = None) -> str:
     """One value as a person reads it, cut to `width` if given."""
     if isinstance(value, list):
-        text = f"[{', '.join(map(cell, value[:3]))}{', …' if len(value) > 3 else ''}]"
+        shown = 3 if len(value) > _LONGEST_NUMBERS and isinstance(value[0], float) else len(value)
+        text = f"[{', '.join(map(cell, value[:shown]))}{', …' if len(value) > shown else ''}]"
+    elif isinstance(value, dict):
+        text = "{" + ", ".join(f"{plain(key)}: {cell(item)}" for key, item in value.items()) + "}"
     elif isinstance(value, float):
         text = repr(round(value, 2)).removesuffix(".0") if 1e4 <= abs(value) < 1e15 else f"{value:.6g}"
     else:

@@ -35,7 +35,7 @@ class Queries:
         check_not_forked()
 
         def planned() -> Plan:
-            match = shapes and partial(plan_shape, shapes)
+            match = None if shapes is None else partial(plan_shape, shapes)
             if match:
                 _check_one_match(statement)
             return plan_query(
@@ -47,7 +47,7 @@ class Queries:
 
 def _check_one_match(statement: s.Statement) -> None:
     first, *others = (clause for part in statement.parts for clause in part)
-    wrong = [clause for clause in others if isinstance(clause, s.Match)]
+    wrong: list[s.Clause] = [clause for clause in others if isinstance(clause, s.Match)]
     if wrong or not isinstance(first, s.Match) or first.optional:
         problem = "With unique or induced, a query starts with its only MATCH, which is read as a shape."
         raise PatternError(problem, statement.text, (wrong or [first])[0].position)

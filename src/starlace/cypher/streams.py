@@ -4,6 +4,7 @@ Each frame has the column `WEIGHT`: how many equal rows each of its rows stands 
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -82,10 +83,16 @@ def repeated(frame: pl.DataFrame, times: np.ndarray) -> Iterator[tuple[pl.DataFr
         yield frame[np.arange(first, last + 1).repeat(counts)], piece
 
 
-def flattened(lists: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    """The length of each list, 0 for a null, and all their items."""
-    lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
-    return lengths, lists.explode(empty_as_null=False, keep_nulls=False)
+def flattened(frame: pl.DataFrame, lists: str) -> Iterator[tuple[pl.DataFrame, np.ndarray, pl.Series]]:
+    """Runs of rows, each with the lengths of its lists (0 for a null) and all their items.
+
+    Polars holds a list that all rows share only once, so the items of a whole frame may not fit in memory.
+    """
+    lengths = frame.select(pl.col(lists).list.len().fill_null(0).cast(pl.Int64)).to_series().to_numpy()
+    cuts = np.flatnonzero(np.diff(offsets_of(lengths)[:-1] // (8 * BATCH))) + 1
+    for start, stop in pairwise([0, *cuts.tolist(), frame.height]):
+        rows = frame[start:stop]
+        yield rows, lengths[start:stop], rows[lists].explode(empty_as_null=False, keep_nulls=False)
 
 
 def nested(items: pl.Series, offsets: np.ndarray) -> pl.Series:

@@ -1,7 +1,7 @@
 """The syntax tree of Cypher text. A `position` is an offset into the text, and takes no part in equality."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -195,15 +195,16 @@ class Statement(Syntax):
     text: str
     distinct: bool = False
     limit: Expression | None = None
+    as_typed: bool = False  # whether this is the tree of its text, unchanged
 
     @property
     def is_shape(self) -> bool:
         return not isinstance(self.parts[0][-1], Projection)
 
     @cached_property
-    def key(self) -> str:
+    def key(self) -> tuple[str, str]:
         """Equal only for equal statements, and quick to hash."""
-        return repr(self)
+        return self.text, "" if self.as_typed else repr(self)
 
     @cached_property
     def pieces(self) -> tuple[Syntax, ...]:
@@ -240,8 +241,9 @@ def rewritten(tree: Tree, change: Callable[[Any], Any]) -> Tree:
         return tree
     if isinstance(tree, Constant):
         return change(tree)
-    parts = {name: rewritten(getattr(tree, name), change) for name in tree.__match_args__}
-    return change(replace(tree, **parts))
+    fields: tuple[str, ...] = tree.__match_args__
+    parts = (rewritten(getattr(tree, name), change) for name in fields)
+    return change(type(tree)(*parts, position=tree.position))
 
 
 def variables(tree: Any) -> set[str]:

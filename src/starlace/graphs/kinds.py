@@ -100,13 +100,16 @@ def _edges(given: Any, kinds: list[_Kind]) -> tuple[np.ndarray, set[bool], dict[
         if lost.all():
             raise InputError(f"No edge joins two known nodes: {example}.")
         progress.warn(f"Left out {lost.sum():,} of {lost.size:,} edges that name unknown ids: {example}.")
-        placed, columns = placed[:, ~lost], {name: own.take(~lost) for name, own in columns.items()}
+        placed, columns = (
+            placed[:, ~lost],
+            {name: own.take(np.flatnonzero(~lost)) for name, own in columns.items()},
+        )
     return placed, read.directions, columns
 
 
 def _placed(end: pl.Series, kinds: list[_Kind], stated: str | None) -> np.ndarray:
     """The position of each node that a column names, or -1."""
-    placed, holders = np.full(len(end), -1, np.int32), []
+    placed, holders = np.full(len(end), -1, np.int32), list[str]()
     for kind in _possible(end.name, kinds, stated):
         places = end.str.strip_chars().cast(pl.Enum(kind.keys), strict=False).to_physical()
         known = places.is_not_null().to_numpy()
@@ -159,4 +162,4 @@ def _end_to_end(name: str, parts: list[tuple[int, Column | None]]) -> Column:
         names += column.names
     if "text" in kinds:
         return Column.from_codes(np.where(missing, -1, values), names)
-    return Column(kinds.pop(), values, missing)  # type: ignore[arg-type]
+    return Column(kinds.pop(), values, missing)

@@ -43,9 +43,9 @@ def spelt_out(shape: s.Statement) -> s.Statement:
     """A shape as a query, which returns every node and each property that the conditions read."""
     clause: Any = shape.parts[0][0]
     pattern = shape_of(with_constants(shape, {}).parts[0][0], shape.text)  # type: ignore[arg-type]
-    taken = {part.name for part in [*pattern.nodes, *pattern.edges]}
+    taken = _names(clause)
     spare = (f"_{number}" for number in count(1) if f"_{number}" not in taken)
-    titles = {name: next(spare) if s.is_hidden(name) else name for name in _names(clause)}
+    titles = {name: next(spare) if s.is_hidden(name) else name for name in taken}
     read = dict.fromkeys(found for condition in pattern.conditions for found in properties(condition))
     items = [s.Item(titles[node.name], s.Variable(node.name)) for node in pattern.nodes]
     items += [
@@ -103,7 +103,11 @@ def with_drawing(query: s.Statement, directed: bool, id_column: str) -> tuple[s.
         whole=True,
         id_places=[at for at, v in enumerate(values) if isinstance(v, s.Variable) and v.name in nodes],
     )
-    return replace(query, parts=((clause, replace(last, items=(*last.items, *added))),)), drawing, len(added)
+    return (
+        s.Statement(((clause, replace(last, items=(*last.items, *added))),), query.text),
+        drawing,
+        len(added),
+    )
 
 
 def _names(clause: s.Match) -> list[str]:

@@ -65,7 +65,7 @@ class _Reader(ExpressionReader):
         self.accept(";")
         if self.peek().kind != "end":
             raise self.expected("the end" if returns or limit else "RETURN, another clause or the end")
-        return s.Statement(tuple(map(tuple, parts)), self.text, unions == {False}, limit)
+        return s.Statement(tuple(map(tuple, parts)), self.text, unions == {False}, limit, as_typed=True)
 
     def subquery(self, kind: Any) -> s.Subquery:
         at = self.take().position

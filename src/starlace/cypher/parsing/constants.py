@@ -47,7 +47,7 @@ def _constant(piece: Any, parameters: dict[str, Any]) -> s.Syntax:
                 raise InputError(f"${name} has no value. Give it with --param (in Python, parameters=).")
             value = parameters[name]
         case s.Operation("list", items) if all(isinstance(item, s.Constant) for item in items):
-            value = [item.value for item in piece.operands]
+            value = [vars(item)["value"] for item in items]
         case s.Map(keys, items) if all(isinstance(item, s.Constant) for item in items):
             value = {key: vars(item)["value"] for key, item in zip(keys, items, strict=True)}
         case s.Property(s.Constant(dict() as entries), key):

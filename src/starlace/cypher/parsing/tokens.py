@@ -68,6 +68,7 @@ class Cursor:
             if (kind := str(found.lastgroup)) != "space"
         ]
         self.tokens += [Token("end", "", "", len(text.rstrip()))] * 5  # so that looking ahead is safe
+        self._keys = tuple(token.key for token in self.tokens)
         self.place = 0
 
     def peek(self, ahead: int = 0) -> Token:
@@ -82,7 +83,8 @@ class Cursor:
         return self.peek(-1)
 
     def sees(self, *keys: str, ahead: int = 0) -> bool:
-        return all(self.peek(at).key == key for at, key in enumerate(keys, ahead))
+        at = self.place + ahead
+        return self._keys[at : at + len(keys)] == keys
 
     def sees_name(self, ahead: int = 0) -> bool:
         return self.peek(ahead).kind in ("word", "backquoted")

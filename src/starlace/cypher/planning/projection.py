@@ -21,6 +21,8 @@ from starlace.cypher.streams import (
 )
 from starlace.cypher.values import types as t
 from starlace.cypher.values.compiler import Compiler, Context, Scope
+from starlace.cypher.values.loops import item_type
+from starlace.cypher.values.operators import as_list
 from starlace.cypher.values.types import Value
 from starlace.matching.schedule import Allowance
 
@@ -32,19 +34,15 @@ def plan_unwind(context: Context, clause: s.Unwind, scope: Scope, need: Need) ->
     if clause.name in scope:
         raise context.error(f"{clause.name!r} already names {scope[clause.name].type}.", clause)
     compiler = Compiler(context, scope)
-    source = compiler.held(compiler.value(clause.source))
-    item, carried = Value(pl.col(context.new_column()), source.type.item or source.type), need.columns(scope)
+    source = compiler.held(as_list(compiler, compiler.value(clause.source)))
+    item, carried = Value(pl.col(context.new_column()), item_type(source)), need.columns(scope)
 
     def stage(stream: Stream, allowance: Allowance) -> Stream:
         for frame in stream:
-            given = compiler.prepared(frame, allowance)[source.column]
-            # A value that is no list counts as a list of itself.
-            lengths, items = (
-                flattened(given) if source.type.item else (given.is_not_null().to_numpy(), given.drop_nulls())
-            )
-            for rows, piece in repeated(frame[carried], lengths):
-                check_time(allowance)
-                yield rows.hstack([items[piece].alias(item.column)])
+            for part, lengths, items in flattened(compiler.prepared(frame, allowance), source.column):
+                for rows, piece in repeated(part[carried], lengths):
+                    check_time(allowance)
+                    yield rows.hstack([items[piece].alias(item.column)])
 
     return stage, scope | {clause.name: item}
 
@@ -81,7 +79,7 @@ def plan_projection(
             lambda stream, time: _cut(stream, skip(time) if skip else 0, limit(time) if limit else None)
         )
     compiler = Compiler(context, seen, known)
-    test = clause.where and compiler.truth(clause.where)
+    test = compiler.truth(clause.where) if clause.where else None
     stages.append(_prepared(compiler, test, need.columns(given)))
     return stages, given
 

@@ -1,5 +1,6 @@
 """A query whose MATCH is read as a shape, as `unique=True` and `induced=True` ask."""
 
+from collections.abc import Hashable
 from typing import Protocol
 
 import polars as pl
@@ -17,7 +18,7 @@ from starlace.matching.pattern import Pattern
 from starlace.matching.schedule import Allowance
 
 
-class Shapes(Protocol):
+class Shapes(Hashable, Protocol):
     def find(self, pattern: Pattern, allowance: Allowance) -> Matches: ...
     def total(self, pattern: Pattern, allowance: Allowance) -> Count: ...
 

@@ -85,7 +85,7 @@ class Totals:
             values = pl.col(part.column)
             if part.kept:
                 values = values.explode(empty_as_null=False) if of_folds else values.drop_nulls()
-                values = part.kept(values)
+                values = values if final and part.fold is pl.Expr.n_unique else part.kept(values)
             folds.append(values.implode() if part.kept and not final else part.fold(values))
         return folds
 
@@ -107,7 +107,7 @@ class Totals:
         expr, type, dtype = value.expr, value.type, value.type.dtype
         kept: Fold = _different if call.distinct else lambda values: values
         if name == "count" and call.distinct:
-            return Value(self._part(expr, dtype, pl.Expr.len, kept).cast(pl.Int64), t.INTEGER, 2**32)
+            return Value(self._part(expr, dtype, pl.Expr.n_unique, kept).cast(pl.Int64), t.INTEGER, 2**32)
         if name == "count":
             return self._whole_sum(call, expr.is_not_null().cast(pl.Int64) * self.weight)
         if name == "collect":

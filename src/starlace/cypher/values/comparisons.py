@@ -58,6 +58,8 @@ def membership(compiler: "Compiler", value: Value, items: Value) -> pl.Expr:
     items = spelt(compiler, items, value, True)
     if (item := items.type.item) is None:
         raise Mismatch(f"IN needs a list, and this is {items.type}.")
+    if {value.type, item} == {t.INTEGER, t.FLOAT}:
+        value, items = t.converted(value, item := t.FLOAT), t.converted(items, t.list_of(t.FLOAT))
     if value.type != item or item == t.NULL or item.item or item.fields or _may_be_nan(value):
         value = compiler.held(value)
         return loops.quantified(compiler, "any", items, lambda c, x: compared(c, "=", value, x), [value])
@@ -65,7 +67,7 @@ def membership(compiler: "Compiler", value: Value, items: Value) -> pl.Expr:
         found = value.expr.is_in(items.expr)
         return found | _UNKNOWN if None in listed else found
     lists, sought = compiler.held(items).expr, compiler.held(value).expr
-    found = lists.list.contains(sought, nulls_equal=False)
+    found = sought.is_in(lists)
     doubt = lists.list.drop_nulls().list.len() < lists.list.len()
     return pl.when(lists.list.len() == 0).then(False).when(found | ~doubt).then(found)
 

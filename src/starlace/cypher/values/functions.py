@@ -234,7 +234,9 @@ def _properties(compiler: "Compiler", owner: Value) -> Value | None:
 def _keys(compiler: "Compiler", owner: Value) -> Value | None:
     if owner.type in (NODE, EDGE):
         keys = compiler.catalog.keys(owner.type)
-        names = [pl.when(compiler.property(owner, key).expr.is_not_null()).then(pl.lit(key)) for key in keys]
+        names: list[pl.Expr] = [
+            pl.when(compiler.property(owner, key).expr.is_not_null()).then(pl.lit(key)) for key in keys
+        ]
     elif owner.type.fields or owner.type == t.NULL:
         names = [pl.lit(key) for key, _ in owner.type.fields]
     else:

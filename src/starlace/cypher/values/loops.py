@@ -68,8 +68,9 @@ def reduction(compiler: "Compiler", piece: s.Reduce) -> Value:
         raise Mismatch("An accumulator whose type changes at each item is not supported.")
     lists, start = _lists(compiler, source), compiler.held(initial).expr
 
-    def compute(frame: pl.DataFrame, allowance: Allowance) -> pl.Series:
-        lengths, items = flattened(frame[lists.column])
+    def compute(
+        frame: pl.DataFrame, lengths: np.ndarray, items: pl.Series, allowance: Allowance
+    ) -> pl.Series:
         order = np.argsort(-lengths, kind="stable")  # so the rows that have an item left come first
         firsts, left = offsets_of(lengths)[order], len(lengths) - np.bincount(lengths).cumsum()
         rows, ended = frame.select(WEIGHT, *outer, start.alias(total))[order], []
@@ -82,7 +83,7 @@ def reduction(compiler: "Compiler", piece: s.Reduce) -> Value:
                 rows = inner.prepared(rows, allowance).select(WEIGHT, *outer, body.expr.alias(total))
         return pl.concat(ended[::-1])[order.argsort()]
 
-    return _unless_null(lists, compiler.computed(compute, initial.type))
+    return _over(compiler, lists, compute, initial.type)
 
 
 def _lists(compiler: "Compiler", source: Value) -> Value:
@@ -90,8 +91,13 @@ def _lists(compiler: "Compiler", source: Value) -> Value:
     return compiler.held(Value(compiler.guarded(source.expr), source.type))
 
 
-def _unless_null(lists: Value, result: Value) -> Value:
-    return Value(pl.when(lists.expr.is_not_null()).then(result.expr), result.type)
+def _over(compiler: "Compiler", lists: Value, compute: Callable[..., pl.Series], type: t.Type) -> Value:
+    """A value for each row, from runs of rows with their lists flattened. A null list gives null."""
+
+    def whole(frame: pl.DataFrame, allowance: Allowance) -> pl.Series:
+        return pl.concat(compute(*run, allowance) for run in flattened(frame, lists.column))
+
+    return Value(pl.when(lists.expr.is_not_null()).then(compiler.computed(whole, type).expr), type)
 
 
 def _each(
@@ -105,8 +111,9 @@ def _each(
 ) -> Value:
     lists, outer = _lists(compiler, source), list(dict.fromkeys([WEIGHT, *outer]))
 
-    def compute(frame: pl.DataFrame, allowance: Allowance) -> pl.Series:
-        lengths, items = flattened(frame[lists.column])
+    def compute(
+        frame: pl.DataFrame, lengths: np.ndarray, items: pl.Series, allowance: Allowance
+    ) -> pl.Series:
         parts = [pl.Series("body", dtype=body.type.dtype)]
         for rows, piece in repeated(frame.select(outer), lengths):
             check_time(allowance)
@@ -123,7 +130,7 @@ def _each(
         return _verdicts(kind, np.diff(ends), unknown, lengths)
 
     type = {"map": t.list_of(body.type), "filter": lists.type}.get(kind, t.BOOLEAN)
-    return _unless_null(lists, compiler.computed(compute, type))
+    return _over(compiler, lists, compute, type)
 
 
 def _verdicts(kind: str, passed: np.ndarray, unknown: np.ndarray, lengths: np.ndarray) -> pl.Series:

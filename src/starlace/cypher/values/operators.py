@@ -56,7 +56,7 @@ def arithmetic(compiler: "Compiler", sign: str, left: Value, right: Value) -> Va
     if left.type in t.NUMBERS and right.type in t.NUMBERS:
         return _on_numbers(compiler, sign, left, right)
     if sign == "+" and (left.type.item or right.type.item):
-        left, right = map(compiler.held, t.unified([_as_list(compiler, left), _as_list(compiler, right)]))
+        left, right = map(compiler.held, t.unified([as_list(compiler, left), as_list(compiler, right)]))
         return Value(pl.concat_list(left.expr, right.expr), left.type)
     if sign == "+" and t.TEXT in (left.type, right.type):
         return Value(as_text(left) + as_text(right), t.TEXT)
@@ -96,9 +96,12 @@ def quotient(compiler: "Compiler", left: Value, right: Value, how: np.ufunc = np
     return pl.when(present).then(compiler.computed(compute, t.FLOAT).expr)
 
 
-def _as_list(compiler: "Compiler", value: Value) -> Value:
+def as_list(compiler: "Compiler", value: Value) -> Value:
+    """A value that is no list counts as a list of itself."""
     if value.type.item:
         return value
+    if value.type == t.NULL:
+        return t.null(t.list_of(t.NULL))
     item = compiler.held(value).expr
     return Value(pl.when(item.is_not_null()).then(pl.list(item)), t.list_of(value.type))
 

@@ -18,7 +18,7 @@ _COMPONENTS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     **{
         name: lambda x, name=name: getattr(x.dt, name)()
         for name in (*_PARTS, "quarter", "week", "millisecond")
-    },  # type: ignore[misc]
+    },
     "weekyear": lambda x: x.dt.iso_year(),
     "weekday": lambda x: x.dt.weekday(),
     "dayofweek": lambda x: x.dt.weekday(),
