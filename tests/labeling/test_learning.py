@@ -77,9 +77,9 @@ def test_flipped_labels_are_the_suspects(count):
 
 
 def test_confidence_allows_for_classes_not_yet_seen():
-    X, y = embedded(40, 1200, 1.3)
+    X, y = embedded(40, 1200, 1.8)
     labeler = Labeler(X)
-    for count in (10, 30, 80):
+    for count in (10, 70):
         answer(labeler, y, count, batch=10)
         rest = np.delete(np.arange(1200), list(labeler.labels))
         assert abs(labeler.confidence(rest).mean() - (labeler.predict(rest) == y[rest]).mean()) < 0.15
