@@ -34,7 +34,7 @@ def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None
     arrays, encoder = texts.state(_TEXTS) if texts else ({}, None)
     arrays |= {"members": scorer.members.prints, "common": scorer.common, "null": model.null}
     groups: dict[str, Any] = {"gauges": scorer.gauges, "summary": model.summary}
-    for prefix, (scaling, forest, peers, embeddings) in zip(_HALVES, scorer.halves, strict=False):
+    for prefix, (scaling, forest, peers, _, embeddings) in zip(_HALVES, scorer.halves, strict=False):
         own = scaling._asdict() | {"nodes": forest.nodes} | ({"peers": peers} if peers else {})
         own |= {f"embedding_{place}": embedding for place, embedding in enumerate(embeddings)}
         groups |= {prefix + _STORED_AS.get(name, name): group for name, group in own.items()}
@@ -45,6 +45,7 @@ def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None
         "parameters": parameters,
         "false_alarm_rate": model.false_alarm_rate,
         "surprise": scorer.surprise,
+        "departures": scorer.halves[0].departures,
         "shift": scorer.members.shift,
         "variables": variables,
         "schema": schema,
@@ -72,7 +73,8 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
                 _group(arrays, "gauges", Gauges),
             )
             reference = _group(arrays, "summary", Summary)
-        halves = [_half(arrays, prefix, variables) for prefix in _HALVES[: 1 + (len(members.prints) > 1)]]
+        prefixes, departures = _HALVES[: 1 + (len(members.prints) > 1)], settings.get("departures", False)
+        halves = [_half(arrays, prefix, variables, departures) for prefix in prefixes]
         scorer = Scorer(variables, halves, members, gauges, float(settings["surprise"]), arrays["common"])
         texts = None
         if settings.get("texts"):
@@ -95,7 +97,7 @@ def _variable(fields: list[Any]) -> Variable:
     )
 
 
-def _half(arrays: Arrays, prefix: str, variables: list[Variable]) -> Half:
+def _half(arrays: Arrays, prefix: str, variables: list[Variable], departures: bool) -> Half:
     parts = get_type_hints(Scaling).items()
     scaling = Scaling(*(_group(arrays, prefix + _STORED_AS.get(name, name), part) for name, part in parts))
     forest = Forest(
@@ -103,8 +105,10 @@ def _half(arrays: Arrays, prefix: str, variables: list[Variable]) -> Half:
     )
     _check_forest(forest, scaling.width)
     peers = _group(arrays, f"{prefix}peers", Centres) if f"{prefix}peers.means" in arrays else None
-    places = range(len(embedded(variables)))
-    return Half(scaling, forest, peers, [_group(arrays, f"{prefix}embedding_{n}", Embedding) for n in places])
+    embeddings = [
+        _group(arrays, f"{prefix}embedding_{n}", Embedding) for n in range(len(embedded(variables)))
+    ]
+    return Half(scaling, forest, peers, departures, embeddings)
 
 
 def _group(arrays: Arrays, group: str, named_tuple: Any) -> Any:

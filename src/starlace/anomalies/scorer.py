@@ -15,7 +15,7 @@ from starlace.anomalies.centres import Centres, squared_offsets
 from starlace.anomalies.dates import timeless
 from starlace.anomalies.embeddings import Embedding, embedding_offsets
 from starlace.anomalies.features.invariants import surprises
-from starlace.anomalies.features.scaling import Scaling, by_variable, features, peer_features
+from starlace.anomalies.features.scaling import Scaling, by_variable, departures, features, peer_features
 from starlace.anomalies.forest import Forest, feature_weights, fingerprints, forest_scores
 from starlace.anomalies.gauges import Gauges, combined, shares
 from starlace.anomalies.variables import Rows, Variable, embedded, plain
@@ -26,11 +26,12 @@ _MOST_CHUNK_ROWS = 4096
 
 
 class Half(NamedTuple):
-    """The parts of a score: the forest's, the peers' if the table has categories, and one an embedding."""
+    """What measures the parts of a score: the forest, the peers, the departures, and each embedding."""
 
     scaling: Scaling
     forest: Forest
     peers: Centres | None
+    departures: bool
     embeddings: list[Embedding]
 
 
@@ -139,6 +140,7 @@ class Scorer:
 
     def _offsets(self, half: Half, values: np.ndarray, views: np.ndarray) -> list[np.ndarray]:
         offsets = [squared_offsets(half.peers, peer_features(half.scaling, views))] if half.peers else []
+        offsets += [departures(half.scaling, views)] if half.departures else []
         for embedding, places in zip(half.embeddings, self._embedded.values(), strict=True):
             offsets.append(embedding_offsets(embedding, values[:, places]))
         return offsets

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from starlace.anomalies import calibration
 from starlace.anomalies.centres import learn_centres
 from starlace.anomalies.dates import timeless
 from starlace.anomalies.embeddings import learn_embedding, with_spread_embedding
-from starlace.anomalies.features.numbers import is_flag
+from starlace.anomalies.features.categories import COMMON_SHARE
 from starlace.anomalies.features.scaling import features, learn_scaling, peer_features
 from starlace.anomalies.forest import Shape, fingerprints, grow_forest
 from starlace.anomalies.gauges import Gauges, combined, learn_gauges
@@ -27,8 +28,19 @@ _UNLABELLED = [Shape(trees=32, sample_size=256, leaf_size=8), Shape(trees=16, sa
 _CALIBRATION_ROWS = 50_000
 _GAUGE_ROWS = 4096
 _SPARE_BITS = 7  # at most one in 128 other rows passes for a member of the first half
-_CATEGORIES, _PEERS = (0.1, 0.5), (0, 0.7)  # a share of the columns, and the weight that it gives the peers
+_STEADY = 0.7  # the share of rows that have a steady column's commonest value
+# The shares of columns, categories or steady ones, between which a part's weight rises; and that weight.
+_PEERS = (0.15, 0.45), (0, 0.7)
+_DEPARTURES = (0.3, 0.6), (0, 0.5)
 _MOST_PEERS = 512
+
+
+class Mix(NamedTuple):
+    """The weights of the parts of a score that come from numbers and categories."""
+
+    forest: float
+    peers: float
+    departures: float
 
 
 def train(
@@ -65,11 +77,11 @@ def _train_scorer(
     distinct, which, copies = np.unique(prints, return_inverse=True, return_counts=True)
     # A row is normal if it makes up a tenth of the table, or has a thousand copies in it.
     common = copies >= max(20, min(0.1, 1000 / total) * len(values))
-    forest, peers = _table_weights(variables, values[:_GAUGE_ROWS])
-    weights = np.array([forest, *[peers] * bool(peers), *[1.0] * len(embedded(variables))])
+    mix = _mix(variables, values[:_GAUGE_ROWS])
+    weights = np.array([*filter(None, mix), *[1.0] * len(embedded(variables))])
     first, second = slice((len(values) + 1) // 2), slice(min((len(values) + 1) // 2, len(values) - 1), None)
     halves = [
-        _train_half(variables, values[rows], common[which[rows]], assume_clean, bool(peers), rng, threads)
+        _train_half(variables, values[rows], common[which[rows]], assume_clean, mix, rng, threads)
         for rows in (first, second)
     ]
     scorer = Scorer(
@@ -90,17 +102,22 @@ def _train_scorer(
     )
 
 
-def _table_weights(variables: list[Variable], values: np.ndarray) -> tuple[float, float]:
-    """Of the forest and of the peers. The more columns are categories or flags, the more the peers count."""
-    discrete = []
+def _mix(variables: list[Variable], values: np.ndarray) -> Mix:
+    """Boxes suit numbers, and the distance to other rows suits categories.
+
+    Where most columns seldom change, how many of them do says as much as how far.
+    """
+    discrete, steady = [], []
     for place in plain(variables).tolist():
-        seen = values[~np.isnan(values[:, place]), place]
-        if seen.size and seen.min() < seen.max():
-            variable = variables[place]
-            discrete.append(variable.item is None and (variable.kind == Kind.CATEGORY or is_flag(seen)))
-    share = float(np.mean(discrete or [0]))
-    peers = float(np.interp(share, _CATEGORIES, _PEERS))
-    return 1 - peers, peers
+        variable, column = variables[place], values[:, place]
+        copies = np.unique(column[~np.isnan(column)], return_counts=True)[1]
+        if len(copies) > 1 and variable.item is None:
+            flag = len(copies) == 2 and copies.min() >= COMMON_SHARE * len(column)
+            discrete.append(flag or variable.kind == Kind.CATEGORY)
+            steady.append(copies.max() >= _STEADY * len(column))
+    peers = float(np.interp(np.mean(discrete or [0]), *_PEERS))
+    departures = float(np.interp(np.mean(steady or [0]), *_DEPARTURES)) * (1 - peers)
+    return Mix(1 - peers - departures, peers, departures)
 
 
 def _train_half(
@@ -108,7 +125,7 @@ def _train_half(
     values: np.ndarray,
     common: np.ndarray,
     assume_clean: bool,
-    with_peers: bool,
+    mix: Mix,
     rng: np.random.Generator,
     threads: int | None,
 ) -> Half:
@@ -123,8 +140,8 @@ def _train_half(
         trusted = ~find_suspects(variables, values, views, copies[which], threads) | common
     shapes = _CLEAN if assume_clean else _UNLABELLED
     forest = grow_forest(views, np.flatnonzero(trusted), shapes, rng, threads)
-    peers = learn_centres(peer_features(scaling, views), prints, _MOST_PEERS) if with_peers else None
-    return Half(scaling, forest, peers, embeddings)
+    peers = learn_centres(peer_features(scaling, views), prints, _MOST_PEERS) if mix.peers else None
+    return Half(scaling, forest, peers, bool(mix.departures), embeddings)
 
 
 def _members(prints: np.ndarray) -> Members:

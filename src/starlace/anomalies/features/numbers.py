@@ -9,6 +9,7 @@ from starlace.anomalies.features.categories import COMMON_SHARE, INDICATOR_SIZE
 
 KNEE = 6.0  # in standard deviations
 _TAMED_KNEE = 3.0
+_RAREST = 4.5  # in standard deviations
 _JUMP = 5  # the ratio of one deviation to the next smaller
 _FARTHEST = 1e30  # deviations are held to this, so that float32 arithmetic on them stays finite
 
@@ -65,6 +66,8 @@ def _scale(seen: np.ndarray) -> list[float]:
     spreads = views.std(axis=1)
     if is_flag(seen) and mean >= COMMON_SHARE:  # an uncommon flag counts for as much as a category
         spreads = np.maximum(spreads, np.ptp(views, axis=1) / (INDICATOR_SIZE * np.sqrt(2)))
+    if halves.any():  # in a column that is nearly constant, the usual other value is only so far out
+        spreads = np.maximum(spreads, np.median(np.abs(views[:, halves != 0]), axis=1) / _RAREST)
     return [median, unit, *np.where(spreads > 0, spreads, 1)]
 
 

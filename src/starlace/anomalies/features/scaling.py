@@ -88,6 +88,15 @@ def peer_features(scaling: Scaling, views: np.ndarray) -> np.ndarray:
     return views[0] * factors
 
 
+def departures(scaling: Scaling, views: np.ndarray) -> np.ndarray:
+    """[row, feature]: how unusual each number and category is by itself, growing only slowly."""
+    numbers, _, categories = scaling.groups
+    rarities = slice(categories.start + len(scaling.categories.indicator_variables), categories.stop)
+    out = np.zeros_like(views[1])
+    out[:, numbers], out[:, rarities] = np.log1p(np.square(views[1, :, numbers])), views[1, :, rarities]
+    return np.maximum(out, 0)
+
+
 def by_variable(scaling: Scaling, weights: np.ndarray) -> np.ndarray:
     """Sum [row, feature] weights into [row, variable]. The two of a pair take half each."""
     numbers, pairs, categories = (weights[:, group] for group in scaling.groups)

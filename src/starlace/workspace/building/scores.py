@@ -70,9 +70,11 @@ def stored_rows(generation: Generation, rows: np.ndarray) -> tuple[pl.DataFrame,
     features = pl.DataFrame([column[rows] for column in generation.columns(generation.recipe.features)])
     if not generation.detector.embedded:
         return features, np.empty((len(rows), 0), np.float32)
-    if generation.recipe.metric == "cosine":  # the index has scaled them
-        return features, generation.encoder.transform(features)
-    return features, generation.index.vectors_of(rows)
+    vectors = np.array(generation.index.vectors_of(rows))
+    if generation.recipe.metric == "cosine":  # the index has scaled them, and a text's part was a unit vector
+        for part in (vectors[:, generation.encoder.spans[name]] for name in generation.encoder.text_models):
+            part /= np.linalg.norm(part, axis=1, keepdims=True)
+    return features, vectors
 
 
 def with_nearest(
