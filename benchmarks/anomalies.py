@@ -8,6 +8,7 @@ FOLDER holds ADBench's .npz files (arrays X and y, where 1 marks an anomaly), an
 
 Clean: fit on half the normal rows, at most 10,000; test on the others and on all anomalies.
 Unlabelled: at most 5,000 normal rows, and anomalies up to 5% of their number; fitted and scored together.
+Fresh rows: fit on half the normal rows, at most 5,000, with default settings; flag the others.
 Peers get z-scored columns. IForest is the only peer that --no-peers keeps.
 """
 
@@ -73,24 +74,29 @@ def clean(X: np.ndarray, y: np.ndarray, seed: int, peers: bool) -> Figures:
 def unlabelled(X: np.ndarray, y: np.ndarray, seed: int, peers: bool) -> Figures:
     normal, anomalies = shuffled(y, seed)
     rows = contaminated(normal[:5000], anomalies, 0.05)
-    return mixed(X[rows], y[rows], peer_scores(X[rows], None, seed, peers), seed)
+    return mixed(X[rows], y[rows], peer_scores(X[rows], None, seed, peers), seed) | fresh(X[normal], seed)
+
+
+def fresh(normal: np.ndarray | pl.DataFrame, seed: int) -> Figures:
+    """The false alarms among rows that the detector has not seen. `normal` is shuffled."""
+    size = min(len(normal) // 2, 5000)
+    p_values = Detector(random_state=seed).fit(normal[:size]).p_values(normal[size : size + 20_000])
+    return {f"Fresh rows at {rate:.0%}": 100 * (p_values <= rate).mean() for rate in (0.01, 0.05)}
 
 
 def mixed(
     table: np.ndarray | pl.DataFrame, y: np.ndarray, others: dict[str, np.ndarray], seed: int
 ) -> Figures:
-    """`table` holds its normal rows first."""
     detector = Detector(0.01, random_state=seed).fit(table)
     scores, flagged, odd = -detector.score_samples(table), detector.predict(table) == -1, y == 1
-    false_alarms = flagged[~odd].sum()
-    iforest_cut = np.sort(others["IForest"][~odd])[-false_alarms - 1]
+    iforest = others["IForest"]
     shares = {
         "False alarms at 1%": flagged[~odd],
         "Caught": flagged[odd],
-        "Caught by top 1%": scores[odd] > np.quantile(scores, 0.99),
-        "Caught by IForest": others["IForest"][odd] > iforest_cut,
-        "False alarms at 5%": Detector(0.05, random_state=seed).fit_predict(table)[~odd] == -1,
-        "Flagged at 1%, no anomalies": Detector(random_state=seed).fit_predict(table[: (~odd).sum()]) == -1,
+        "by IForest's top 1%": iforest[odd] > np.quantile(iforest, 0.99),
+        "by IForest at equal false alarms": iforest[odd] > np.sort(iforest[~odd])[-flagged[~odd].sum() - 1],
+        "Caught above 99% of normal rows": scores[odd] > np.quantile(scores[~odd], 0.99),
+        "by IForest": iforest[odd] > np.quantile(iforest[~odd], 0.99),
     }
     return aucs(y, {"Detector": scores} | others) | {name: 100 * mask.mean() for name, mask in shares.items()}
 
@@ -129,7 +135,8 @@ def nsl_kdd(path: Path, seed: int, peers: bool) -> Figures:
         table[rows].drop("label", "difficulty").write_csv(Path(folder) / "traffic.csv")
         frame = pl.read_csv(Path(folder) / "traffic.csv", infer_schema_length=None)
     numbers = frame.to_dummies(["protocol_type", "service", "flag"]).to_numpy()
-    return mixed(frame, y[rows], peer_scores(numbers, None, seed, peers), seed)
+    figures = mixed(frame, y[rows], peer_scores(numbers, None, seed, peers), seed)
+    return figures | fresh(frame.filter(y[rows] == 0), seed)
 
 
 def show(title: str, runs: dict[str, list[Figures]]) -> None:

@@ -39,6 +39,19 @@ def payment(**changes):
     return pl.DataFrame([usual | changes], schema=payments(1).schema)
 
 
+def sentences(rows, seed=0):
+    """Messages to a bank."""
+    rng = np.random.default_rng(seed)
+    parts = [
+        ["please", "can you", "I would like to", "how do I", "help me"],
+        ["cancel", "check", "block", "explain", "change", "refund"],
+        ["my card", "the transfer", "this payment", "my account", "the fee"],
+        ["today", "from last week", "in the app", "as soon as possible", "again"],
+        ["thanks", "thank you", "regards", "cheers"],
+    ]
+    return [" ".join(rng.choice(words) for words in parts) for _ in range(rows)]
+
+
 def orders(rows):
     """A table with no randomness, on whose first 40 rows detector-1.safetensors was fitted."""
     step = pl.int_range(rows, eager=True)

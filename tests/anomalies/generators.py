@@ -28,7 +28,11 @@ def clusters(rng, n):
 def orders(rng, n):
     """Ten an hour, so later rows are later in time. Customers signed up long ago."""
     hours = np.arange(n) / 10
-    days = {"signed_up": -1 - 300 * rng.random(n), "ordered": hours / 24, "sent": hours / 24 + rng.gamma(2, 1, n)}
+    days = {
+        "signed_up": -1 - 300 * rng.random(n),
+        "ordered": hours / 24,
+        "sent": hours / 24 + rng.gamma(2, 1, n),
+    }
     start = np.datetime64(datetime(2024, 1, 1))
     times = {name: start + (values * 86_400e6).astype("m8[us]") for name, values in days.items()}
     return pl.DataFrame(times | {"amount": rng.lognormal(size=n)})

@@ -1,13 +1,15 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
-from starlace import Detector
+from starlace import Detector, InputError
 from starlace.anomalies import calibration
 from tests.anomalies import oracle
 from tests.anomalies.data import gaussian, payments
+from tests.anomalies.generators import GENERATORS
 
 
 def flagged(detector, X):
@@ -51,6 +53,37 @@ def test_p_values_of_new_normal_rows_are_uniform(assume_clean):
 def test_data_without_anomalies_has_about_the_rate_flagged(make):
     X = make(np.random.default_rng(0))
     assert 0.003 <= flagged(Detector().fit(X), X) <= 0.02
+
+
+@pytest.mark.parametrize("kind", GENERATORS)
+@settings(max_examples=3)
+@given(st.integers(0, 1000), st.sampled_from([30, 120, 400, 1500]), st.booleans())
+def test_the_rate_holds_for_fresh_rows_and_for_the_training_rows(kind, seed, rows, assume_clean):
+    X, fresh = GENERATORS[kind](np.random.default_rng(seed), rows + 1500), 1500
+    p_values = Detector(0.05, assume_clean, seed).fit(X[:rows]).p_values(X)
+    for rate in (0.01, 0.05, 0.2):
+        # The share beyond a sample's quantile follows a beta law, and the fresh rows are a sample too.
+        allowed = int(rate * (rows + 1))
+        share = stats.beta.ppf(0.9995, allowed, rows + 1 - allowed) if allowed else 0
+        assert (p_values[rows:] <= rate).sum() <= stats.binom.ppf(0.99, fresh, share)
+        assert (p_values[:rows] <= rate).sum() <= allowed
+
+
+@pytest.mark.parametrize("kind", ["rare flags", "heavy tails", "many counts", "small group", "categories"])
+def test_over_many_small_tables_the_mean_rate_is_the_one_asked(kind):
+    tables = [GENERATORS[kind](np.random.default_rng(seed), 700) for seed in range(10)]
+    assert np.mean([flagged(Detector(0.1).fit(X[:200]), X[200:]) for X in tables]) < 0.125
+
+
+def test_confirmed_anomalies_do_not_use_up_the_rate():
+    X = np.vstack([gaussian(2850, 6), 5 + gaussian(150, 6, seed=1) / 4])
+    confirmed = np.arange(3000) >= 2850
+    assert flagged(Detector().fit(X), X) == 0.01
+    detector = Detector().fit(X, confirmed=confirmed)
+    assert flagged(detector, X[confirmed]) == 1
+    assert flagged(detector, gaussian(5000, 6, seed=2)) < 0.016
+    with pytest.raises(InputError, match="True or False for each of the 3,000 rows"):
+        Detector().fit(X, confirmed=[3, 5])
 
 
 @pytest.mark.parametrize("rows", [100, 150])

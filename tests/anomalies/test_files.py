@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -5,11 +6,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from scipy.spatial.distance import cdist, pdist
 
 from starlace import Detector
+from starlace.anomalies.features.scaling import features
+from starlace.anomalies.files import read_model
 from starlace.errors import DamagedFileError, NewerFormatError
 from starlace.storage.arrays import read_arrays, write_arrays
-from tests.anomalies.data import gaussian, orders, payments
+from tests.anomalies.data import gaussian, orders, payment, payments, sentences
 
 
 @pytest.fixture
@@ -32,6 +36,63 @@ def test_a_loaded_detector_gives_the_same_answers(table, tmp_path):
         assert (getattr(loaded, method)(table) == getattr(detector, method)(table)).all()
     assert {rule.estimated for rule in detector.explain(table[140:160])} == {False}
     assert {rule.estimated for rule in loaded.explain(table[140:160])} == {True}
+
+
+def wide(rows):
+    return pl.DataFrame({"x": gaussian(rows, 1)[:, 0], "e": gaussian(rows, 40, seed=1)})
+
+
+def test_vectors_and_text_are_scored_alike_after_loading(tmp_path):
+    table = wide(240).with_columns(note=pl.Series(sentences(240)))
+    detector = Detector().fit(table[:200])
+    detector.save(tmp_path / "detector")
+    assert (Detector.load(tmp_path / "detector").score_samples(table) == detector.score_samples(table)).all()
+    assert b"refund" not in (tmp_path / "detector").read_bytes()
+
+
+@pytest.mark.parametrize("assume_clean", [False, True])
+def test_no_row_can_be_read_from_a_file_or_a_pickle(tmp_path, assume_clean):
+    rows = np.random.default_rng(0).lognormal(10, 1, (200, 8))
+    detector = Detector(assume_clean=assume_clean).fit(rows)
+    detector.save(tmp_path / "detector")
+    for data in ((tmp_path / "detector").read_bytes(), pickle.dumps(detector)):
+        assert np.mean([value.tobytes() in data for value in rows.flat]) < 0.02  # the medians
+
+    # Nor does any stored point come as near to a row as a quarter of the way to its nearest neighbour.
+    model = read_model(tmp_path / "detector")[0]
+    for half in model.scorer.halves:
+        points = features(half.scaling, rows)[0]
+        stand_ins = features(half.scaling, model.summary.stand_ins().values)[0]
+        corners = half.forest.nodes.boxes.reshape(-1, points.shape[1])
+        reach = np.sort(cdist(points, points))[:, 1]
+        assert (cdist(points, np.vstack([stand_ins, corners])).min(axis=1) > reach / 4).mean() > 0.97
+
+
+def test_a_centre_is_no_near_copy_of_a_vector():
+    table = wide(400)
+    vectors = table["e"].to_numpy()
+    for half in Detector().fit(table)._model.scorer.halves:
+        origin, (unit, _), means, _ = half.embeddings[0]
+        assert cdist(vectors, means * unit + origin).min() > 0.4 * pdist(vectors).min()
+
+
+def test_a_loaded_detector_estimates_its_counts(tmp_path):
+    table = payments(3000)
+    detector = Detector().fit(table)
+    detector.save(tmp_path / "detector")
+    loaded = Detector.load(tmp_path / "detector")
+    rules = loaded.explain(table[np.argsort(detector.score_samples(table))[:30]])
+    assert np.mean([rule.short for rule in rules]) > 0.7
+    for rule in rules:
+        assert rule.matches == pytest.approx(len(table.filter(rule.to_polars())), rel=0.3, abs=6)
+    assert str(loaded.explain(payment(amount=9e4))[0]).startswith("amount > ")
+
+
+def test_a_file_of_format_1_is_saved_again_without_its_rows(tmp_path):
+    detector = Detector.load(Path(__file__).with_name("detector-1.safetensors"))
+    detector.save(tmp_path / "detector")
+    assert "kept" not in read_arrays(tmp_path / "detector", "detector", 2).arrays
+    assert (Detector.load(tmp_path / "detector").p_values(orders(60)) == detector.p_values(orders(60))).all()
 
 
 def test_a_file_of_format_1_still_gives_its_answers():

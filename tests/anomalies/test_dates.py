@@ -1,0 +1,76 @@
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from starlace import Detector
+from tests.anomalies import oracle
+
+
+def shipments(rows, start=datetime(2024, 1, 1), seed=0):
+    """Ten weeks of orders in office hours, each sent up to four days later."""
+    rng = np.random.default_rng(seed)
+    days = 7 * rng.integers(10, size=rows) + rng.integers(5, size=rows) + rng.uniform(9, 17, rows) / 24
+    ordered = [start + timedelta(day) for day in days]
+    sent = [time + timedelta(day) for time, day in zip(ordered, rng.uniform(0.5, 4, rows), strict=True)]
+    return pl.DataFrame({"ordered": ordered, "sent": sent, "amount": rng.normal(50, 5, rows)})
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector().fit(shipments(2000))
+
+
+@pytest.mark.parametrize("weeks", [10, 52, 5200])
+def test_later_dates_are_no_anomaly(detector, weeks):
+    later = shipments(2000, datetime(2024, 1, 1) + timedelta(weeks=weeks), seed=1)
+    assert (detector.predict(later) == -1).mean() < 0.02
+
+
+@pytest.mark.parametrize("step", ["1s", "1m", "10m", "1d"])
+def test_a_cycle_seen_once_says_nothing(step):
+    start, rng = datetime(2024, 1, 1), np.random.default_rng(0)
+    times = pl.select(
+        pl.lit(start).dt.offset_by(pl.format("{}" + step[-1], pl.int_range(6000) * int(step[:-1])))
+    )
+    table = pl.DataFrame({"time": times.to_series(), "x": rng.normal(size=6000)})
+    assert (Detector().fit(table[:1000]).predict(table[1000:]) == -1).mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("ordered", "days", "text"),
+    [
+        (datetime(2024, 6, 4, 3), 2, "hour of ordered = 3"),
+        (datetime(2024, 6, 2, 11), 2, 'weekday of ordered = "Sunday"'),
+        (datetime(2024, 6, 4, 11), 63, "days from ordered to sent > 20"),
+        (datetime(2024, 6, 4, 11), -6, "days from ordered to sent < -2"),
+    ],
+)
+def test_hours_weekdays_and_gaps_are_scored_and_named(detector, ordered, days, text):
+    row = pl.DataFrame({"ordered": [ordered], "sent": [ordered + timedelta(days)], "amount": [50.0]})
+    (rule,) = detector.explain(row)
+    assert (detector.predict(row)[0], str(rule)) == (-1, text)
+    table = pl.concat([shipments(200), row])
+    assert [oracle.meets(rule.conditions[0], record) for record in table.rows(named=True)] == [0] * 200 + [1]
+    assert table.filter(rule.to_polars()).equals(row)
+    assert table.sql(f"SELECT * FROM self WHERE {rule.to_sql()}").equals(row)
+
+
+def test_parts_of_dates_that_were_text_are_tested_on_the_text():
+    table = shipments(600).with_columns(pl.col("ordered", "sent").dt.strftime("%Y-%m-%d %H:%M"))
+    table[7, "sent"] = "2024-07-30 10:00"
+    (rule,) = Detector().fit(table).explain(table[7])
+    assert table.filter(rule.to_polars()).equals(table[7])
+
+
+@pytest.mark.parametrize("stray", [date(1900, 1, 1), date(9999, 12, 31)])
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_stray_date_among_the_fitted_rows_stands_out(stray, count):
+    rng = np.random.default_rng(0)
+    days = [stray] * count + [date(2024, 1, 1) + timedelta(int(day)) for day in rng.integers(300, size=1000)]
+    table = pl.DataFrame({"day": days, "x": rng.normal(size=len(days)), "y": rng.normal(size=len(days))})
+    detector = Detector().fit(table)
+    assert set(np.argsort(detector.score_samples(table))[:count]) == set(range(count))
+    assert detector.explain(table[0])[0].columns == ("day",)
+    assert (detector.predict(table.with_columns(day=date(2030, 5, 6))) == -1).mean() < 0.02
