@@ -53,7 +53,7 @@ def squared_offsets(centres: Centres, points: np.ndarray) -> np.ndarray:
 
 
 def bounded(values: np.ndarray) -> np.ndarray:
-    """As float32, row after row: in another layout a row's sums would round otherwise alone than in a batch."""
+    """As float32, row after row, so that a row's sums round alike alone and in a batch."""
     return np.clip(values, -_FARTHEST, _FARTHEST).astype(np.float32, order="C")
 
 

@@ -14,8 +14,8 @@ from starlace.tables.kinds import Kind
 
 VIEWS = 2
 _LANES = 8  # features are padded with zeros to a multiple of this
-_PEER_INDICATOR = 0.5
-_PEER_RARITY = 0.3
+_PEER_INDICATOR = 0.6
+_PEER_RARITY = 0.5
 _PAIRING_ROWS = 4096
 
 
