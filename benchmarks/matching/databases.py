@@ -14,7 +14,7 @@ import polars as pl
 from benchmarks.matching.measure import show, timed
 from starlace import Graph, Matcher
 
-PATIENCE = 10  # seconds for one query of LadybugDB's
+PATIENCE = 5  # seconds for one query of LadybugDB's
 
 Runner = Callable[[str], list[tuple[Any, ...]] | None]  # None after a time-out
 
