@@ -15,7 +15,10 @@ Debian 12's, so put conda-forge's in LD_PRELOAD. The others need `pip install du
 """
 
 import argparse
+import os
 from pathlib import Path
+
+os.environ["POLARS_MAX_THREADS"] = "1"  # before Polars is imported
 
 from benchmarks.matching import generated, investigations, labelled, linked, lsqb
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
+from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -20,16 +21,17 @@ Runner = Callable[[str], list[tuple[Any, ...]] | None]  # None after a time-out
 
 
 class Times(NamedTuple):
-    """In seconds. `first` is on a new matcher, which has sorted nothing yet."""
+    """In seconds."""
 
-    first: float
-    ours: float
+    first: float  # on a new matcher, which has sorted nothing yet
+    new: float  # a text that the matcher has not seen, so it parses, plans and filters
+    again: float  # the same text, whose plan it has kept
     duckdb: float
     ladybug: float
 
     @property
-    def ratio(self) -> float:
-        return min(self.duckdb, self.ladybug) / self.ours
+    def peer(self) -> float:
+        return min(self.duckdb, self.ladybug)
 
 
 def read_queries(path: Path) -> list[dict[str, Any]]:
@@ -69,11 +71,11 @@ def ladybug_with(schema: Sequence[str], tables: Sequence[tuple[str, str, pl.Data
 
 
 def _best(run: Runner, texts: Sequence[str], expected: list[tuple[Any, ...]]) -> float:
-    """The best of up to seven runs of each wording, or of fewer if they take over half a second."""
+    """The best of up to fifteen runs of each wording, or of fewer if they take over half a second."""
     best = math.inf
     for text in texts:
         times: list[float] = []
-        while len(times) < 7 and sum(times) < 0.5:
+        while len(times) < 15 and sum(times) < 0.5:
             rows, seconds = timed(run, text)
             if rows is None:
                 break
@@ -90,21 +92,31 @@ def compare(
     duckdb: tuple[Runner, Sequence[str]],
     ladybug: tuple[Runner, Sequence[str]],
 ) -> Times:
-    """A comment makes each of our runs a new text, so that all three parse and plan every time."""
-    runs = count()
-    rows = Matcher(graph).query(query["query"], threads=1).rows()  # compiles
+    """Prints a line of the table."""
+    text, runs = query["query"], count()
+    rows = Matcher(graph).query(text, threads=1).rows()  # compiles
     if rows != [tuple(row) for row in query.get("rows", rows)]:
         raise SystemExit(f"{query['name']} gave {rows}")
+    matcher = Matcher(graph)
 
     def ours(text: str) -> list[tuple[Any, ...]]:
-        return matcher.query(f"{text} // {next(runs)}", threads=1).rows()
+        return matcher.query(text, threads=1).rows()
 
-    matcher = Matcher(graph)
-    first = timed(ours, query["query"])[1]
-    times = Times(first, _best(ours, [query["query"]], rows), _best(*duckdb, rows), _best(*ladybug, rows))
-    show(query["name"], *(1000 * seconds if seconds < math.inf else "none" for seconds in times), times.ratio)
+    first = timed(ours, text)[1]
+    new, again = _best(lambda text: ours(f"{text} // {next(runs)}"), [text], rows), _best(ours, [text], rows)
+    times = Times(first, new, again, _best(*duckdb, rows), _best(*ladybug, rows))
+    cells = (1000 * seconds if seconds < math.inf else "none" for seconds in times)
+    show(query["name"], *cells, times.peer / new, times.peer / again)
     return times
 
 
 def show_heading() -> None:
-    show("Query", "First run, ms", "ms", "DuckDB's", "LadybugDB's", "Speed ratio to the faster")
+    show("Query", "First, ms", "New text", "Same text", "DuckDB", "LadybugDB", "Ratio, new", "Ratio, same")
+
+
+def show_means(which: str, times: Sequence[Times]) -> None:
+    for run in "first", "new", "again":
+        ratios = [own.peer / getattr(own, run) for own in times]
+        print(
+            f"{len(times)} {which}, {run}: {geometric_mean(ratios):.2f} times the faster peer, at least {min(ratios):.2f}"
+        )

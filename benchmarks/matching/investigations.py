@@ -3,7 +3,6 @@
 from argparse import Namespace
 from itertools import pairwise
 from pathlib import Path
-from statistics import geometric_mean
 
 import polars as pl
 
@@ -14,6 +13,7 @@ from benchmarks.matching.databases import (
     ladybug_with,
     read_queries,
     show_heading,
+    show_means,
 )
 from starlace import Graph
 
@@ -202,8 +202,5 @@ def investigations(options: Namespace) -> None:
         times[name] = compare(
             graph, query, (duckdb, SQL[name]), (ladybug, LADYBUG.get(name, [query["query"]]))
         )
-    for which, chosen in ("that search a pattern", times.keys() - SCANS), ("in all", times):
-        ratios = [times[name].ratio for name in chosen]
-        print(
-            f"{len(ratios)} {which}: {geometric_mean(ratios):.1f} times the faster peer, and at least {min(ratios):.2f}"
-        )
+    show_means("that search a pattern", [own for name, own in times.items() if name not in SCANS])
+    show_means("in all", list(times.values()))

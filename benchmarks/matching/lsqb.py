@@ -4,12 +4,18 @@ It has LSQB's schema and skewed degrees, but it is not the output of LDBC's gene
 """
 
 from argparse import Namespace
-from statistics import geometric_mean
 
 import numpy as np
 import polars as pl
 
-from benchmarks.matching.databases import compare, duckdb_with, ladybug_with, read_queries, show_heading
+from benchmarks.matching.databases import (
+    compare,
+    duckdb_with,
+    ladybug_with,
+    read_queries,
+    show_heading,
+    show_means,
+)
 from starlace import Graph
 from starlace.graphs import Column
 
@@ -112,17 +118,21 @@ def _network() -> tuple[dict[str, np.ndarray], list[pl.DataFrame]]:
     return numbers, tables
 
 
-def lsqb(options: Namespace) -> None:
-    numbers, tables = _network()
+def _graph(tables: list[pl.DataFrame]) -> Graph:
     edges, types = pl.concat(tables), [type for type, *_ in EDGES]
     labels = [f"{label};Message" if label in ("Post", "Comment") else label for label in NODES]
-    graph = Graph(
+    return Graph(
         sum(NODES.values()),
         edges["s"].to_numpy(),
         edges["t"].to_numpy(),
         labels=Column.from_codes(np.repeat(range(len(NODES)), [*NODES.values()]), labels),
         types=Column.from_codes(np.repeat(range(len(tables)), [*map(len, tables)]), types),
     )
+
+
+def lsqb(options: Namespace) -> None:
+    numbers, tables = _network()
+    graph, types = _graph(tables), [type for type, *_ in EDGES]
     by_type = {
         type: pl.concat(table for own, table in zip(types, tables, strict=True) if own == type)
         for type in types
@@ -140,9 +150,9 @@ def lsqb(options: Namespace) -> None:
 
     print(f"{graph.node_count:,} nodes, {graph.edge_count:,} edges")
     show_heading()
-    ratios = []
+    times = []
     for query in read_queries(options.data / "cypher" / "lsqb.jsonl")[:: options.every]:
         del query["rows"]  # those of another graph
         theirs = query["query"].replace(":Message", ":Post:Comment")
-        ratios.append(compare(graph, query, (duckdb, SQL[query["name"]]), (ladybug, [theirs])).ratio)
-    print(f"Geometric mean: {geometric_mean(ratios):.1f} times the faster peer")
+        times.append(compare(graph, query, (duckdb, SQL[query["name"]]), (ladybug, [theirs])))
+    show_means("in all", times)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from starlace.cypher.parsing import plain_value
+from starlace.cypher.recent import Recent
 from starlace.cypher.syntax import Labels
 from starlace.cypher.values import types as t
 from starlace.cypher.values.types import Value
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 Mask = np.ndarray | None  # which nodes or edges will do; None for all
 
+_MASKS = 32  # of labels and types, at a byte a node or an edge
+
 
 class Catalog:
     def __init__(self, graph: Graph, optional_types: Collection[str], schema: "Schema") -> None:
@@ -30,6 +33,7 @@ class Catalog:
         self.attributes = Attributes(graph)
         self._optional_types = optional_types
         self._properties: dict[tuple[t.Type, str], tuple[pl.Series, t.Type, float]] = {}
+        self._masks: Recent[Mask] = Recent(_MASKS)
         self._orders: dict[str, tuple[pl.Series, np.ndarray]] = {}
 
     def keys(self, kind: t.Type) -> list[str]:
@@ -69,6 +73,9 @@ class Catalog:
 
     def with_labels(self, kind: t.Type, labels: Labels) -> Mask:
         """The nodes with one label of each group, or the edges with such a type."""
+        return self._masks.get((kind, labels), partial(self._with_labels, kind, labels))
+
+    def _with_labels(self, kind: t.Type, labels: Labels) -> Mask:
         graph, mask = self.graph, None
         for group in labels:
             if kind == t.NODE:

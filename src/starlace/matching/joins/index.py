@@ -36,6 +36,7 @@ class Summary(NamedTuple):
     arcs: int
     tails: int  # how many different ones
     heads: np.ndarray  # a sample
+    degrees: np.ndarray
 
 
 class Index:
@@ -65,11 +66,13 @@ class Index:
         return made
 
     def known(self, mask: Mask) -> Mask:
-        """The one array that stands for all masks with these values."""
+        """The one array that stands for all masks with these values. None of them may change."""
         if mask is None:
             return None
-        given = np.ascontiguousarray(mask, bool)
-        return self.kept(lambda: None if given.all() else given.copy(), xxhash.xxh3_128_digest(given.data))
+        return self.kept(lambda: self._first_like(np.require(mask, bool, ["C", "W"])), mask)
+
+    def _first_like(self, mask: np.ndarray) -> Mask:
+        return self.kept(lambda: None if mask.all() else mask, xxhash.xxh3_128_digest(mask.data))
 
     def both(self, first: Mask, second: Mask) -> Mask:
         if first is None or second is None or first is second:
@@ -113,10 +116,9 @@ class Index:
     def summary(self, mask: Mask, way: int) -> Summary:
         def make() -> Summary:
             tails, heads, _ = self.arcs(mask, way)
-            seen = np.zeros(self.graph.node_count, bool)
-            seen[tails] = True
+            degrees = np.bincount(tails, minlength=self.graph.node_count).astype(np.int32)
             sample = heads[:: len(heads) // _SAMPLE + 1].astype(np.intp)
-            return Summary(len(tails), int(np.count_nonzero(seen)), sample)
+            return Summary(len(tails), int(np.count_nonzero(degrees)), sample, degrees)
 
         return self.kept(make, mask, way)
 
@@ -131,6 +133,19 @@ class Index:
             return ways
 
         return self.kept(make, mask, way, keys)
+
+    def one_a_pair(self, mask: Mask, way: int) -> Mask:
+        """Of each set of parallel edges, the first."""
+
+        def make() -> Mask:
+            offsets, edges, neighbors = self.ways(mask, way)
+            tails = np.repeat(np.arange(self.graph.node_count, dtype=np.int32), np.diff(offsets))
+            first = (np.diff(tails, prepend=-1) | np.diff(neighbors, prepend=-1)) != 0
+            chosen = np.zeros(self.graph.edge_count, bool)
+            chosen[edges[first & (tails <= neighbors) if way == EITHER else first]] = True
+            return self.known(chosen)
+
+        return self.kept(make, mask, way)
 
     def in_order(self, items: np.ndarray, keys: np.ndarray | None) -> Ways:
         """Nodes or edges as the `edges` of one node, sorted by key. `neighbors` are their old places."""

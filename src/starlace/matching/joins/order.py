@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
+import numpy as np
+
 from starlace.matching.joins.homing import MOST_LEGS
-from starlace.matching.joins.index import Index, way_of
+from starlace.matching.joins.index import Index, Summary, way_of
 from starlace.matching.joins.problem import Problem
 
 _PASSING = 0.4  # the share of rows that a comparison is taken to let through
-_EQUAL = 0.05
-_HOMING = 0.1
+_EQUAL = 0.05  # the same for `=`
+_HOMING = 0.1  # and for the look ahead on a ring
+_SCANNING = 0.25  # the work of passing over an edge, as a share of that of making a row
 _TYPICAL_LENGTH = 4  # of trails that may be longer
 
 Bound = frozenset[int]
@@ -31,10 +34,11 @@ class Order:
         self.index, self.problem = index, problem
         self.everything = frozenset([*problem.nodes, *problem.hops])
         self.compared = [test for test in problem.tests if test.operator != "<>" and not test.implied]
-        # Then it may hold a ring of four or more, whose rows should come in runs of one start.
         links = {frozenset((hop.source, hop.target)) for hop in problem.hops.values() if not hop.absent}
-        self.cyclic = len(links) >= max(len(problem.nodes), 4)
-        self._shares: dict[tuple[int, bool], tuple[float, float]] = {}
+        self.ringed = len(links) >= max(len(problem.nodes), 3)
+        self.far_ringed = self.ringed and len(links) > 3  # then rows should come in runs of one start
+        self._summaries: dict[tuple[int, bool], Summary] = {}
+        self._fans: dict[tuple[int, int, int], float] = {}
         self._plans: dict[Bound, tuple[Move, float]] = {}
 
     def move(self, bound: Bound) -> Move:
@@ -75,54 +79,63 @@ class Order:
 
     def _hops_from(self, bound: Bound) -> Iterator[Move]:
         for h, hop in self.problem.hops.items():
-            closing = hop.source in bound and hop.target in bound
-            if h in bound or (hop.is_test and not closing):
-                continue
-            for forward, tail in (True, hop.source), (False, hop.target):
-                if tail in bound:
-                    after = bound | {h, hop.source, hop.target}
-                    fan, share = self._fan(h, forward)
-                    if hop.lengths:
-                        fan = max(fan, 1.5) ** min(hop.lengths[1] or _TYPICAL_LENGTH, _TYPICAL_LENGTH)
+            for forward, tail, head in (True, hop.source, hop.target), (False, hop.target, hop.source):
+                if h not in bound and tail in bound and (head in bound or not hop.absent):
+                    after = bound | {h, head}
+                    work, growth = self._estimates(bound, h, forward, tail, head)
                     passing = self._passing(bound, after)
-                    if closing and not hop.lengths:
-                        likely = min(
-                            1, fan / (self.index.summary(hop.allowed, way_of(hop, not forward)).tails + 1)
-                        )
-                        yield Move(h, forward, 1, (1 if hop.absent else likely) * passing, after)
-                    else:
-                        growth = fan * passing * (1 / self.index.graph.node_count if closing else share)
-                        if self.cyclic and not hop.lengths:
-                            head = hop.target if forward else hop.source
-                            growth *= _HOMING if self.way_home(bound, h, head)[1:] else 1
-                        yield Move(h, forward, 1 + fan * passing, growth, after)
+                    yield Move(h, forward, 1 + work * passing, growth * passing, after)
+
+    def _estimates(self, bound: Bound, h: int, forward: bool, tail: int, head: int) -> tuple[float, float]:
+        """The work and the growth of following a hop, but for comparisons."""
+        hop, fan = self.problem.hops[h], self._fan(bound, h, forward, tail)
+        if hop.lengths:
+            fan = max(fan, 1.5) ** min(hop.lengths[1] or _TYPICAL_LENGTH, _TYPICAL_LENGTH)
+            return fan, fan * (
+                1 / (self.index.graph.node_count + 1) if head in bound else self._share(h, forward)
+            )
+        if head in bound:
+            return 0, 1 if hop.absent else min(1, fan / (self._summary(h, not forward).tails + 1))
+        homing = self.ringed and self.way_home(bound, h, head)
+        return fan * _SCANNING, fan * self._share(h, forward) * (_HOMING if homing else 1)
 
     def _starts(self, bound: Bound) -> Iterator[Move]:
         for u, mask in self.problem.nodes.items():
             if u not in bound:
                 count = len(self.index.members(mask, self.index.graph.node_count))
                 yield Move(u, True, count, count * self._passing(bound, bound | {u}), bound | {u})
-        for h, hop in () if self.cyclic else self.problem.hops.items():
-            if h not in bound and not hop.lengths and not hop.is_test and hop.source != hop.target:
-                count, after = (
-                    self.index.summary(hop.allowed, way_of(hop, True)).arcs,
-                    bound | {h, hop.source, hop.target},
-                )
-                share = self._fan(h, True)[1] * self._fan(h, False)[1] * self._passing(bound, after)
+        for h, hop in () if self.far_ringed else self.problem.hops.items():
+            if h not in bound and not hop.lengths and not hop.absent and hop.source != hop.target:
+                count, after = self._summary(h, True).arcs, bound | {h, hop.source, hop.target}
+                share = self._share(h, True) * self._share(h, False) * self._passing(bound, after)
                 yield Move(h, True, count / 2, count * share, after)
 
     def _passing(self, before: Bound, after: Bound) -> float:
         tests = (test for test in self.compared if test.variables <= after and not test.variables <= before)
         return prod(_EQUAL if test.operator == "=" else _PASSING for test in tests)
 
-    def _fan(self, h: int, forward: bool) -> tuple[float, float]:
-        """How many edges of a hop leave a node that has some, and the share whose heads are allowed."""
-        if (h, forward) not in self._shares:
+    def _summary(self, h: int, forward: bool) -> Summary:
+        if (h, forward) not in self._summaries:
             hop = self.problem.hops[h]
-            arcs, tails, heads = self.index.summary(hop.allowed, way_of(hop, forward))
-            mask, share = self.problem.nodes[hop.target if forward else hop.source], 1.0
-            if mask is not None and arcs:
-                rare = len(self.index.members(mask, len(mask))) / len(mask)
-                share = int(mask.take(heads).sum()) / len(heads) or min(rare, 1 / len(heads))
-            self._shares[h, forward] = arcs / max(tails, 1), share
-        return self._shares[h, forward]
+            self._summaries[h, forward] = self.index.summary(hop.allowed, way_of(hop, forward))
+        return self._summaries[h, forward]
+
+    def _fan(self, bound: Bound, h: int, forward: bool, tail: int) -> float:
+        """How many edges of a hop leave its tail. A tail that another hop led to is more often a hub."""
+        own = self._summary(h, forward)
+        for g, hop in self.problem.hops.items():
+            if g in bound and not hop.absent and tail in (hop.source, hop.target):
+                if (g, tail, h) not in self._fans:
+                    sample = self._summary(g, tail == hop.target).heads
+                    self._fans[g, tail, h] = int(own.degrees.take(sample).sum()) / max(len(sample), 1)
+                return self._fans[g, tail, h] or 1 / (own.tails + 1)
+        return own.arcs / max(own.tails, 1)
+
+    def _share(self, h: int, forward: bool) -> float:
+        """Of a hop's edges, those whose heads are allowed."""
+        hop = self.problem.hops[h]
+        mask = self.problem.nodes[hop.target if forward else hop.source]
+        if mask is None or not len(heads := self._summary(h, forward).heads):
+            return 1
+        rare = len(self.index.members(mask, len(mask))) / len(mask)
+        return np.count_nonzero(mask.take(heads)) / len(heads) or min(rare, 1 / len(heads))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.matching.joins.index import Index
+from starlace.matching.joins.index import Index, way_of
 from starlace.matching.joins.kernels import HUGE
 from starlace.matching.joins.spec import MIRRORED, Comparison, Hop, Join, Mask
 
@@ -83,7 +83,13 @@ def problem_of(join: Join, index: Index) -> Problem:
     ]
     tests += [Test(Operand(first), "<>", Operand(second)) for first, second in apart]
     chains = {h: tuple(_link(link, index) for link in hop.chain) for h, hop in hops.items() if hop.lengths}
+    hops |= {h: as_present(hop, index) for h, hop in hops.items() if hop.present}
     return Problem(dict(enumerate(masks[:size])), hops, tuple(tests), chains)
+
+
+def as_present(hop: Hop, index: Index) -> Hop:
+    """A test for an edge is a hop like any other, over edges of which no two are parallel."""
+    return replace(hop, allowed=index.one_a_pair(hop.allowed, way_of(hop, True)), absent=False, present=False)
 
 
 def _keys(comparison: Comparison, index: Index) -> Iterator[np.ndarray]:

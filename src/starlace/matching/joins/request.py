@@ -13,7 +13,7 @@ from starlace.matching.joins.sums import Term, corrected, folded
 from starlace.matching.joins.table import NOTHING, START, WEIGHT, Table
 from starlace.matching.joins.weights import add_at, checked, total
 
-_SKEW = 4  # estimates know nothing of hubs, which make listing much dearer and sums no dearer
+_DOUBT = 4  # the work of a search is a guess, and that of sums is known
 _WORK_A_TERM = 5000  # of Python's, in rows
 _WORTH_CORRECTING = 20_000
 
@@ -50,17 +50,11 @@ class Request:
         ):
             return self.added_up(self.corrections, start)
         tables = self._searched(term, start, self.distinct)
-        return tables if self.pinned else map(_as_one_row, tables)
+        return tables if self.pinned else _until_found(tables) if self.distinct else map(_as_one_row, tables)
 
     def _work(self, terms: list[Term], start: Table) -> float:
-        work = 0.0
-        for term in terms:
-            order = term.order
-            skew = _SKEW ** max(len(order.problem.hops) - (not self.started), 0) ** 0.5
-            work += (
-                _WORK_A_TERM + term.folding_work(self.index) + start.size * order.work(self.started) * skew
-            )
-        return work
+        searching = start.size * sum(term.order.work(self.started) for term in terms)
+        return _DOUBT * searching + sum(_WORK_A_TERM + term.folding_work(self.index) for term in terms)
 
     def _searched(self, term: Term, start: Table, distinct: bool) -> Iterator[Table]:
         return Search(term.order, term.weights(self.index), self.kept, distinct).tables(start)
@@ -84,6 +78,13 @@ class Request:
             start = Table(size, {key: np.arange(size, dtype=np.int32)})
         counts = counts[start[START]] if key == START else counts
         yield from start.beside({WEIGHT: counts}).where(counts > 0).pieces()
+
+
+def _until_found(tables: Iterator[Table]) -> Iterator[Table]:
+    for table in tables:
+        yield table
+        if table.size:
+            return
 
 
 def _as_one_row(table: Table) -> Table:

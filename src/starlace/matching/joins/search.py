@@ -61,13 +61,9 @@ class Search:
     def tables(self, start: Table) -> Iterator[Table]:
         """All ways to complete the rows. Some tables are empty."""
         bound = frozenset(start.columns) - {START, WEIGHT}
-        telling = self.kept.intersection(self.order.everything - bound | start.columns.keys() - bound)
-        if (
-            self.distinct
-            and len(self.problem.hops) > 1
-            and len(telling) == 1
-            and telling.isdisjoint(self.problem.hops)
-        ):
+        telling = (self.kept & (self.order.everything | start.columns.keys())) - bound
+        hops = self.problem.hops
+        if self.distinct and len(hops) > 1 and len(telling) == 1 and telling.isdisjoint(hops):
             (self._key,) = telling
             size = start[START].max(initial=0) + 1 if self._key == START else self.index.graph.node_count
             self._given = np.zeros(size, bool)
@@ -137,8 +133,6 @@ class Search:
             passed = np.ones(table.size, bool)
             passed[joined] = False
             yield table.only(self._needed(move.bound)).where(passed)
-        elif hop.present:
-            yield table.take(joined)
         elif not self._is_read(move.variable):  # parallel edges need only be counted
             table = table.take(joined)
             yield table.beside({WEIGHT: product(spans[:, 1] - spans[:, 0], table.columns.get(WEIGHT))})
@@ -158,8 +152,8 @@ class Search:
             if head in (other.source, other.target) and bound & {other.source, other.target}
         ]
         offer = self._offer(table, *own, bound)
-        if not rivals or self.problem.hops[rivals[0][0]].present:
-            yield self._follow(table, own, offer, rivals[0] if rivals else None, bound)
+        if not rivals:
+            yield self._follow(table, own, offer, None, bound)
             return
         sizes = offer.spans[:, 1] - offer.spans[:, 0]
         if sizes.sum() > _WORTH_CHOOSING * table.size:
@@ -193,8 +187,8 @@ class Search:
             hop = self.problem.hops[rival[0]]
             anchor = hop.source if rival[1] else hop.target
             probe = self.index.pairs(hop.allowed, way_of(hop, rival[1])), table[anchor]
-        table = table.only(self._needed(after).union(*(test.variables for test in tests)))
-        read = self._needed(after).union(self.weights, *(test.variables for test in tests))
+        read = self._needed(after).union({head} & self.weights.keys(), *(test.variables for test in tests))
+        table = table.only(read)
         if read.isdisjoint((h, head)) and self.problem.nodes[head] is None:  # the edges need only be counted
             weights = product(spans[:, 1] - spans[:, 0], table.columns.get(WEIGHT))
             return self._after(
@@ -204,12 +198,18 @@ class Search:
             found = homing[0].spread(ways, spans, table[homing[1]], self.problem.nodes[head])
         else:
             found = spread(ways, spans, self.problem.nodes[head], probe)
-        tables = (table.take(rows, {h: edges, head: nodes}) for rows, edges, nodes in found)
-        return self._after(tables, bound, after, tests)
+
+        def tables() -> Iterator[Table]:
+            for rows, edges, nodes in found:
+                yield table.take(rows, {h: edges, head: nodes})
+                if self._given is not None and self._key in table.columns:
+                    np.copyto(spans[:, 1], spans[:, 0], where=self._given.take(table[self._key]))
+
+        return self._after(tables(), bound, after, tests)
 
     def _homing_for(self, bound: Bound, h: int, head: int) -> tuple[Homing, int] | None:
         """If the hop is on a ring that is half done: what looks ahead, and the node where the ring closes."""
-        if not self.order.cyclic or not (path := self.order.way_home(bound, h, head)):
+        if not self.order.far_ringed or not (path := self.order.way_home(bound, h, head)):
             return None
         stretches = []
         for (before, _), (g, far) in pairwise([(h, head), *path]):

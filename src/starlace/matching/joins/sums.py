@@ -14,7 +14,7 @@ import numpy as np
 
 from starlace.matching.joins.index import Index, way_of
 from starlace.matching.joins.order import Order
-from starlace.matching.joins.problem import Problem, Test
+from starlace.matching.joins.problem import Problem, Test, as_present
 from starlace.matching.joins.weights import product, summed
 
 _MOST_TERMS = 250
@@ -90,7 +90,7 @@ def _folds(problem: Problem, pinned: set[int]) -> list[Fold]:
         leaves = (
             Fold(leaf, h, stem)
             for h, hop in hops.items()
-            if h not in pinned and not hop.lengths and not hop.present
+            if h not in pinned and not hop.lengths
             for leaf, stem in ((hop.source, hop.target), (hop.target, hop.source))
             if leaf not in pinned and ends.count(leaf) == 1
         )
@@ -108,7 +108,7 @@ def _lifted(index: Index, problem: Problem, pinned: set[int]) -> list[Problem] |
     for h, hop in problem.hops.items():
         if hop.absent and loose & {hop.source, hop.target}:
             without = {g: other for g, other in problem.hops.items() if g != h}
-            broken = without | {h: replace(hop, absent=False, present=True)}
+            broken = without | {h: as_present(hop, index)}
             return [replace(problem, hops=without), replace(problem, hops=broken)]
     for rule in rules:
         if loose & rule.variables:
