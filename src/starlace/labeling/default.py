@@ -18,7 +18,8 @@ _SAMPLED = 1000  # random rows that are candidates beside the representatives, d
 _RECALLED = 600  # rows asked about that a Gaussian kernel takes into account
 _TARGETS = 400  # rows whose variance a question is to lower
 _MODEL_VOTE = 0.5  # what the blend counts for against the labels of a row's copies
-_OPENING = 10  # the number of labels at which PageRank has lost half its say
+_OPENING = 10  # the number of labels at which PageRank has lost half its say, unless classes are many
+_MANY_CLASSES = 20  # past which most rows are on some border, and a row's own doubt counts for less
 _EXPLORE_AFTER, _EXPLORE_EVERY = 4, 6  # labels a class, and questions
 _LEAST_TRUST = 0.03  # below it, a view is not worth its time
 _COVERAGE_WIDTH = 0.7  # of the Gaussian similarity in a link view
@@ -85,7 +86,8 @@ class DefaultFit:
         coverages = [self._graph_coverage(n, trust[f"graph.{n}"], doubt, candidates, asked) for n in lenses]
         coverages += self._link_coverages(trust, doubt, candidates, sample[:_SAMPLED], asked)
         overlap = self.blend.overlap if self.blend else 0
-        goals = [Goal(1 - overlap, coverages, doubt[candidates] ** 2)]
+        power = 2 if self._taught.classes <= _MANY_CLASSES else 1
+        goals = [Goal(1 - overlap, coverages, doubt[candidates] ** power)]
         if overlap > _LEAST_TRUST:
             goals.append(self._learning(overlap, doubt, candidates, sample[:_TARGETS], asked))
         exploring = range(len(asked) % 2, count, 2) if explore else self._exploring(count, len(asked))
@@ -141,8 +143,8 @@ class DefaultFit:
     ) -> Coverage:
         """The first questions favour the typical rows, of high PageRank; later every row counts the same."""
         lens = self.setup.lenses[number]
-        table = lens.cells
-        typicality = table.rank ** (1 / (1 + (len(self._taught.rows) / _OPENING) ** 2))
+        table, opening = lens.cells, max(_OPENING, 1.5 * self._taught.classes)
+        typicality = table.rank ** (1 / (1 + (len(self._taught.rows) / opening) ** 2))
         weights = trust * self._method.masses[number] * typicality * doubt[table.representatives]
         covered = table.kernel[np.unique(lens.cell_of(asked))].max(axis=0, initial=0)
         return Coverage(table.kernel, lens.cell_of(candidates), weights, covered)
@@ -153,10 +155,8 @@ class DefaultFit:
         """Where classes overlap, a border row teaches little. Ask what most narrows the broad expert down."""
         assert self.blend is not None
         view = self.blend.panel.columns.view
-        variance = Variance(
-            view[candidates], view[targets], view[asked[-_RECALLED:]], doubt[targets] ** TP, WIDTH
-        )
-        return Goal(share, [variance], doubt[candidates] ** CP)
+        variance = Variance(view[candidates], view[targets], view[asked[-_RECALLED:]], doubt[targets], WIDTH)
+        return Goal(share, [variance], np.sqrt(doubt[candidates]))
 
     def _exploring(self, count: int, asked: int) -> range:
         """Which picks of this batch look for a class not yet seen."""
@@ -185,9 +185,6 @@ class DefaultFit:
                 similarity = gaussian(points, view[candidates], _COVERAGE_WIDTH)
                 coverages.append(Coverage(similarity, np.arange(len(candidates)), weights, covered))
         return coverages
-
-
-TP, CP = 1, 0.5
 
 
 def _parts(rows: np.ndarray) -> list[np.ndarray]:

@@ -12,13 +12,15 @@ from starlace.labeling.weights import softmax
 
 _SCORED = 25_000  # up to this many rows, the whole blend scores each
 _LEADS = 3000  # rows that each cheap guess puts on the short list
+_CLASSES = 200  # that cost as much to score as all the rest of a row
 
 
 def short_list(setup: Setup, blend: Blend, code: int, askable: np.ndarray, count: int) -> np.ndarray:
     """The askable rows worth scoring: those that a cell, a neighbour, an entity or the slopes point to."""
-    if len(askable) <= max(_SCORED, 4 * count):
+    effort = 1 + blend.panel.taught.classes // _CLASSES
+    if len(askable) <= max(_SCORED // effort, 4 * count):
         return askable
-    whole, size = setup.whole, max(_LEADS, count)
+    whole, size = setup.whole, max(_LEADS // effort, count)
     is_askable = np.zeros(len(whole.nodes), bool)
     is_askable[askable] = True
     found = blend.panel.taught.rows[blend.panel.taught.codes == code]

@@ -35,8 +35,8 @@ class Anchors(NamedTuple):
 
         points = Projected(vectors[:, slice(*self.span)], self.centre, self.axes)[:]
         near = Neighborhood(*exact_search(self.points, points, NEIGHBORS, threads=1))
-        # Dividing by the distance gives a copy of an anchor just that anchor's logits.
-        weights = near.weights() / (near.distances + 1e-6 * near.distances[:, -1:] + 1e-20)
+        # Dividing by the squared distance gives a copy of an anchor just that anchor's logits.
+        weights = near.weights() / (near.distances / (near.distances[:, -1:] + 1e-30) + 1e-6) ** 2
         weights /= weights.sum(axis=1, keepdims=True)
         return as_matrix(near.neighbors, weights, len(self.points)) @ self.logits
 
