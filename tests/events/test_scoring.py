@@ -29,7 +29,7 @@ def fitted(rows, own, known):
 
 
 @pytest.mark.parametrize("users", [200, 20_000])
-@pytest.mark.parametrize("days", [0.2, 1, 3, 11, 30])
+@pytest.mark.parametrize("days", [0.2, 1, 3, 9, 18, 30])
 def test_the_false_alarm_rate_holds_tomorrow(days, users):
     rows, own = clean_log(days, users)
     scorer, events = fitted(rows, own, 20_000)

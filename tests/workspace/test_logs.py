@@ -147,7 +147,7 @@ def test_a_log_of_only_time_and_entities(tmp_path):
 
 
 def test_an_export_builds_again_to_the_same(cards, tmp_path):
-    cards.export(tmp_path / "all.csv", where="amount > 0")
+    cards.export(tmp_path / "all.csv", rules=True)
     again = Workspace.create(tmp_path / "w", tmp_path / "all.csv")
     assert again.frame(["anomaly_score"]).equals(cards.frame(["anomaly_score"]))
 
@@ -169,6 +169,10 @@ def test_new_links_score_as_they_do_once_added(tmp_path):
     workspace.append(edges=log[-20:])
     stored = workspace.link_anomalies(20, f"ts >= {log['ts'][-20]}").sort("ts")
     assert stored.drop("rule").equals(scored.drop("rule"))
+    assert workspace.score_links(log[-20:]).equals(scored)
+    again = workspace.score(edges=log[-20:])
+    assert again["score"].to_list() == workspace.frame(ids=again["id"])["anomaly_score"].to_list()
+    assert not again["new_alert"].any()
     with pytest.raises(InputError, match="already has these 20 links"):
         workspace.append(edges=log[-20:])
 
@@ -255,6 +259,7 @@ def test_entities_are_nodes(cards):
     ]
     text = "UNWIND $all AS one MATCH (d:device_id {id: one.id}) RETURN d"
     assert cards.query(text, {"all": [{"id": "d999"}]}).item() == "d999"
+    assert cards.match("MATCH (e)-[:device_id]->(d) RETURN e, d AS phone").entities == {"phone": "device_id"}
     (witness,) = cards.match("MATCH (e {id: 0})-[x:card_number]->(c)").witnesses()
     assert witness.edges["x"]["target"] == f"card_number:{payments()['card_number'][0]}"
     cards.teach(rows.filter(device_id="d999")["id"][:2], "fraud")

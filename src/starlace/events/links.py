@@ -65,8 +65,8 @@ def node_peaks(log: Log, links: pl.DataFrame, size: int, directed: bool) -> dict
     history = link_history(
         replace(log, features=[feature for feature, _ in wanted.values()]), events, True, None
     )
-    for (name, (feature, _)), values in zip(wanted.items(), history, strict=True):
-        values = values.fill_null(0).to_numpy()
+    for (name, (feature, _)), column in zip(wanted.items(), history, strict=True):
+        values = column.fill_null(0).to_numpy()
         found[name] = np.zeros(size, values.dtype)
         np.maximum.at(found[name], events[feature.column].to_numpy(), values)
     return found

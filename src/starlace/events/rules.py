@@ -68,7 +68,7 @@ def _rule(log: Log, event: dict[str, Any], reasons: list[Feature | None], own: R
     parts: dict[tuple[Any, ...], tuple[str, tuple[Condition, ...], tuple[Reading, ...]]] = {}
     for feature in reasons:
         if feature is None:
-            if own.short and not (own.columns == (log.amount,) and _cites_amount(reasons)):
+            if own.short and not _repeats_the_amount(log, own, reasons):
                 parts["own",] = str(own), own.conditions, own._readings
             continue
         feature = log.counterpart(feature)
@@ -89,8 +89,11 @@ def _rule(log: Log, event: dict[str, Any], reasons: list[Feature | None], own: R
     return replace(rule, conditions=tests, columns=columns, short=True, _readings=sum(readings, ()))
 
 
-def _cites_amount(reasons: list[Feature | None]) -> bool:
-    return any(feature and feature.measure == Measure.AMOUNT for feature in reasons)
+def _repeats_the_amount(log: Log, own: Rule, reasons: list[Feature | None]) -> bool:
+    """Whether the amount is a reason itself, and the detector's rule adds no more than the hour."""
+    plain = {log.amount, *(feature.name for feature in log.features)}
+    is_reason = any(feature and feature.measure == Measure.AMOUNT for feature in reasons)
+    return is_reason and log.amount in own.columns and plain.issuperset(own.columns)
 
 
 def _topic(feature: Feature) -> tuple[Any, ...]:

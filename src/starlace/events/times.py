@@ -17,7 +17,8 @@ _UNITS = {DAY: "day", HOUR: "hour", MINUTE: "minute", 1.0: "second"}
 # until it has filled, and tomorrow's events must not stand out for that.
 _BY_SPAN = {
     150 * DAY: [HOUR, DAY, 30 * DAY],
-    10 * DAY: [HOUR, DAY, WEEK],
+    17 * DAY: [HOUR, DAY, WEEK],
+    8 * DAY: [HOUR, DAY, 3 * DAY],
     2.5 * DAY: [10 * MINUTE, HOUR, DAY],
     15 * HOUR: [MINUTE, HOUR, 6 * HOUR],
     2.5 * HOUR: [MINUTE, 10 * MINUTE, HOUR],
@@ -27,7 +28,7 @@ _BY_SPAN = {
 _BY_SPAN_OF_DAYS = {
     900 * DAY: [DAY, 30 * DAY, 365 * DAY],
     75 * DAY: [DAY, WEEK, 30 * DAY],
-    10 * DAY: [DAY, WEEK],
+    17 * DAY: [DAY, WEEK],
     0: [DAY, 3 * DAY],
 }
 _EPOCHS = (3e8, 4.2e9)  # 1979 to 2103, in seconds

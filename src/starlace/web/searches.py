@@ -70,7 +70,12 @@ class Search(threading.Thread):
         start = time.monotonic()
         matches = found.frame()
         self.drawing, self.noun = drawing, "occurrence" if statement.is_shape else "row"
-        self.shown, self.matches, self.count = matches[:, : matches.width - added], matches, matches.height
+        self.shown, self.count = matches[:, : matches.width - added], matches.height
+        self.matches = matches.with_columns(  # device 7 must not open row 7
+            (f"{kind}:" + matches[name].cast(pl.String)).alias(name)
+            for name, kind in found.entities.items()
+            if name in matches
+        )
         complete = found.complete
         if self.count == MAX_KEPT and not complete:
             spent = 0 if self.compiling else time.monotonic() - start

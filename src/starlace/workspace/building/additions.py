@@ -29,7 +29,7 @@ from starlace.workspace.store.generation import (
     write_tables,
 )
 from starlace.workspace.store.keys import as_text, whole_if_all
-from starlace.workspace.store.recipe import SOURCE, TARGET, Source
+from starlace.workspace.store.recipe import SOURCE, TARGET, Recipe, Source
 
 _UNLINKED = "The new rows come without edges, so their link features are those of unlinked rows."
 
@@ -47,25 +47,21 @@ def trial_rows(generation: Generation, table: Any, edges: Any, threads: int | No
         history = logs.history_of_new(generation, given, threads)
         return given.hstack(_features_without_edges(generation, given) + history)
     _check_ids(given[id])
-    new = given.filter(generation.find(given[id]).is_null())
-    _, rows, links, _ = _extended(generation, new, edges, threads)
+    rows, links, first = _tried(generation, given, edges)
+    rows = _with_derived(rows, links, recipe, threads)
     if table is None:
-        assert links is not None
-        added = links[generation.link_count :]
+        added = links[first:]
         return rows[pl.concat([added[SOURCE], added[TARGET]]).unique().sort()]
     numbers = pl.int_range(rows.height, eager=True)
     places = as_text(given[id]).replace_strict(as_text(rows[id]), numbers, return_dtype=pl.Int64)
     return given.hstack([rows[name][places] for name in recipe.derived])
 
 
-def trial_links(generation: Generation, table: Any, edges: Any) -> tuple[pl.Series, pl.DataFrame]:
-    """The ids of all rows, and the links with the new ones after them."""
-    id = generation.recipe.names.id
+def trial_links(generation: Generation, table: Any, edges: Any) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+    """All rows, the links with the new ones after them, and the place of the first new one."""
     table, edges = open_added_graph(generation, table, edges)
     given, _ = _read_rows(generation, table, edges)
-    _, rows, links, _ = _extended(generation, given.filter(generation.find(given[id]).is_null()), edges, None)
-    assert links is not None
-    return rows[id], links
+    return _tried(generation, given, edges)
 
 
 def write_appended(
@@ -78,10 +74,11 @@ def write_appended(
     _check_new(generation, given[recipe.names.id])
     if recipe.links and edges is None and given.height:
         progress.warn(_UNLINKED)
-    recipe, rows, links, old_cells = _extended(generation, given, edges, threads, lenient=True)
+    recipe, rows, links, old_cells = _extended(generation, given, edges, lenient=True)
     if not allow_repeats:
         repeats.check(generation, rows, links)
     logs.warn_of_untimed(recipe.log, given)
+    rows = _with_derived(rows, links, recipe, threads)
     stale = np.arange(rows.height) >= generation.size
     for before in generation.columns(recipe.derived):
         stale[: generation.size] |= before.ne_missing(rows[before.name].head(generation.size)).to_numpy()
@@ -146,10 +143,25 @@ def _read_rows(
     return frame, kept_cells(read.typed, frame.drop(id) if recipe.numbered else frame)
 
 
-def _extended(
-    generation: Generation, new: pl.DataFrame, edges: Any, threads: int | None, lenient: bool = False
-) -> Source:
-    """The rows and the links with new ones after them, derived features measured anew, and the old cells."""
+def _tried(generation: Generation, given: pl.DataFrame, edges: Any) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+    """As for `trial_links`. A link with a time that is stored already counts once, as a new one."""
+    new = given.filter(generation.find(given[generation.recipe.names.id]).is_null())
+    recipe, rows, links, _ = _extended(generation, new, edges)
+    assert links is not None and recipe.links
+    old, added = links[: generation.link_count], links[generation.link_count :]
+    if recipe.links.log and recipe.links.log.clock:
+        old = logs.without_rows(old, logs.places_among(old, added))
+    return rows, pl.concat([old, added]), old.height
+
+
+def _with_derived(
+    rows: pl.DataFrame, links: pl.DataFrame | None, recipe: Recipe, threads: int | None
+) -> pl.DataFrame:
+    return rows.hstack(features_of(rows, links, recipe) + logs.history_of(rows, recipe, threads))
+
+
+def _extended(generation: Generation, new: pl.DataFrame, edges: Any, lenient: bool = False) -> Source:
+    """The rows and the links with new ones after them, and the old cells."""
     recipe, old, links, cells = generation.source()
     rows, id = _stacked(old, new), recipe.names.id
     if recipe.label:
@@ -166,8 +178,7 @@ def _extended(
         links = _stacked(links, place_edges(read, rows[id]))
         ends.check_apart(recipe.links.kinds, links, rows[id])
         recipe = replace(recipe, link_misfits=[*recipe.link_misfits, *odd])
-    derived = features_of(rows, links, recipe) + logs.history_of(rows, recipe, threads)
-    return Source(recipe, rows.hstack(derived), links, cells)
+    return Source(recipe, rows, links, cells)
 
 
 def _features_without_edges(generation: Generation, given: pl.DataFrame) -> list[pl.Series]:

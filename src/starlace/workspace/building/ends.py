@@ -1,6 +1,7 @@
 """The two ends of edges as entities: `-` is nobody, and user 2 is not merchant 2."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -75,7 +76,7 @@ def check_apart(kinds: Sequence[str], links: pl.DataFrame, ids: pl.Series) -> No
         )
 
 
-def _shared(first: pl.Series, second: pl.Series) -> int | str | None:
+def _shared(first: pl.Series, second: pl.Series) -> Any:
     return next(iter(first.filter(first.is_in(second.implode())).head(1)), None)
 
 

@@ -48,9 +48,9 @@ class LinkScores:
         """The rules of these stored links."""
         return self._rules(self._events[links])
 
-    def of_new(self, links: pl.DataFrame) -> pl.DataFrame:
-        """The `score`, `flagged` and `rule` of the last of these links, which follow the stored ones."""
-        events = self._with_history(links).slice(self._generation.link_count)
+    def of_new(self, links: pl.DataFrame, first: int) -> pl.DataFrame:
+        """The `score`, `flagged` and `rule` of these links from `first` on. The others are their past."""
+        events = self._with_history(links).slice(first)
         scores = self._scores(events)
         flagged = scores > self._models[1].threshold
         rules = pl.repeat(None, events.height, dtype=pl.String, eager=True)

@@ -87,8 +87,7 @@ def history_of_new(generation: Generation, new: pl.DataFrame, threads: int | Non
     """The history that these events would have once added. One that is there already counts once."""
     if (log := generation.recipe.log) is None:
         return []
-    past = pl.DataFrame(generation.columns(log.columns))
-    past = past.filter(~pl.int_range(past.height, eager=True).is_in(known_rows(generation, new).implode()))
+    past = without_rows(pl.DataFrame(generation.columns(log.columns)), known_rows(generation, new))
     rows = pl.concat([past, new[log.columns]], how="vertical_relaxed")
     return [column.slice(past.height) for column in history_of(rows, generation.recipe, threads)]
 
@@ -111,6 +110,10 @@ def places_among(old: pl.DataFrame, new: pl.DataFrame) -> pl.Series:
     )
     found = after.join(before, ["key", "copy"], "left", maintain_order="left")
     return found["place"].cast(pl.Int64)
+
+
+def without_rows(frame: pl.DataFrame, places: pl.Series) -> pl.DataFrame:
+    return frame.filter(~pl.int_range(frame.height, eager=True).is_in(places.implode()))
 
 
 def warn_of_untimed(log: Log | None, events: pl.DataFrame) -> None:

@@ -53,11 +53,11 @@ class Cases(Core):
             passed = now.rows_where(where)
             rows = passed if rows is None else rows[np.isin(rows, passed)]
         frame = reports.with_results(now.frame(None, rows, "typed"), now, rows)
+        rows = np.arange(frame.height) if rows is None else rows
         if rules:
             found = scores.explain_rows(now.generation, rows)
             frame = frame.hstack([pl.Series(free_name(RULE, frame.columns), map(str, found), pl.String)])
         if links:
-            rows = np.arange(frame.height) if rows is None else rows
             derived = now.recipe.derived  # a reader wants them last
             first = frame[[name for name in frame.columns if name not in derived] + derived]
             write_sheets({"rows": first, **_link_sheets(now, rows), **_entity_sheets(now, rows)}, path)

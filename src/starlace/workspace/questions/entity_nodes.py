@@ -92,11 +92,17 @@ class EntityNodes:
             parts.append(ends.with_columns(pl.lit(name).alias(type_column)))
         return parts
 
+    @property
+    def returned(self) -> dict[str, str]:
+        """The columns of the result that hold entities of one kind, each with that kind."""
+        kinds = ((name, self._variables.get(variable)) for name, variable in self._results.items())
+        return {name: kind for name, kind in kinds if kind}
+
     def shown(self, result: pl.DataFrame) -> pl.DataFrame:
         """A result in which each column of rows, or of one kind of entity, has ids of their own type."""
         columns = []
         for column in result if self.kinds else ():
-            kind = self._variables.get(self._results.get(column.name, column.name))
+            kind = self._variables.get(self._results.get(column.name))
             if kind == _ROW:
                 columns.append(column.cast(self._generation.ids.dtype))
             elif kind is not None:
@@ -172,10 +178,18 @@ def _named(pattern: s.Statement | Graph) -> tuple[set[str | None], set[str | Non
 
 
 def _returned_variables(statement: s.Statement) -> dict[str, str | None]:
-    """The variable that each column of RETURN is, if it is the same one in every part of a UNION."""
+    """The variable that each column of the result is, if it is the same one in every part of a UNION."""
     found: dict[str, str | None] = {}
-    for *_, last in statement.parts:
-        for item in last.items if isinstance(last, s.Projection) else ():
+    for clauses in statement.parts:
+        last = clauses[-1]
+        items = list(last.items) if isinstance(last, s.Projection) else []
+        if not isinstance(last, s.Projection) or last.star:
+            items += [
+                s.Item(node.name, s.Variable(node.name))
+                for node in s.walk(clauses)
+                if isinstance(node, s.Node)
+            ]
+        for item in items:
             name = item.value.name if isinstance(item.value, s.Variable) else None
             found[item.name] = name if found.get(item.name, name) == name else None
     return found

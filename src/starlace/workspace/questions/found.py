@@ -8,6 +8,7 @@ import polars as pl
 
 from starlace.cypher.rows import Rows, frames_of
 from starlace.matching import Matches
+from starlace.workspace.questions.entity_nodes import EntityNodes
 
 
 class Witness(NamedTuple):
@@ -24,18 +25,23 @@ class Found:
         self,
         matches: Matches | Rows,
         edges: Callable[[np.ndarray], pl.DataFrame],
-        shown: Callable[[pl.DataFrame], pl.DataFrame],
+        nodes: EntityNodes,
     ) -> None:
-        self._matches, self._edges, self._shown = matches, edges, shown
+        self._matches, self._edges, self._nodes = matches, edges, nodes
 
     @property
     def complete(self) -> bool:
         """Whether the stream, once read to its end, held every match."""
         return bool(self._matches.complete)
 
+    @property
+    def entities(self) -> dict[str, str]:
+        """The columns whose ids are those of a log's entities and not of rows, each with its kind."""
+        return self._nodes.returned
+
     def frames(self) -> Iterator[pl.DataFrame]:
         """One frame or more, with the columns of RETURN or else one id for each node variable."""
-        return map(self._shown, frames_of(self._matches))
+        return map(self._nodes.shown, frames_of(self._matches))
 
     def frame(self) -> pl.DataFrame:
         return pl.concat(self.frames(), how="vertical_relaxed")

@@ -53,9 +53,11 @@ class LinkAnomalies(Core):
 
         now = self._now()
         scored = now.kept(link_scores)
-        ids, links = trial_links(now.generation, table, edges)
-        new = links.slice(now.generation.link_count)
-        return _beside(new.with_columns(ids[end].alias(end.name) for end in new[:, :2]), scored.of_new(links))
+        rows, links, first = trial_links(now.generation, table, edges)
+        ids, new = rows[now.recipe.names.id], links.slice(first)
+        return _beside(
+            new.with_columns(ids[end].alias(end.name) for end in new[:, :2]), scored.of_new(links, first)
+        )
 
 
 def link_scores(now: Snapshot) -> "LinkScores":

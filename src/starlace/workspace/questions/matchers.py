@@ -103,7 +103,7 @@ class Matchers:
             chosen = edges()[numbers]
             return chosen.with_columns(ids()[chosen[end]].alias(end) for end in (SOURCE, TARGET))
 
-        return Found(matcher.find(pattern, **options), spelt_out, entities.shown)
+        return Found(matcher.find(pattern, **options), spelt_out, entities)
 
     def _prepared(self, asked: Asked, options: dict[str, Any]) -> tuple[Matcher, Any, _Needs, EntityNodes]:
         """Takes `method` out of the options, and settles `unique` in them."""
