@@ -118,5 +118,6 @@ def show_means(which: str, times: Sequence[Times]) -> None:
     for run in "first", "new", "again":
         ratios = [own.peer / getattr(own, run) for own in times]
         print(
-            f"{len(times)} {which}, {run}: {geometric_mean(ratios):.2f} times the faster peer, at least {min(ratios):.2f}"
+            f"{len(times)} {which}, {run}: {geometric_mean(ratios):.2f} times the faster peer, at least "
+            f"{min(ratios):.2f}"
         )

@@ -23,7 +23,10 @@ SCANS = {"payments", "top_receivers", "no_flights_out", "busiest_country_pairs"}
 def _sql_ring(size: int) -> str:
     edges = [f"e{i}" for i in range(size)]
     tests = [f"{one}.t = {other}.s AND {one}.time < {other}.time" for one, other in pairwise(edges)]
-    return f"FROM {', '.join(f'edges {edge}' for edge in edges)} WHERE {' AND '.join(tests)} AND {edges[-1]}.t = e0.s"
+    return (
+        f"FROM {', '.join(f'edges {edge}' for edge in edges)} WHERE {' AND '.join(tests)} AND "
+        f"{edges[-1]}.t = e0.s"
+    )
 
 
 def _cypher_ring(size: int) -> str:
@@ -82,7 +85,8 @@ SQL = {
     "follow_the_money": [  # only the earliest arrival at each account matters
         _levels(
             "SELECT t, min(time) arrival FROM edges JOIN nodes ON n = s WHERE id = '216' GROUP BY t",
-            "SELECT e.t, min(e.time) arrival FROM {} l JOIN edges e ON l.t = e.s AND l.arrival < e.time GROUP BY e.t",
+            "SELECT e.t, min(e.time) arrival FROM {} l JOIN edges e ON l.t = e.s AND l.arrival < e.time "
+            "GROUP BY e.t",
             6,
         )
         + f" SELECT count(DISTINCT t) FROM ({_all_levels(6)})"
@@ -99,7 +103,8 @@ SQL = {
     "paths_of_3": [  # products of degrees, less the walks that repeat an edge
         "SELECT count(*) FROM edges x, edges y, edges z WHERE x.t = y.s AND y.t = z.s "
         "AND x.e <> y.e AND y.e <> z.e AND x.e <> z.e",
-        "WITH i AS (SELECT t, count(*) n FROM edges GROUP BY t), o AS (SELECT s, count(*) n FROM edges GROUP BY s) "
+        "WITH i AS (SELECT t, count(*) n FROM edges GROUP BY t), o AS (SELECT s, count(*) n FROM edges "
+        "GROUP BY s) "
         "SELECT (SELECT sum((i.n - (y.s = y.t)::INT) * (o.n - (y.s = y.t)::INT)) FROM edges y, i, o "
         "WHERE i.t = y.s AND o.s = y.t) "
         "- (SELECT count(*) FROM edges x, edges y WHERE x.t = y.s AND y.t = x.s AND x.e <> y.e)",
@@ -143,7 +148,8 @@ LADYBUG = {
     "largest_rings": [
         f"{_cypher_ring(3)} WITH a.id AS three, {_total(3)} AS most ORDER BY most DESC LIMIT 1 "
         f"{_cypher_ring(4)} WITH three, most, a.id AS four, {_total(4)} AS total ORDER BY total DESC LIMIT 1 "
-        "RETURN CASE WHEN most > total THEN three ELSE four END, CASE WHEN most > total THEN most ELSE total END"
+        "RETURN CASE WHEN most > total THEN three ELSE four END, CASE WHEN most > total THEN most ELSE "
+        "total END"
     ],
     "follow_the_money": [
         "MATCH (a {id: '216'})-[e*1..6]->(b) WITH b, properties(rels(e), 'time') AS times "
@@ -154,11 +160,14 @@ LADYBUG = {
         "AND 0.9 * x.value <= y.value AND y.value <= x.value RETURN count(*), count(DISTINCT m)"
     ],
     "fan_in_window": [
-        "MATCH ()-[x]->(h) WITH DISTINCT h, x.time AS since MATCH (s)-[y]->(h) WHERE s <> h AND since <= y.time "
-        "AND y.time <= since + 2 WITH h, since, count(DISTINCT s) AS payers WHERE payers >= 5 RETURN count(DISTINCT h)"
+        "MATCH ()-[x]->(h) WITH DISTINCT h, x.time AS since MATCH (s)-[y]->(h) WHERE s <> h AND since <= "
+        "y.time "
+        "AND y.time <= since + 2 WITH h, since, count(DISTINCT s) AS payers WHERE payers >= 5 RETURN "
+        "count(DISTINCT h)"
     ],
     "paths_of_3": [
-        "MATCH ()-[x]->()-[y]->()-[z]->() WHERE id(x) <> id(y) AND id(y) <> id(z) AND id(x) <> id(z) RETURN count(*)"
+        "MATCH ()-[x]->()-[y]->()-[z]->() WHERE id(x) <> id(y) AND id(y) <> id(z) AND id(x) <> id(z) RETURN "
+        "count(*)"
     ],
     "fewest_flights": [
         "MATCH p = (a {code: 'AUS'})-[* ALL SHORTEST 1..30]->(b {code: 'WLG'}) RETURN length(p), count(*)"

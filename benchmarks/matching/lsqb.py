@@ -54,17 +54,24 @@ _INTERESTS = (
 )
 _FRIENDS = "WHERE p.t = q.s AND q.t = i.s AND p.s <> q.t"
 _DEGREES = (
-    "WITH l AS (SELECT t, count(*) n FROM likes GROUP BY t), r AS (SELECT t, count(*) n FROM reply_of GROUP BY t) "
+    "WITH l AS (SELECT t, count(*) n FROM likes GROUP BY t), r AS (SELECT t, count(*) n FROM reply_of GROUP "
+    "BY t) "
     "SELECT sum(coalesce(l.n, 1) * coalesce(r.n, 1)) FROM has_tag h JOIN has_creator c USING (s) "
     "{0} JOIN l ON l.t = h.s {0} JOIN r ON r.t = h.s"
 )
-_LIKED = "SELECT count(*) FROM has_tag h JOIN has_creator c USING (s) {0} JOIN likes l ON l.t = h.s {0} JOIN reply_of r ON r.t = h.s"
+_LIKED = (
+    "SELECT count(*) FROM has_tag h JOIN has_creator c USING (s) {0} JOIN likes l ON l.t = h.s {0} "
+    "JOIN reply_of r ON r.t = h.s"
+)
 SQL = {
     "q1": [
-        "SELECT count(*) FROM is_part_of p, is_located_in l, has_member m, container_of c, reply_of r, has_tag h, "
+        "SELECT count(*) FROM is_part_of p, is_located_in l, has_member m, container_of c, reply_of r, "
+        "has_tag h, "
         "has_type y WHERE p.s = l.t AND l.s = m.t AND m.s = c.s AND c.t = r.t AND r.s = h.s AND h.t = y.s",
-        "SELECT sum(members * tags) FROM (SELECT m.s, count(*) members FROM is_part_of p, is_located_in l, has_member m "
-        "WHERE p.s = l.t AND l.s = m.t GROUP BY m.s) JOIN (SELECT c.s, count(*) tags FROM container_of c, reply_of r, "
+        "SELECT sum(members * tags) FROM (SELECT m.s, count(*) members FROM is_part_of p, is_located_in l, "
+        "has_member m "
+        "WHERE p.s = l.t AND l.s = m.t GROUP BY m.s) JOIN (SELECT c.s, count(*) tags FROM container_of c, "
+        "reply_of r, "
         "has_tag h, has_type y WHERE c.t = r.t AND r.s = h.s AND h.t = y.s GROUP BY c.s) USING (s)",
     ],
     "q2": [
