@@ -37,10 +37,7 @@ def _cycle(size: int, timely: bool) -> str:
     else:
         tests += [f"e0.s < {edge}.s" for edge in edges[1:]]
     tables = ", ".join(f"{'edges' if timely else 'pairs'} {edge}" for edge in edges)
-    nodes = ", ".join(f"{edge}.s" for edge in edges)
-    return (
-        f"SELECT count({f'DISTINCT ({nodes})' if timely else '*'}) FROM {tables} WHERE {' AND '.join(tests)}"
-    )
+    return f"SELECT count(*) FROM {tables} WHERE {' AND '.join(tests)}"
 
 
 _TRIANGLE = "SELECT count(*) FROM {0} p, {0} q, {0} r WHERE p.t = q.s AND r.s = p.s AND r.t = q.t"
@@ -48,9 +45,9 @@ _BANNED = "WITH b AS MATERIALIZED (FROM pairs WHERE s IN (FROM banned) AND t IN 
 SQL = {
     **{f"cycle{size}": _cycle(size, False) for size in (3, 4, 5)},
     **{f"cycle{size}_time": _cycle(size, True) for size in (3, 4, 5)},
-    "fanin3_under50": "WITH e AS MATERIALIZED (SELECT DISTINCT s, t FROM edges WHERE value < 50) "
+    "fanin3_under50": "WITH e AS MATERIALIZED (SELECT s, t FROM edges WHERE value < 50) "
     "SELECT count(*) FROM e p, e q, e r WHERE p.t = q.t AND q.t = r.t AND p.s < q.s AND q.s < r.s",
-    "ffl_chemical": "WITH e AS MATERIALIZED (SELECT DISTINCT s, t FROM edges WHERE Type = 'chemical') "
+    "ffl_chemical": "WITH e AS MATERIALIZED (SELECT s, t FROM edges WHERE Type = 'chemical') "
     + _TRIANGLE.format("e"),
     "ffl_any": _TRIANGLE.format("pairs"),
     "banned_triangle": f"{_BANNED} {_TRIANGLE.format('b')}",
@@ -106,7 +103,7 @@ def patterns(options: Namespace) -> None:
             matcher, seconds = timed(Matcher, graph)
             ready[row["data"]] = matcher, _database(graph), seconds
         matcher, database, _ = ready[row["data"]]
-        expected = int(row["occurrences"])
+        expected = int(row["occurrences_by_named_edges"])
         matcher.count(row["pattern"], limit=1)  # compiles
         ours, theirs = (
             _best(_ours, expected, matcher, row["pattern"]),

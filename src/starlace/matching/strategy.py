@@ -21,7 +21,7 @@ from starlace.matching.query import Attributes, Query, has_types
 from starlace.matching.schedule import WHOLE, Allowance, Part
 from starlace.matching.symmetry import orbits, symmetry_count
 from starlace.matching.tally import Count
-from starlace.matching.trees import count_by_sums, suits_sums
+from starlace.matching.trees import count_by_sums, summable
 
 if TYPE_CHECKING:
     from starlace.matching.bitset.engine import BitsetEngine
@@ -93,14 +93,15 @@ class Strategy:
     ) -> Count:
         if (count := self._count_bitsets(query, unique, part, limit, allowance)) is not None:
             return count
-        if not self.ssmgnn and (limit is None or limit > _SMALL_LIMIT) and suits_sums(self.adjacency, query):
+        in_full = limit is None or limit > _SMALL_LIMIT
+        if in_full and not self.ssmgnn and (filters := summable(self.adjacency, query)):
             if part[0]:
                 return Count(0, True)
             part = WHOLE
-            if (total := count_by_sums(self.adjacency, self.joins, query, allowance)) is not None:
+            if (total := count_by_sums(self.joins, filters, allowance)) is not None:
                 return Count(total // (symmetry_count(query) if unique else 1), True)
         factor = 1
-        if not unique and (limit is None or limit > _SMALL_LIMIT):  # count occurrences, and multiply
+        if in_full and not unique:  # count occurrences, and multiply
             unique, factor = True, symmetry_count(query)
         order, regions = self._regions(query)
         plan = Plan(self.adjacency, query, True, unique, order)

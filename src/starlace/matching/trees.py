@@ -19,20 +19,23 @@ _HUB = 256  # neighbours
 _LARGEST = 7  # nodes; the terms that keep them distinct are as many as the ways to partition them
 
 
-def suits_sums(adjacency: Adjacency, query: Query) -> bool:
-    """A star, with one longer ray at most. Merging the nodes of other trees makes cycles that are dear."""
+def summable(adjacency: Adjacency, query: Query) -> Filters | None:
+    """For a star with one longer ray at most. Merging the nodes of other trees makes cycles that are dear."""
     edges = query.pattern.edges
     if query.induced or query.joint or not 3 <= len(edges) + 1 == query.size <= _LARGEST:
-        return False
+        return None
     longer = query.size - 1 - max(map(int.bit_count, query.neighbors))
     if longer > 1 or pieces_of(query.pattern)[1:] or adjacency.longest_row < _HUB:
-        return False
-    return longer == 1 or any(map(Filters(adjacency, query).has_choices, query.named_edges))
-
-
-def count_by_sums(adjacency: Adjacency, joins: Joins, query: Query, allowance: Allowance) -> int | None:
-    """The number of mappings; or None if time ran out, or if it needs more than 64 bits."""
+        return None
+    if not longer and not query.named_edges:
+        return None
     filters = Filters(adjacency, query)
+    return filters if longer or any(map(filters.has_choices, query.named_edges)) else None
+
+
+def count_by_sums(joins: Joins, filters: Filters, allowance: Allowance) -> int | None:
+    """The number of mappings; or None if time ran out, or if it needs more than 64 bits."""
+    adjacency, query = filters.adjacency, filters.query
     allowed = filters.allowed()[adjacency.numbers]
     hops = []
     for variable, edge in enumerate(query.pattern.edges, query.size):

@@ -49,7 +49,6 @@ class _Stamps(NamedTuple):
     marks: np.ndarray  # by node
     queue: np.ndarray  # nodes and their bounds
     run: np.ndarray  # one record
-    keys: np.ndarray  # by edge, to hold against the bound at the node that it leads to; may be empty
     length: int
     exact: bool  # or else ways of up to that length will do
 
@@ -61,16 +60,17 @@ class Homing:
         nearer = [None, *tests[:-1]] if exact else tests
         legs = [_leg(index, stretch, test) for stretch, test in zip(stretches, nearer, strict=True)]
         self.legs = tuple(legs + legs[-1:] * (MOST_LEGS - len(legs)))
-        keys = np.empty(0, np.int64) if tests[-1] is None else _rising(index, tests[-1])[0]
+        self.index, self.keys = index, tests[-1] and _rising(index, tests[-1])[0]
         marks, run = np.zeros(index.graph.node_count, _MARK), np.array([(-1, 0, 0)], _RUN)
-        self.stamps = _Stamps(marks, np.empty((_QUEUE, 2), np.int64), run, keys, length, exact)
+        self.stamps = _Stamps(marks, np.empty((_QUEUE, 2), np.int64), run, length, exact)
 
     def spread(self, ways: Ways, spans: np.ndarray, homes: np.ndarray, allowed: Mask) -> Iterator[Found]:
         """As `table.spread`."""
         row = self.stamps.run["stop"] = 0
+        keys = np.empty(0, np.int64) if self.keys is None else self.index.slot_keys(ways, self.keys)
         while row < len(spans):
             rows, found = np.empty(BATCH, np.intp), np.empty((2, BATCH), np.int32)
-            row, count = _spread(ways, spans, row, homes, self.legs, self.stamps, rows, found)
+            row, count = _spread(ways, keys, spans, row, homes, self.legs, self.stamps, rows, found)
             kept = slice(count) if allowed is None else allowed.take(found[1, :count]).nonzero()[0]
             yield rows[kept], found[0, kept], found[1, kept]
 
@@ -103,6 +103,7 @@ def _leg(index: Index, stretch: Stretch, nearer: Test | None) -> _Leg:
 @kernel(_nrt=False)
 def _spread(
     ways: Ways,
+    keys: np.ndarray,
     spans: np.ndarray,
     row: int,
     homes: np.ndarray,
@@ -111,6 +112,7 @@ def _spread(
     rows: np.ndarray,
     found: np.ndarray,
 ) -> tuple[int, int]:
+    """`keys` are by slot, to hold against the bound at the node that it leads to. They may be empty."""
     run, count, work = stamps.run[0], 0, 16 * len(rows)
     while row < len(spans) and count < len(rows) and work > 0:
         if row >= run.stop:
@@ -125,10 +127,10 @@ def _spread(
         for slot in range(first, stop):
             neighbor = ways.neighbors[at(slot)]
             mark = stamps.marks[at(neighbor)]
-            if (mark.stamp == stamp) | (stamp < 0):
-                edge = ways.edges[at(slot)]
-                rows[count], found[0, count], found[1, count] = row, edge, neighbor
-                count += stamp < 0 or not len(stamps.keys) or stamps.keys[edge] <= mark.bound
+            key = keys[at(slot)] if len(keys) else ~HUGE
+            if pick(mark.stamp == stamp, np.int64(key <= mark.bound), np.int64(stamp < 0)):  # seldom true
+                rows[count], found[0, count], found[1, count] = row, ways.edges[at(slot)], neighbor
+                count += 1
         work -= stop - first
         spans[row, 0] = stop
         row += stop == spans[row, 1]
