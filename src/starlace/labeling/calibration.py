@@ -63,9 +63,9 @@ def _accuracy(trial: Trial, confidence: float) -> float:
     few, alone = _FEW / (_FEW + tested), trial.alone.sum() / trial.counts.sum()
     return (
         logit(min(confidence, 1 - 1e-9))
-        - few * (0.11 + 0.39 * claimed)
-        + 0.24 * (1 - few) * (1 - alone) * (held_out - claimed)
-        + alone * (1.48 - 1.18 * tested / (tested + 10))
+        - 0.46 * few * claimed
+        + 0.21 * (1 - few) * (1 - alone) * (held_out - claimed)
+        + alone * (1.31 + 0.23 * claimed - 0.42 * tested / (tested + 10))
     )
 
 
@@ -79,5 +79,5 @@ def _unseen(trial: Trial, logits: np.ndarray, gap: float) -> float:
         return 0.0
     support = trial.logits[trial.alone].max(axis=1)
     weaker = np.searchsorted(np.sort(logits.max(axis=1)), support).mean() / len(logits)
-    odds = -1.06 + 1.16 * gap + 0.83 * np.log(weaker + 0.01) + 0.27 * np.log(logits.shape[1])
+    odds = -3.31 + 2.31 * gap + 0.7 * np.log(weaker + 0.01) + 0.65 * np.log(logits.shape[1])
     return float(min(trial.alone.sum() / trial.counts.sum() * expit(odds), _SURE))

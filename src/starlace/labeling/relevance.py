@@ -32,12 +32,18 @@ class Columns(NamedTuple):
         some = own.vectors[:: 1 + len(own.vectors) // 1000]
         binary = ((some == some.min(axis=0)) | (some == some.max(axis=0))).all(axis=0)
         total = variances.sum() or 1
-        coded = float(variances[binary].sum() / total)
         if len(widths) == 1 and widths[0] > _WIDEST:
             variances = np.square((sample[:1000] - own.centre) @ own.axes).mean(axis=0)
-            return cls(own, np.zeros(len(variances), int), variances, coded)
+            return cls(
+                own, np.zeros(len(variances), int), variances, 0.0
+            )  # 0/1 there is a word, not a category
         view = Projected(own.vectors, own.centre.astype(np.float32), np.full(len(variances), total**-0.5))
-        return cls(view, np.repeat(np.arange(len(widths)), widths), variances / total, coded)
+        return cls(
+            view,
+            np.repeat(np.arange(len(widths)), widths),
+            variances / total,
+            variances[binary].sum() / total,
+        )
 
     def weighted(self, rows: np.ndarray, targets: np.ndarray) -> Self:
         """The same, with each column stretched by how much it says of these rows' classes."""
