@@ -11,6 +11,7 @@ from matplotlib.patches import Wedge
 
 from starlace.neighbors.build import build_graph
 from starlace.neighbors.options import Options
+from starlace.neighbors.vectors import Vectors
 
 ANGLE = 60.0
 
@@ -35,7 +36,7 @@ def draw_rule(axes) -> None:
 
 def draw_graph(axes) -> None:
     points = np.random.default_rng(0).random((90, 2), np.float32)
-    graph = build_graph(points, False, Options(None, None, 4, ANGLE, 0), 1)
+    graph = build_graph(Vectors.of(points), False, Options(None, None, 4, ANGLE, 0), 1)
     points = points[graph.space.rows]
     for node, targets in enumerate(graph.links.edges):
         for target in targets[targets != node]:

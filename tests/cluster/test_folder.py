@@ -141,7 +141,7 @@ def test_the_manifest_is_checked(client, built, tmp_path):
         ShardedIndex.open(tmp_path, client)
     shutil.copytree(built[0], tmp_path, dirs_exist_ok=True)
     fields = json.loads((tmp_path / MANIFEST).read_text())
-    (tmp_path / MANIFEST).write_text(json.dumps(fields | {"sharded_index_format": 2}))
+    (tmp_path / MANIFEST).write_text(json.dumps(fields | {"sharded_index_format": 3}))
     for attempt in (lambda: ShardedIndex.open(tmp_path, client), lambda: build(client, tmp_path)):
         with pytest.raises(NewerFormatError):
             attempt()

@@ -19,8 +19,19 @@ def test_recall_is_what_was_asked_for_any_k(client, tmp_path, metric):
             assert ids.shape == (count, k)
             assert oracle.recall(ids, table[:count]) >= recall - 0.02, (k, recall)
             np.testing.assert_allclose(distances, np.take_along_axis(table[:count], ids, 1), atol=1e-4)
-    assert oracle.recall(index.search(queries, 10, 0.95)[0], table) < 0.99  # and not by visiting too many
+    between = rows[:1200].reshape(300, 4, -1).mean(axis=1)
+    assert oracle.recall(index.search(between)[0], oracle.distances(rows, between, metric)) >= 0.93
+    index.calibrate(queries[500:])
+    assert 0.93 <= oracle.recall(index.search(queries[:500])[0], table[:500]) < 0.99
     assert index.visits(queries).mean() < 4
+
+
+def test_new_items_among_rows_with_near_copies(client, tmp_path):
+    random = np.random.default_rng(0)
+    queries, items = np.split(random.standard_normal((1000, 16)), [300])
+    rows = items.repeat(12, axis=0) + 0.01 * random.standard_normal((8400, 16))
+    index = ShardedIndex.build(rows, tmp_path, client, shards=8)
+    assert oracle.recall(index.search(queries)[0], oracle.distances(rows, queries)) >= 0.93
 
 
 def test_shards_with_graphs(client, tmp_path):

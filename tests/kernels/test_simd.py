@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from llvmlite import binding, ir
 
 from starlace.kernels.jit import kernel
-from starlace.kernels.simd import key_score, make_key
-from starlace.kernels.simd_codes import score_codes, unpack_code
+from starlace.kernels.simd import I8, I32, I64, Emitter, key_score, make_key
+from starlace.kernels.simd_codes import _byte_products, _nibble_products, score_codes, unpack_code
 from starlace.kernels.simd_pool import append_unseen, shift_block
 
 pytestmark = pytest.mark.kernels
@@ -67,3 +68,21 @@ def test_pool_steps(seed, key):
     assert keys.tolist() == expected
     assert nodes[:end].tolist() == [0, 0, *unseen]
     assert (seen[listed] == 9).all()
+
+
+@pytest.mark.parametrize(("products", "count"), [(_byte_products, 8), (_nibble_products, 16)])
+@pytest.mark.parametrize("cpu", ["neoverse-n1", "apple-m1"])
+def test_code_products_are_dot_product_instructions_on_arm(products, count, cpu):
+    triple, pointer = "aarch64-unknown-linux-gnu", I8.as_pointer()
+    function = ir.Function(ir.Module(), ir.FunctionType(ir.VectorType(I32, 8), [I64, *[pointer] * 9]), "dots")
+    emit, (size, probe, *rows) = (
+        Emitter(ir.IRBuilder(function.append_basic_block()), triple, ""),
+        function.args,
+    )
+    emit.ir.ret(emit.totals(products(emit, rows, size, probe), emit.ir.add))
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu=cpu)
+    assembly = machine.emit_assembly(binding.parse_assembly(str(function.module)))
+    assert assembly.count("sdot") >= count
+    assert "mul" not in assembly

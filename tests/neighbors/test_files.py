@@ -10,6 +10,7 @@ import pytest
 from starlace import Index
 from starlace.errors import DamagedFileError, NewerFormatError
 from starlace.storage.arrays import read_arrays, write_arrays
+from tests.neighbors import oracle
 from tests.neighbors.oracle import cloud
 
 QUERIES = cloud(30, 160, seed=1)
@@ -44,6 +45,33 @@ def test_a_loaded_index_answers_and_changes_as_the_first_did(changed, tmp_path, 
     assert path.read_bytes() == saved
     loaded.save(path)
     same_answers(Index.load(path), loaded, QUERIES)
+
+
+@pytest.mark.parametrize("metric", ["l2", "ip"])
+def test_nothing_of_a_removed_row_is_saved(metric, tmp_path):
+    rows, queries = cloud(7000), cloud(300, seed=1)
+    rows[[10, 20, 30, 6999]] = rows[5]
+    index = Index.build(rows[:6990], metric, [f"<{row}>" for row in range(6990)])
+    index.add(rows[6990:], [f"<{row}>" for row in range(6990, 7000)])
+    index.save(tmp_path / "index")
+    before = read_arrays(tmp_path / "index", "index", 2).arrays
+    region = np.flatnonzero(rows[:, 0] > np.quantile(rows[:, 0], 0.9))
+    gone = np.setdiff1d([*region, *before["rows"][before["navigating"]], 6995], [5, 10, 20, 30, 6999])
+    index.remove([f"<{row}>" for row in [*gone, 5, 20]])
+    index.save(tmp_path / "index")
+    codes = before["codes"][np.isin(before["rows"], gone)]
+    for data in ((tmp_path / "index").read_bytes(), pickle.dumps(index)):
+        assert not any(trace.tobytes() in data for trace in [*rows[gone[::5]], rows[6995], *codes[::5]])
+        assert not any(f"<{row}>".encode() in data for row in [*gone[::5], 5, 20])
+
+    loaded, after = Index.load(tmp_path / "index"), read_arrays(tmp_path / "index", "index", 2).arrays
+    left = np.delete(np.arange(7000), [*gone, 5, 20])
+    assert loaded.ids.tolist() == [f"<{row}>" for row in left]
+    assert len(oracle.reachable(after["edges"], after["navigating"].tolist())) == len(after["edges"])
+    found = np.searchsorted(left, np.char.strip(loaded.search(queries)[0].astype(str), "<>").astype(int))
+    assert oracle.recall(rows[left], queries, found, metric) >= 0.93
+    if metric == "l2":
+        assert loaded.search(rows[5], 3)[0].tolist() == ["<10>", "<30>", "<6999>"]
 
 
 def test_pickling(changed):
@@ -93,20 +121,20 @@ def test_cut_or_altered_files_are_refused(changed, tmp_path):
         ("codes", lambda codes: codes[:, :0]),
         ("axes", lambda axes: np.ones((2000, 192), np.uint8)),
         ("center", lambda center: center[:3]),
-        ("alive", lambda alive: alive[:9]),
+        ("scales", lambda scales: np.ones(9)),
         ("vectors", lambda vectors: vectors.astype(np.float16)),
     ],
 )
 def test_arrays_that_do_not_fit_are_refused_even_under_a_good_checksum(changed, tmp_path, name, spoil):
     path = tmp_path / "index"
     changed.save(path)
-    arrays, settings, version = read_arrays(path, "index", 1)
+    arrays, settings, version = read_arrays(path, "index", 2)
     write_arrays(path, "index", version, arrays | {name: spoil(arrays[name])}, settings)
     with pytest.raises(DamagedFileError, match="do not fit"):
         Index.load(path)
 
 
 def test_a_later_format_is_refused(tmp_path):
-    write_arrays(tmp_path / "index", "index", 2, {}, {})
+    write_arrays(tmp_path / "index", "index", 3, {}, {})
     with pytest.raises(NewerFormatError):
         Index.load(tmp_path / "index")

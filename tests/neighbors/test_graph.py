@@ -12,6 +12,7 @@ from starlace.neighbors.build import build_graph
 from starlace.neighbors.linking import Linker
 from starlace.neighbors.options import Options
 from starlace.neighbors.structures import Space
+from starlace.neighbors.vectors import Vectors
 from tests.neighbors import oracle
 from tests.neighbors.oracle import cloud
 
@@ -23,7 +24,10 @@ def targets(edges, node):
 @given(st.integers(0, 1000), st.integers(2, 12), st.sampled_from([0.0, 30.0, 60.0, 85.0]), st.integers(2, 20))
 def test_edges_follow_the_papers_angle_rule(seed, dimensions, angle, degree):
     points, nodes = cloud(30, dimensions, seed), np.arange(30, dtype=np.uint32)
-    linker = Linker(Space(points, nodes, np.zeros((30, 0), np.uint8), 0), nodes, angle, False, 1)
+    vectors = Vectors.of(points)
+    linker = Linker(
+        vectors, Space(vectors.table, nodes, np.zeros((30, 0), np.uint8), 0), nodes, angle, False, 1
+    )
     edges = linker.refine(linker.no_edges(degree), nodes[:0], 30, degree)
     chosen = [oracle.angle_rule(points, node, np.delete(nodes, node), angle, degree) for node in nodes]
     for node in nodes:
@@ -38,7 +42,7 @@ def test_edges_follow_the_papers_angle_rule(seed, dimensions, angle, degree):
 @pytest.mark.parametrize(("degree", "navigating", "inner"), [(2, 1, False), (5, 3, True), (20, 64, False)])
 def test_every_node_is_reachable_within_the_degree(degree, navigating, inner):
     rows = cloud(2200) + 30 * cloud(11, seed=1)[np.arange(2200) % 11]
-    edges, starts = build_graph(rows, inner, Options(8, degree, navigating, 60.0, 0), 1).links
+    edges, starts = build_graph(Vectors.of(rows), inner, Options(8, degree, navigating, 60.0, 0), 1).links
     assert navigating <= len(starts) <= navigating + 16
     assert len(oracle.reachable(edges, starts.tolist())) == len(rows)
     lists = [targets(edges, node) for node in range(len(rows))]
@@ -51,7 +55,7 @@ def test_every_node_is_reachable_within_the_degree(degree, navigating, inner):
     [
         (cloud(5300, 200, latent=64), "4-bit codes on 112 axes"),
         (cloud(5300, 50, latent=3), "8-bit codes"),
-        (cloud(5300, 2), "float32"),
+        (cloud(5300, 2) + 100 * (np.arange(5300) % 3)[:, None], "float32"),
     ],
     ids=["projected", "bytes", "floats"],
 )

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from starlace import Index
+from starlace import Index, InputError
 from tests.neighbors import oracle
 from tests.neighbors.oracle import cloud
 
@@ -63,9 +63,47 @@ def test_recall_holds(name):
 def test_recall_is_what_was_asked_for_any_k(metric):
     rows, queries = cloud(ROWS, 48, latent=32), cloud(1000, 48, seed=1, latent=32)
     index, table = Index.build(rows, metric), oracle.distances(rows, queries, metric)
-    for k, spare in [(1, 0.03), (5, 0.02), (10, 0.02), (50, 0.05), (200, 0.05)]:  # a pool is never under k
-        for wanted in (0.95, 0.99):
-            assert -0.02 <= oracle.recall_in(table, index.search(queries, k, wanted)[0]) - wanted <= spare
+    asked = [(k, wanted) for k in (1, 5, 10, 50, 200) for wanted in (0.95, 0.99)]
+
+    def surplus():
+        return np.array([oracle.recall_in(table, index.search(queries, k, r)[0]) - r for k, r in asked])
+
+    default = surplus()
+    index.calibrate(cloud(1000, 48, seed=2, latent=32))
+    assert min(default.min(), surplus().min()) >= -0.02
+    assert surplus()[:6].max() <= 0.03  # a pool is never under k, so a larger k can get more
+
+
+@pytest.mark.parametrize(("copies", "noise"), [(3, 0.01), (12, 0.3)])
+def test_new_items_among_rows_with_near_copies(copies, noise):
+    items = cloud(12_000 // copies + QUERIES, 40, latent=40) / 6
+    rows = items[QUERIES:].repeat(copies, axis=0) + noise * normal(12_000, 40)
+    assert oracle.recall(rows, items[:QUERIES], Index.build(rows).search(items[:QUERIES])[0]) >= 0.93
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine", "ip"])
+def test_queries_unlike_the_rows(metric):
+    rows = clusters(80, 20, 2.5, 12_000)[0]
+    index = Index.build(rows, metric)
+    between = rows[: 3 * QUERIES].reshape(-1, 3, 20).mean(axis=1)
+    for queries in (between, 2 * normal(QUERIES, 20, seed=5)):
+        assert oracle.recall(rows, queries, index.search(queries)[0], metric) >= 0.93
+
+
+def test_calibration_is_saved_and_can_be_undone(tmp_path):
+    data = clusters(80, 20, 2.5, 12_000)[0]
+    index, queries = Index.build(data[1000:]), data[:1000]
+
+    def recall(index):
+        return oracle.recall(data[1000:], queries[500:], index.search(queries[500:])[0])
+
+    index.calibrate(queries[:500])
+    index.save(tmp_path / "index")
+    tight = recall(index)
+    index.calibrate()
+    assert 0.93 <= tight == recall(Index.load(tmp_path / "index")) < recall(index)
+    with pytest.raises(InputError, match="at least 100 queries"):
+        index.calibrate(queries[:5])
 
 
 @pytest.mark.parametrize("apart", [10, 10_000])
@@ -146,6 +184,15 @@ def test_random_filter(large, share):
     assert oracle.recall(rows[allowed], queries, np.searchsorted(allowed, found)) >= 0.93
 
 
+@pytest.mark.parametrize("form", [np.array, list])
+def test_a_filter_that_is_changed_in_place(large, form):
+    rows, index = large
+    allowed = form([1, 2, 3])
+    assert index.search(rows[1], 1, only=allowed)[0] == 1
+    allowed[0] = 9
+    assert sorted(index.search(rows[1], 5, only=allowed)[0]) == [2, 3, 9]
+
+
 def test_filter_that_passes_only_far_rows(large):
     rows, index = large
     queries = cloud(1000, seed=1)
@@ -173,6 +220,18 @@ def test_knn_graph_of_a_graph_index(large):
     found = np.column_stack([sample, graph.indices.reshape(-1, 12)[sample]])
     assert oracle.recall(rows, rows[sample], found) >= 0.94
     assert (np.diff(graph.data.reshape(-1, 12)) >= 0).all()
+
+
+def test_one_query_a_call_is_answered_and_refused_as_in_a_batch(large):
+    index, queries = large[1], np.round(cloud(6, seed=1))
+    ids, distances = index.search(queries)
+    for place, dtype in enumerate(["f4", "f4", "f8", "f2", "i1", ">f4"]):
+        query = queries[place].astype(dtype)
+        np.testing.assert_array_equal(index.search(query), [ids[place], distances[place]])
+        np.testing.assert_array_equal(index.search(query[None]), [ids[[place]], distances[[place]]])
+    for bad in (np.full(24, np.nan, "f4"), np.full(24, 1e300), np.ones(23), np.ones(24, complex)):
+        with pytest.raises(InputError):
+            index.search(bad)
 
 
 def test_a_larger_pool_finds_more_and_recall_1_finds_all(large):

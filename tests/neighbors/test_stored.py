@@ -20,3 +20,8 @@ def test_format_1_opens_whole(tmp_path):
     queries = rows[:100] + 0.3
     found = [[ids.index(id) for id in answers] for answers in index.search(queries)[0]]
     assert oracle.recall(rows, queries, np.array(found)) >= 0.93
+    index.calibrate()
+    index.save(tmp_path / "again")
+    again = Index.load(tmp_path / "again")
+    assert (again.ids.tolist(), again.vectors.tolist()) == (ids, rows.tolist())
+    assert set(again.search(rows[2106], 2)[0]) == {"row 2107", "row 4207"}

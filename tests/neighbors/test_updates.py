@@ -83,6 +83,14 @@ def test_added_rows_that_lie_elsewhere(where, count):
     assert live_recall(index, cloud(200, 160, seed=3)) >= 0.93
 
 
+def test_a_few_added_rows_of_a_harder_kind():
+    index, random = Index.build(cloud(7000, latent=4)), np.random.default_rng(0)
+    index.calibrate(cloud(200, seed=1, latent=4))
+    for _ in range(6):
+        index.add(2 * random.standard_normal((150, 24)))
+        assert live_recall(index, 2 * random.standard_normal((200, 24))) >= 0.93
+
+
 def test_most_rows_removed(tmp_path):
     index = Index.build(cloud(20_000))
     before = saved_size(index, tmp_path)
@@ -110,6 +118,7 @@ def test_long_churn(tmp_path):
     for turn in range(20):
         index.remove(index.ids[:400])
         index.add(cloud(400, seed=turn + 2))
+        saved_size(index, tmp_path)
         assert live_recall(index) >= 0.93
     assert index.ids.tolist() == list(range(8000, 14_000))
     assert saved_size(index, tmp_path) < 1.4 * before

@@ -23,7 +23,15 @@ from starlace.cluster import pieces, steps
 from starlace.cluster.clients import Capacity, as_finished, capacity, held, results, task_name
 from starlace.cluster.folder import FORMAT, Manifest, ShardFile, building, check_target, publish
 from starlace.cluster.regions import fit_cells, sample_size
-from starlace.cluster.routes import NEAR, PROBES, Routes, far_gaps, gaps_of_neighbours, split_sample
+from starlace.cluster.routes import (
+    NEAR,
+    PROBES,
+    Routes,
+    far_gaps,
+    gaps_of_neighbours,
+    split_sample,
+    with_blends,
+)
 from starlace.cluster.shards import Answer, merge
 from starlace.cluster.sources import Source, read_source
 from starlace.cluster.steps import Piece, Sharding, Slices, Survey
@@ -95,10 +103,13 @@ def _plan(folder: Path, surveyed: Sequence[Survey], count: int, metric: str, see
         stale.unlink(missing_ok=True)
     with progress.task("Fitting cells"):
         sample, rows = np.concatenate([block.sample for block in surveyed]), sum(b.rows for b in surveyed)
-        probes, sample = split_sample(np.random.default_rng(seed).permutation(sample))
+        held_out, sample = split_sample(np.random.default_rng(seed).permutation(sample))
         cells = fit_cells(sample, count, metric, seed)
+        probes = with_blends(held_out, sample, cells, metric, seed)
         far = far_gaps(cells, probes, sample, metric)
-    plan = Sharding(cells, probes, far, rows / len(sample), math.ceil(_OVERFLOW * rows / count))
+    plan = Sharding(
+        cells, probes, far, rows / len(sample), math.ceil(_OVERFLOW * rows / count), sample.dtype.name
+    )
     steps.write_plan(folder, plan)
     return plan
 
@@ -135,7 +146,7 @@ def _index(
         futures.append(
             client.submit(steps.build_shard, path, slices, paths, origin, options, key=(name, number))
         )
-    files, probes = [], np.arange(len(plan.probes))
+    files, probes = [], np.arange(math.prod(plan.probes.shape[:2]))
 
     def answers() -> Iterator[Answer]:
         for _, (file, distances) in as_finished(client, futures, "Building shards"):

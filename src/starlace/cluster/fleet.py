@@ -12,6 +12,7 @@ from distributed import Client, Future
 
 from starlace.cluster.clients import results, task_name
 from starlace.cluster.folder import Manifest, check_file
+from starlace.cluster.routes import Routes
 from starlace.cluster.shards import open_shard, search_shard
 from starlace.errors import InputError
 
@@ -26,8 +27,8 @@ def shard_recall(recall: float) -> float:
 
 
 class Routing:
-    def __init__(self, manifest: Manifest) -> None:
-        self._routes = manifest.routes
+    def __init__(self, manifest: Manifest, routes: Routes) -> None:
+        self._routes = routes
         self._regions = [shard.region for shard in manifest.shards]
 
     def visits(self, queries: np.ndarray, k: int, recall: float) -> dict[int, np.ndarray]:
@@ -39,7 +40,7 @@ class Routing:
 
 class Fleet:
     def __init__(self, manifest: Manifest, client: Client, preload: bool) -> None:
-        self.manifest, self.client, self.routing = manifest, client, Routing(manifest)
+        self.manifest, self.client, self.routing = manifest, client, Routing(manifest, manifest.routes)
         self.id_type = object if manifest.text_ids else np.int64
         for file in manifest.shards:
             check_file(manifest.folder, file)

@@ -22,7 +22,7 @@ from starlace.errors import DamagedFileError, InputError, NewerFormatError
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.folders import FolderFormat, VersionedFolder, remove_version
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "starlace-shards.json"
 _ROUTES = "routes.starlace"
 _BUILD = re.compile(r"build-[0-9a-f]{16}-[0-9a-f]{8}")  # the fingerprint of the input, and a random part
@@ -70,7 +70,7 @@ def read_manifest(path: Path) -> Manifest:
     fields = _fields(path)
     folder = path / fields["build"]
     try:
-        arrays, settings, _ = read_arrays(folder / _ROUTES, "routes", FORMAT)
+        arrays, settings, version = read_arrays(folder / _ROUTES, "routes", FORMAT)
     except FileNotFoundError:
         raise DamagedFileError(
             f"{folder / _ROUTES} is missing. Restore it or build the index again."
@@ -79,9 +79,8 @@ def read_manifest(path: Path) -> Manifest:
         raise _damaged(path)
     shards = [ShardFile(**shard) for shard in fields["shards"]]
     cells = Cells(*(arrays[name] for name in Cells._fields))
-    routes = Routes(
-        cells, fields["metric"], arrays["sizes"], arrays["near"], arrays["far"], settings["stride"]
-    )
+    near, far = (arrays[name][None] if version == 1 else arrays[name] for name in ("near", "far"))
+    routes = Routes(cells, fields["metric"], arrays["sizes"], near, far, settings["stride"])
     return Manifest(folder, fields["ids"] == "text", shards, routes)
 
 

@@ -1,5 +1,6 @@
 """The public face of search over shards."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,11 +10,13 @@ from distributed import Client
 from starlace import progress
 from starlace.cluster import building, knn
 from starlace.cluster.clients import chosen_client, held
-from starlace.cluster.fleet import Fleet
+from starlace.cluster.fleet import Fleet, Routing
 from starlace.cluster.folder import read_manifest
+from starlace.cluster.routes import NEAR, gaps_of_neighbours
 from starlace.cluster.shards import merge
 from starlace.neighbors.inputs import Intake
 from starlace.neighbors.options import checked_recall, whole_number
+from starlace.neighbors.probes import sample_of_queries
 from starlace.neighbors.rows import read_ids
 from starlace.storage.atomic import StrPath, local_path
 
@@ -100,6 +103,25 @@ class ShardedIndex:
             found = np.isfinite(distances).all(axis=0)
             ids, distances = ids[:, found], distances[:, found]
         return (ids[0], distances[0]) if single else (ids, distances)
+
+    def calibrate(self, queries: Any) -> None:
+        """Search exactly for a sample of real queries, and visit only as many shards as such queries need.
+
+        It changes this open index, and not its files or the effort within shards.
+
+        Args:
+            queries: At least 100 typical queries, of which up to 1,000 are used.
+        """
+        fleet, routes, sample = self._fleet, self._manifest.routes, sample_of_queries(self._read(queries)[0])
+        asked = dict.fromkeys(range(len(self.shards)), held(fleet.client, (np.arange(len(sample)), sample)))
+        answers = fleet.client.gather(fleet.search(asked, NEAR, 1, threads=1))
+        by_region = (
+            answer._replace(ids=np.full(answer.ids.shape, shard.region))
+            for answer, shard in zip(answers, self._manifest.shards, strict=True)
+        )
+        found = merge(by_region, len(sample), NEAR, np.int64)
+        near = gaps_of_neighbours(routes.cells, sample[None], self.metric, *found)
+        fleet.routing = Routing(self._manifest, replace(routes, near=near))
 
     def visits(self, queries: Any, k: int = 10, recall: float = 0.95) -> np.ndarray:
         """How many shards `search` visits for each query."""

@@ -14,7 +14,7 @@ from starlace.cluster.fleet import Fleet, Routing
 from starlace.cluster.shards import Answer, Shard, merge
 from starlace.cluster.sources import Block
 from starlace.errors import InputError
-from starlace.neighbors.calibration import without_self
+from starlace.neighbors.probes import without_self
 from starlace.storage.atomic import partial_beside, replacing, sync_folder
 
 _BATCH_VALUES = 1 << 23  # of a batch's vectors and answers
@@ -48,7 +48,8 @@ def write_graph(fleet: Fleet, k: int, recall: float, path: Path) -> None:
 
 def _start_batches(fleet: Fleet, k: int, recall: float, folder: Path, ahead: int) -> Iterator[Future]:
     """Start each batch's searches, and yield the future of its file. The next few are routed meanwhile."""
-    client, routing = fleet.client, held(fleet.client, fleet.routing)
+    client = fleet.client
+    routing = held(client, Routing(fleet.manifest, fleet.manifest.routes.for_rows()))
     step = max(_BATCH_VALUES // (fleet.manifest.routes.cells.centroids.shape[1] + 16 * k), 1)
     spans = [
         (shard, slice(start, start + step))
@@ -70,7 +71,8 @@ def _start_batches(fleet: Fleet, k: int, recall: float, folder: Path, ahead: int
 
 
 def _rows(shard: Shard, rows: slice) -> Block:
-    return Block(shard.index.vectors[rows].copy(), shard.index.ids[rows].copy())
+    ids = shard.index.ids[rows].copy()
+    return Block(shard.index.vectors_of(ids), ids)
 
 
 def _route(routing: Routing, batch: Block, k: int, recall: float) -> dict[int, np.ndarray]:

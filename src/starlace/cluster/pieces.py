@@ -47,9 +47,9 @@ def region_sizes(path: Path, verify: bool) -> np.ndarray:
     return _mapped(path, verify)["sizes"].copy()
 
 
-def gather(paths: Sequence[Path], starts: np.ndarray, stops: np.ndarray, like: np.ndarray) -> Block:
-    """A slice of each piece, as vectors of the type and width of `like`."""
-    vectors = np.empty(((stops - starts).sum(), like.shape[1]), like.dtype)
+def gather(paths: Sequence[Path], starts: np.ndarray, stops: np.ndarray, width: int, dtype: str) -> Block:
+    """A slice of each piece, as vectors of this width and type."""
+    vectors = np.empty(((stops - starts).sum(), width), dtype)
     ids, done = [], 0
     for piece in np.flatnonzero(starts < stops).tolist():
         arrays, start, stop = _mapped(paths[piece]), starts[piece], stops[piece]

@@ -30,8 +30,11 @@ class Cells(NamedTuple):
     def region_count(self) -> int:
         return int(self.regions[-1]) + 1
 
+    def nearest(self, vectors: np.ndarray, metric: str) -> np.ndarray:
+        return exact_search(self.centroids, placed(vectors, metric), 1, threads=1)[0][:, 0]
+
     def regions_of(self, vectors: np.ndarray, metric: str) -> np.ndarray:
-        return self.regions[exact_search(self.centroids, placed(vectors, metric), 1, threads=1)[0][:, 0]]
+        return self.regions[self.nearest(vectors, metric)]
 
 
 def placed(vectors: np.ndarray, metric: str) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Which regions a query visits.
 
 A region's gap says how much worse its best cell suits a query than the best of all cells does. The build
-searches exactly for some held-out rows, the probes, and keeps the gaps of the regions where their neighbours
-turned out to be. A query visits the regions up to the gap that held enough of those neighbours.
+searches exactly for some probes, which are held-out rows and the blends that `Index` measures itself on, and
+keeps the gaps of the regions where their neighbours turned out to be. A query visits the regions up to the
+gap that held enough of those neighbours, for every kind of probe.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,10 +16,12 @@ from starlace.cluster.regions import Cells, placed
 from starlace.kernels.copies import merge_copies
 from starlace.kernels.pool import run_chunks, single_blas
 from starlace.neighbors import exact_search
+from starlace.neighbors.inputs import first_vectors
+from starlace.neighbors.probes import blends
 
-PROBES = 1000
+PROBES = 400  # of each kind
 NEAR = 100  # neighbours of each probe among all rows
-_FAR_PROBES = 250
+_FAR_PROBES = 150
 _FAR = 1000  # neighbours of those in the sample, which stand for any larger k
 _FEWEST_PROBES = 100  # with fewer, every region is visited
 _ERRORS = 2  # standard errors of the probes' recall to leave as a margin
@@ -30,9 +33,13 @@ class Routes:
     cells: Cells
     metric: str
     sizes: np.ndarray  # the rows in each region
-    near: np.ndarray  # float32 (probes, neighbours): gaps, nearest neighbour first, and NaN after the last
+    near: np.ndarray  # float32 (kinds, probes, neighbours): gaps, nearest first, then NaN; rows come first
     far: np.ndarray  # the same for neighbours in the sample
     stride: float  # the rows that one row of the sample stands for
+
+    def for_rows(self) -> "Routes":
+        """The routes for queries that are rows of the index."""
+        return replace(self, near=self.near[:1], far=self.far[:1])
 
     def visits(self, queries: np.ndarray, k: int, recall: float) -> np.ndarray:
         """A mask (queries, regions) that holds at least `k` rows, and a share `recall` of the `k` nearest."""
@@ -45,9 +52,11 @@ class Routes:
 
     def _margin(self, k: int, recall: float) -> float:
         if (k, recall) not in self._margins:
-            margin, depth = _quantile(self.near[:, :k], recall), math.ceil(k / self.stride)
+            tables, depth = [*self.near[..., :k]], math.ceil(k / self.stride)
             if k > NEAR:
-                margin = max(margin, _quantile(self.far[:, :depth], recall)) if depth <= _FAR else math.inf
+                tables += [*self.far[..., :depth]]
+            beyond = k > NEAR and depth > _FAR
+            margin = math.inf if beyond else max(_quantile(table, recall) for table in tables)
             self._margins[k, recall] = margin
         return self._margins[k, recall]
 
@@ -109,10 +118,19 @@ def split_sample(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return sample[firsts], np.delete(sample, firsts, axis=0)
 
 
+def with_blends(rows: np.ndarray, sample: np.ndarray, cells: Cells, metric: str, seed: int) -> np.ndarray:
+    """All the probes, (kinds, probes, dimensions): the held-out `rows`, and as many of each blend."""
+    intake, vectors = first_vectors(sample, metric, seed, None, borrow=True)
+    ordered = np.argsort(cells.nearest(sample, metric), kind="stable")
+    kinds = blends(vectors, ordered, len(rows), metric == "ip", np.random.default_rng(seed))
+    return np.stack([rows, *map(intake.restore, kinds)])
+
+
 def neighbours_of_probes(
     vectors: np.ndarray, probes: np.ndarray, k: int, metric: str, threads: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Exact search, in which a probe's copies are infinitely far, since a real query has none."""
+    probes = _flat(probes)
     rows, distances = exact_search(vectors, probes, k, metric, threads)
     for probe, found, lengths in zip(probes, rows, distances, strict=True):
         lengths[(vectors[found] == probe).all(axis=1)] = np.inf
@@ -123,13 +141,17 @@ def gaps_of_neighbours(
     cells: Cells, probes: np.ndarray, metric: str, regions: np.ndarray, distances: np.ndarray
 ) -> np.ndarray:
     """A table such as `Routes.near`, from the regions and distances of the probes' neighbours."""
-    found = np.take_along_axis(gaps(cells, probes, metric), regions, axis=1)
+    found = np.take_along_axis(gaps(cells, _flat(probes), metric), regions, axis=1)
     found[np.isinf(distances)] = np.nan
-    return np.take_along_axis(found, np.argsort(distances, axis=1, kind="stable"), axis=1)
+    found = np.take_along_axis(found, np.argsort(distances, axis=1, kind="stable"), axis=1)
+    return found.reshape(*probes.shape[:2], found.shape[1])
+
+
+def _flat(probes: np.ndarray) -> np.ndarray:
+    return probes.reshape(-1, probes.shape[2])
 
 
 def far_gaps(cells: Cells, probes: np.ndarray, sample: np.ndarray, metric: str) -> np.ndarray:
-    rows, distances = neighbours_of_probes(sample, probes[:_FAR_PROBES], _FAR, metric, None)
-    return gaps_of_neighbours(
-        cells, probes[:_FAR_PROBES], metric, cells.regions_of(sample, metric)[rows], distances
-    )
+    probes = probes[:, :_FAR_PROBES]
+    rows, distances = neighbours_of_probes(sample, probes, _FAR, metric, None)
+    return gaps_of_neighbours(cells, probes, metric, cells.regions_of(sample, metric)[rows], distances)

@@ -32,10 +32,11 @@ class Sharding(NamedTuple):
     """What is settled from the sample, and kept for a build that resumes."""
 
     cells: Cells
-    probes: np.ndarray
+    probes: np.ndarray  # (kinds, probes, dimensions)
     far: np.ndarray
     stride: float
     most_rows: int  # in a shard
+    dtype: str  # that holds the rows of every block
 
 
 class Piece(NamedTuple):
@@ -54,7 +55,8 @@ class Slices(NamedTuple):
 
 def write_plan(folder: Path, plan: Sharding) -> None:
     arrays = {**plan.cells._asdict(), "probes": plan.probes, "far": plan.far}
-    write_arrays(folder / _PLAN, "plan", FORMAT, arrays, {"stride": plan.stride, "most_rows": plan.most_rows})
+    settings = {"stride": plan.stride, "most_rows": plan.most_rows, "dtype": plan.dtype}
+    write_arrays(folder / _PLAN, "plan", FORMAT, arrays, settings)
 
 
 def read_plan(folder: Path) -> Sharding:
@@ -105,9 +107,9 @@ def build_shard(
             check_file(path.parent, file := ShardFile(*settings["file"]))
             Index.load(path, mmap=True)
             return file, arrays["distances"]
-    probes = read_plan(path.parent).probes
-    vectors, ids = pieces.gather(paths, slices.starts, slices.stops, probes)
-    distances = neighbours_of_probes(vectors, probes, NEAR + 1, options["metric"], 1)[1]
+    plan = read_plan(path.parent)
+    vectors, ids = pieces.gather(paths, slices.starts, slices.stops, plan.probes.shape[2], plan.dtype)
+    distances = neighbours_of_probes(vectors, plan.probes, NEAR + 1, options["metric"], 1)[1]
     Index.build(vectors, ids=ids, threads=1, **options).save(path)
     file = ShardFile(path.name, slices.region, len(ids), path.stat().st_size, head_of(path))
     write_arrays(receipt, "receipt", FORMAT, {"distances": distances}, {"origin": origin, "file": file})

@@ -27,9 +27,10 @@ class _LoopMark(ir.MDValue):
 class Emitter:
     """An IR builder with short words for vector work."""
 
-    def __init__(self, context: Any, builder: ir.IRBuilder) -> None:
+    def __init__(self, builder: ir.IRBuilder, triple: str, features: str) -> None:
         self.ir = builder
-        self._features = context.codegen().magic_tuple()[2].split(",")
+        self.arm = triple.startswith(("aarch64", "arm64"))
+        self._features = features.split(",")
 
     def has(self, feature: str) -> bool:
         """Whether the CPU being compiled for has this LLVM feature."""
@@ -132,7 +133,8 @@ def primitive(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], A
                 else context.cast(builder, value, given, wanted)
                 for value, given, wanted in zip(values, signature.args[0], parameters, strict=True)
             ]
-            value = emit(Emitter(context, builder), *arguments)
+            triple, _, features = context.codegen().magic_tuple()
+            value = emit(Emitter(builder, triple, features), *arguments)
             return context.get_dummy_value() if result is types.void else value
 
         def resolve(typing_context: Any, *given: Any) -> Any:

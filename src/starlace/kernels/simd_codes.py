@@ -118,18 +118,26 @@ def _add_products(emit: Emitter, total: Value, unsigned: Value, signed: Value) -
         halves = _halves(emit, unsigned, constant(I8, [15] * lanes))
         low, high = (_pair_products(emit, half, signed) for half in halves)
         return build.add(total, build.add(_widen_pairs(emit, low, 1), _widen_pairs(emit, high, 16)))
-    wide = ir.VectorType(I32, lanes)
-    products = build.mul(build.zext(unsigned, wide), build.sext(signed, wide))
-    pairs = build.add(*(emit.pick(products, products, range(first, lanes, 2)) for first in (0, 1)))
-    low, high = (emit.pick(pairs, pairs, range(first, first + lanes // 4)) for first in (0, lanes // 4))
-    return build.add(total, build.add(low, high))
+    # Many ARM CPUs multiply only bytes of like sign. The second sum is the same for all codes of a group.
+    lowest = constant(I8, [-128] * lanes)
+    shifted = _add_signed_products(emit, total, build.xor(unsigned, lowest), signed)
+    return build.sub(shifted, _add_signed_products(emit, total.type(None), lowest, signed))
+
+
+def _add_signed_products(emit: Emitter, total: Value, first: Value, second: Value) -> Value:
+    """LLVM makes this one `sdot` on the ARM CPUs that have it."""
+    wide = ir.VectorType(I32, first.type.count)
+    products = emit.ir.mul(emit.ir.sext(first, wide), emit.ir.sext(second, wide))
+    name = f"llvm.vector.partial.reduce.add.v{total.type.count}i32.v{wide.count}i32"
+    return emit.call(name, total.type, total, products)
 
 
 def _add_nibble_products(emit: Emitter, total: Value, halves: list[Value], signed: list[Value]) -> Value:
     if emit.has("avx2") and not (emit.has("avx512vnni") or emit.has("avxvnni")):
         pairs = emit.ir.add(*(_pair_products(emit, *factors) for factors in zip(halves, signed, strict=True)))
         return emit.ir.add(total, _widen_pairs(emit, pairs, 1))
-    return _add_products(emit, _add_products(emit, total, halves[0], signed[0]), halves[1], signed[1])
+    add = _add_products if emit.has("avx2") else _add_signed_products
+    return add(emit, add(emit, total, halves[0], signed[0]), halves[1], signed[1])
 
 
 def _pair_products(emit: Emitter, unsigned: Value, signed: Value) -> Value:

@@ -10,44 +10,104 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from starlace.kernels.simd import F32, I32, I64, Emitter, Value, constant, primitive
+from starlace.kernels.simd import F32, I8, I16, I32, I64, Emitter, Value, constant, primitive
 
 TILE = 4
+STORED_TYPES = ("float32", "float16", "uint8", "int8")
 
 
-@primitive(types.int64, None, None, types.int64, None, None, types.int64, types.boolean, None, None)
+@primitive(types.int64, None, types.int64, None, None, types.boolean, None, types.boolean, None, None)
 def score_tile(
     emit: Emitter,
     queries: Any,
-    asked: Any,
-    first_asked: Value,
-    vectors: Any,
+    first: Value,
+    data: Any,
     rows: Any,
-    first_row: Value,
+    widened: Value,
+    floats: Any,
     inner: Value,
     bounds: Any,
     scores: Any,
 ) -> Value:
-    """Score four queries, listed in `asked`, against four vectors, listed in `rows`.
+    """Score the four queries from `first` on against four vectors, given as to `score_floats`.
 
-    Query i and row j give `scores[4 * i + j]`. That bit of the result is set if the score is under
-    `bounds[first_asked + i]`.
+    Query i and vector j give `scores[4 * i + j]`. That bit of the result is set if the score is under
+    `bounds[first + i]`. The last query stands in for any that are lacking.
     """
-    left = emit.listed_rows(queries, emit.at(asked.data, first_asked), TILE)
-    right = emit.listed_rows(vectors, emit.at(rows.data, first_row), TILE)
-    _score(emit, left, right, emit.width(vectors), inner, scores.data)
-    limits = emit.load(emit.at(bounds.data, first_asked), F32, TILE)
+    last = emit.ir.sub(emit.ir.extract_value(queries.shape, 0), I64(1))
+    numbers = (emit.call("llvm.smin.i64", I64, emit.ir.add(first, I64(i)), last) for i in range(TILE))
+    left = [emit.row(queries, number) for number in numbers]
+    _score(emit, left, _tile(emit, data, rows, widened, floats), emit.width(floats), inner, scores.data)
+    limits = emit.load(emit.at(bounds.data, first), F32, TILE)
     limits = emit.pick(limits, limits, [lane // TILE for lane in range(TILE * TILE)])
     return emit.mask(emit.ir.fcmp_ordered("<", emit.load(scores.data, F32, TILE * TILE), limits))
 
 
-@primitive(types.void, None, None, None, types.boolean, None, types.int64)
+@primitive(types.void, None, None, None, types.boolean, None, types.boolean, None, types.int64)
 def score_floats(
-    emit: Emitter, query: Any, vectors: Any, rows: Any, inner: Value, scores: Any, at: Value
+    emit: Emitter,
+    query: Any,
+    data: Any,
+    rows: Any,
+    widened: Value,
+    floats: Any,
+    inner: Value,
+    scores: Any,
+    at: Value,
 ) -> None:
-    """Score one query against the first four vectors listed in `rows`, into `scores[at : at + 4]`."""
-    right = emit.listed_rows(vectors, rows.data, TILE)
-    _score(emit, [query.data], right, emit.width(vectors), inner, emit.at(scores.data, at))
+    """Score one query against four vectors, into `scores[at : at + 4]`.
+
+    They are the first four `rows` of `data`, the bytes of a float32 matrix or, if `widened`, of `floats`.
+    """
+    right = _tile(emit, data, rows, widened, floats)
+    _score(emit, [query.data], right, emit.width(floats), inner, emit.at(scores.data, at))
+
+
+def _tile(emit: Emitter, data: Any, rows: Any, widened: Value, floats: Any) -> list[Value]:
+    return [
+        emit.ir.select(widened, emit.row(floats, I64(lane)), emit.ir.bitcast(row, F32.as_pointer()))
+        for lane, row in enumerate(emit.listed_rows(data, rows.data, TILE))
+    ]
+
+
+@primitive(types.void, None, types.int64, types.int64, types.float64, None, types.int64)
+def widen_row(
+    emit: Emitter, data: Any, row: Value, kind: Value, scale: Value, floats: Any, place: Value
+) -> None:
+    """Set `floats[place]` to `scale` times a row of `data`, which holds values of `STORED_TYPES[kind]`."""
+    build, source, out = emit.ir, emit.row(data, row), emit.row(floats, place)
+    whole = build.and_(emit.width(floats), I64(-16))
+
+    def fill(values: Value, element: ir.Type, convert: Any) -> None:
+        def part(start: Value, lanes: int, offset: Value, _: list[Value]) -> list[Value]:
+            at = build.add(start, offset)
+            loaded = emit.load(emit.at(build.bitcast(values, element.as_pointer()), at), element, lanes)
+            emit.store(convert(loaded, ir.VectorType(F32, lanes)), emit.at(out, at))
+            return []
+
+        emit.accumulate([], whole, 16, partial(part, I64(0), 16))
+        emit.accumulate([], build.sub(emit.width(floats), whole), 1, partial(part, whole, 1))
+
+    def scaled(values: Value, result: ir.VectorType) -> Value:
+        doubles = build.fpext(values, ir.VectorType(ir.DoubleType(), result.count))
+        return build.fptrunc(build.fmul(doubles, emit.splat(scale, result.count)), result)
+
+    readers = [(F32, build.bitcast), (I16, partial(_from_half, emit)), (I8, build.uitofp), (I8, build.sitofp)]
+    for number, (element, convert) in enumerate(readers):
+        with build.if_then(build.icmp_signed("==", kind, I64(number))):
+            fill(source, element, convert)
+    with build.if_then(build.fcmp_ordered("!=", scale, ir.DoubleType()(1))):
+        fill(out, F32, scaled)
+
+
+def _from_half(emit: Emitter, bits: Value, result: ir.VectorType) -> Value:
+    build, lanes = emit.ir, result.count
+    if emit.arm or emit.has("f16c"):
+        return build.fpext(build.bitcast(bits, ir.VectorType(ir.HalfType(), lanes)), result)
+    # Move the fields to their places in a float32, and make up for the exponents' different biases.
+    moved = build.shl(build.sext(bits, ir.VectorType(I32, lanes)), constant(I32, [13] * lanes))
+    fields = build.and_(moved, constant(I32, [~0x70000000] * lanes))
+    return build.fmul(build.bitcast(fields, result), constant(F32, [2.0**112] * lanes))
 
 
 def _score(

@@ -1,57 +1,27 @@
-"""How an index learns which pool gives which recall: it searches for rows that it has held back."""
+"""How an index learns which pool gives which recall: it searches for queries whose answers it knows."""
 
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from starlace.neighbors.codes import TINY
-from starlace.neighbors.scan import scan, split_keys
+from starlace.neighbors.probes import NEIGHBOURS, Truth
 from starlace.neighbors.walk import Effort
 
-KS = (1, 3, 10, 30, 100)
+KS = (1, 3, 10, 30, NEIGHBOURS)
 POOLS = (8, 12, 18, 27, 40, 60, 100, 150, 230, 350, 530, 800, 1200, 1800, 2700, 4000)
 ROWS_A_PLACE = 24  # a place in the pool costs as much as exact search of about this many rows
-_ENOUGH = 0.997  # higher recall cannot be told from 1 with the probes that there are
+_ENOUGH = 0.995  # higher recall cannot be told from 1 with the probes that there are
 _MARGIN = 0.9  # aim at this share of the misses that the request allows
+_STEEP = 1.5  # read between two pools only if the smaller misses at most this many times too much
+_NOISE = 0.005  # in a measured recall
 _ANCHOR = 4  # a pool is compared with its first quarter
 _MOST_REACH = 1.5  # scores that rise faster than this need no wider pool
 _MOST_GROWTH, _MOST_ADDED = 16, 2048
 
 Search = Callable[[np.ndarray, int, int], np.ndarray]  # (probes, k, pool) to the scores that it finds
-
-
-class Truth(NamedTuple):
-    """Some nodes, and the nearest other nodes to each."""
-
-    nodes: np.ndarray
-    probes: np.ndarray  # their rows
-    rows: np.ndarray  # (probes, neighbours)
-    scores: np.ndarray
-
-
-def find_truth(
-    vectors: np.ndarray,
-    nodes: np.ndarray,
-    probes: np.ndarray,
-    among: np.ndarray,
-    inner: bool,
-    threads: int | None,
-) -> Truth:
-    """Search exactly `among` some rows, for the `nodes` whose rows are `probes`."""
-    keys = scan(vectors, np.sort(among), vectors[probes], KS[-1] + 1, inner, threads, "Sampling rows")
-    found, scores = split_keys(keys)
-    return Truth(nodes, probes, *without_self(found, scores, probes))
-
-
-def without_self(found: np.ndarray, scores: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Drop each query's own row from its answers or, where that is absent, its last answer."""
-    others = found != own[:, None]
-    others[others.all(axis=1), -1] = False
-    shape = (len(found), found.shape[1] - 1)
-    return found[others].reshape(shape), scores[others].reshape(shape)
 
 
 def usual_reach(truth: Truth) -> float:
@@ -72,13 +42,13 @@ def effort_for(pool: int, reach: float) -> Effort:
 
 def measure(search: Search, truth: Truth, nodes: int) -> np.ndarray:
     """The recall of each of `POOLS` at each of `KS`."""
-    shares = np.zeros((len(truth.nodes), len(KS)))
+    shares = np.zeros((len(truth.queries), len(KS)))
     recalls = np.zeros((len(POOLS), len(KS)))
     for level, pool in enumerate(POOLS):
         if pool <= max(nodes // ROWS_A_PLACE, KS[-1]) and shares.mean(axis=0).min() < _ENOUGH:
             unsolved = np.flatnonzero(shares.min(axis=1) < 1)
             scores = search(unsolved, min(pool, KS[-1]), pool)
-            shares[unsolved] = np.column_stack([_share(scores, truth.scores[unsolved], k) for k in KS])
+            shares[unsolved] = np.column_stack([share_found(scores, truth.scores[unsolved], k) for k in KS])
         recalls[level] = shares.mean(axis=0)
     return np.maximum.accumulate(recalls)
 
@@ -90,14 +60,22 @@ def unmeasured() -> np.ndarray:
 
 def candidates_for(search: Search, truth: Truth) -> int:
     """The paper's l for a data set. It grows with the pool that a draft of the graph needs."""
-    probes = np.arange(min(len(truth.nodes), 256))
+    probes = np.arange(len(truth.queries))
     for pool, candidates in ((16, 32), (40, 64), (160, 128)):
-        if _share(search(probes, 10, pool), truth.scores[probes], 10).mean() >= 0.93:
+        if share_found(search(probes, 10, pool), truth.scores[probes], 10).mean() >= 0.93:
             return candidates
     return 256
 
 
-def _share(scores: np.ndarray, true_scores: np.ndarray, k: int) -> np.ndarray:
+def lowered(recalls: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The lesser of two tables if the pools of the first fall clearly short in the second, or the first."""
+    short = any(
+        pool_for(found, 10, recall - _NOISE) > pool_for(recalls, 10, recall) for recall in (0.95, 0.99)
+    )
+    return np.minimum(recalls, found) if short else recalls
+
+
+def share_found(scores: np.ndarray, true_scores: np.ndarray, k: int) -> np.ndarray:
     return (scores[:, :k] <= true_scores[:, k - 1, None]).sum(axis=1) / k
 
 
@@ -119,7 +97,9 @@ def _pool_at(recalls: np.ndarray, target: float) -> float:
     if target >= 1 or recalls[-1] < min(target, _ENOUGH):
         return math.inf
     if level == len(POOLS):
-        return POOLS[int(recalls.argmax())] * math.sqrt((1 - recalls[-1]) / (1 - target))
+        return POOLS[int(recalls.argmax())] * (1 - recalls[-1]) / (1 - target)
+    if 1 - recalls[max(level - 1, 0)] > _STEEP * (1 - target):
+        return POOLS[level]  # recall can rise in one step, as when a pool outgrows a group of near copies
     span = slice(max(level - 1, 0), level + 1)
     nines = -np.log(np.maximum(1 - recalls[span], 1e-3 * (1 - target)))
     return math.exp(np.interp(-math.log(1 - target), nines, np.log(POOLS[span])))

@@ -1,12 +1,14 @@
 """k-means, and the numbering of nodes by k-means cell."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from starlace.kernels.copies import merge_copies
 from starlace.kernels.pool import run_chunks
 from starlace.neighbors.scan import scan, split_keys
+from starlace.neighbors.vectors import Picked, Vectors
 
 _ROWS_A_CELL = 48  # enough of a sample to place one centroid
 _LEAF = 64
@@ -21,14 +23,15 @@ class Numbering(NamedTuple):
 
 
 def nearest(
-    centroids: np.ndarray, vectors: np.ndarray, threads: int | None = 1
+    centroids: np.ndarray, vectors: np.ndarray | Vectors | Picked, threads: int | None = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each vector's nearest centroid, and its squared distance."""
-    return split_keys(scan(centroids, np.arange(len(centroids)), vectors, 1, threads=threads)[:, 0])
+    keys = scan(Vectors.of(centroids), np.arange(len(centroids)), vectors, 1, threads=threads)
+    return split_keys(keys[:, 0])
 
 
 def fit_centroids(
-    vectors: np.ndarray,
+    vectors: Vectors,
     count: int,
     random: np.random.Generator,
     rounds: int,
@@ -59,24 +62,20 @@ def _spread_out(sample: np.ndarray, count: int, random: np.random.Generator) -> 
     return sample[chosen]
 
 
-def number_nodes(
-    vectors: np.ndarray, count: int, random: np.random.Generator, threads: int | None
-) -> Numbering:
+def number_nodes(vectors: Vectors, count: int, random: np.random.Generator, threads: int | None) -> Numbering:
     """Merge exact copies, and order the other rows by `count` cells and by leaves within each cell."""
     centroids = fit_centroids(vectors, count, random, 4, _ROWS_A_CELL * count, threads)
     cells, distances = nearest(centroids, vectors, threads)
     by_cell = np.sort(cells << 32 | np.arange(len(cells))) & 0xFFFFFFFF
     groups = [group for group in np.split(by_cell, np.cumsum(np.bincount(cells))[:-1]) if len(group)]
     copies = np.zeros(len(vectors), np.uint32)
-    generators = random.spawn(len(groups))
-
-    def order(cell: int, _: int) -> np.ndarray:
-        rows = _chain_copies(vectors, groups[cell], distances[groups[cell]], copies)
-        members = vectors[rows]
-        leaders = members[generators[cell].choice(len(rows), min(len(rows) // _LEAF + 1, 64), replace=False)]
-        return rows[np.sort(nearest(leaders, members)[0] << 32 | np.arange(len(rows))) & 0xFFFFFFFF]
-
-    ordered = run_chunks(order, len(groups), 1, threads)
+    groups = run_chunks(
+        lambda cell, _: _chain_copies(vectors, groups[cell], distances[groups[cell]], copies),
+        len(groups),
+        1,
+        threads,
+    )
+    ordered = _by_leaf(vectors, groups, random, threads)
     starts = np.cumsum([0, *map(len, ordered[:-1])])
     medoids = starts + [distances[rows].argmin() for rows in ordered]
     rows = np.concatenate(ordered).astype(np.uint32)
@@ -84,15 +83,33 @@ def number_nodes(
     return Numbering(rows, copies, medoids.astype(np.uint32), outliers.astype(np.uint32))
 
 
+def _by_leaf(
+    vectors: Vectors, groups: list[np.ndarray], random: np.random.Generator, threads: int | None
+) -> list[np.ndarray]:
+    """Sort each group's rows by the nearest of a few that are drawn from it."""
+    leaders = [
+        np.sort(random.choice(rows, min(len(rows) // _LEAF + 1, 64), replace=False)) for rows in groups
+    ]
+    leaves = np.zeros(len(vectors), np.uint32)
+
+    def assign(start: int, stop: int, cell: int, _: int) -> None:
+        rows = groups[cell][slice(*np.searchsorted(groups[cell], [start, stop]))]
+        leaves[rows] = split_keys(scan(vectors, leaders[cell], Picked(vectors, rows), 1)[:, 0])[0]
+
+    for start in range(0, len(vectors), slab := vectors.slab_rows()):
+        run_chunks(partial(assign, start, start + slab), len(groups), 1, threads)
+    return [np.sort(leaves[rows].astype(np.int64) << 32 | rows) & 0xFFFFFFFF for rows in groups]
+
+
 def _chain_copies(
-    vectors: np.ndarray, rows: np.ndarray, distances: np.ndarray, copies: np.ndarray
+    vectors: Vectors, rows: np.ndarray, distances: np.ndarray, copies: np.ndarray
 ) -> np.ndarray:
     """Chain equal vectors among `rows` in `copies`, and return the first of each. Copies share a distance."""
     _, group, sizes = np.unique(distances, return_inverse=True, return_counts=True)
     tied = rows[sizes[group] > 1]
     if not len(tied):
         return rows
-    nodes = merge_copies(vectors[tied], 1)[0]
+    nodes = merge_copies(cast(np.ndarray, Picked(vectors, tied)), 1)[0]
     order = np.argsort(nodes, kind="stable")
     tied, repeats = tied[order], np.flatnonzero(np.diff(nodes[order]) == 0)
     copies[tied[repeats]] = tied[repeats + 1]

@@ -8,6 +8,7 @@ read the vectors. Its code has a negative step, and a bias raised by the *excess
 it as far.
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from starlace.kernels.simd import prefetch_row
 from starlace.kernels.simd_codes import GROUP, TRAILER, round_to_bytes, score_codes
 from starlace.kernels.simd_floats import largest_size
 from starlace.neighbors.structures import Codec, Scratch, new_scratch
-from starlace.storage.arrays import aligned_empty
+from starlace.neighbors.vectors import Table, Vectors, allocate, load_rows
 
 TINY = 1e-30
 _ROUNDING = 0.01  # the projection's own error in a squared length
@@ -34,34 +35,34 @@ class Probe(NamedTuple):
     base: float
 
 
-def encode(codec: Codec, vectors: np.ndarray, rows: np.ndarray, threads: int | None = 1) -> np.ndarray:
-    """The codes of the given rows."""
-    codes = aligned_empty((len(rows), codec.size), np.uint8)
+def encode(
+    codec: Codec, vectors: Vectors, rows: np.ndarray, threads: int | None = 1, folder: Path | None = None
+) -> np.ndarray:
+    """The codes of the given rows, which are read in the order that they are stored in."""
+    codes, order = allocate((len(rows), codec.size), np.uint8, folder), np.argsort(rows)
 
     def work(start: int, stop: int) -> None:
-        part, scratch = codes[start:stop], new_scratch(vectors.shape[1], codec.size)
-        _encode(codec, vectors, rows[start:stop], scratch, part, part.view(np.float32))
+        places, scratch = order[start:stop], new_scratch(vectors.shape[1], codec.size)
+        part = np.empty((len(places), codec.size), np.uint8)
+        _encode(codec, vectors.table, rows[places].astype(np.uint32), scratch, part, part.view(np.float32))
+        codes[places] = part
 
     if codec.bits:
-        run_chunks(work, len(rows), 4096, threads)
+        run_chunks(work, len(rows), 2048, threads)
     return codes
 
 
 @kernel(_nrt=False, reorder=True)
 def _encode(
-    codec: Codec,
-    vectors: np.ndarray,
-    rows: np.ndarray,
-    scratch: Scratch,
-    codes: np.ndarray,
-    floats: np.ndarray,
+    codec: Codec, table: Table, rows: np.ndarray, scratch: Scratch, codes: np.ndarray, floats: np.ndarray
 ) -> None:
     values, levels = scratch.values, scratch.probe
     plane, middle = codec.size - TRAILER, 1 << (codec.bits - 1)
     slots = plane * 8 // codec.bits
     for node in range(len(rows)):
-        prefetch_row(vectors, rows[min(node + 2, len(rows) - 1)])
-        square, excess = project(codec, vectors[rows[node]], float32(1), scratch)
+        prefetch_row(table.data, rows[min(node + 2, len(rows) - 1)])
+        load_rows(table, rows[node:], 1, scratch.floats, 0)
+        square, excess = project(codec, scratch.floats[0], float32(1), scratch)
         round_to_bytes(
             values, slots, (middle - 0.5) / max(largest_size(values, slots), TINY), middle - 1, levels
         )

@@ -14,17 +14,19 @@ import numpy as np
 from starlace.kernels.pool import single_blas
 from starlace.kernels.simd import LINE
 from starlace.kernels.simd_codes import TRAILER
-from starlace.neighbors.calibration import Truth
 from starlace.neighbors.codes import TINY, encode
+from starlace.neighbors.probes import Truth
 from starlace.neighbors.structures import Codec
+from starlace.neighbors.vectors import Vectors, blocks
 
 _NO_AXES = np.zeros((0, LINE), np.uint8)
 _SAMPLE_ROWS = 4096
 _MAX_AXES = 512
-_PROBES, _LISTED, _NEAREST = 256, 64, 10
+_LISTED, _NEAREST = 64, 10
+_AT_ONCE = 32  # probes whose neighbours are decoded together
 _MET = 0.98  # the share of true neighbours that a depth must take in
 MAX_DEPTH = 32
-_WORST, _WORST_MET = 8, 0.94  # the probes that codes serve worst must still meet this share at that depth
+_WORST, _WORST_MET = 8, 0.92  # the probes that codes serve worst must still meet this share at that depth
 _STRAY = 2
 
 # Work is counted in cache lines fetched from memory.
@@ -48,7 +50,7 @@ def no_codes(dimensions: int) -> Codec:
     return Codec(np.zeros(dimensions, np.float32), _NO_AXES, 0, 0)
 
 
-def choose_codec(vectors: np.ndarray, truth: Truth, inner: bool, random: np.random.Generator) -> Codec:
+def choose_codec(vectors: Vectors, truth: Truth, inner: bool, random: np.random.Generator) -> Codec:
     dimensions = vectors.shape[1]
     sample = Sample(vectors, random)
     best = no_codes(dimensions)
@@ -65,7 +67,7 @@ def choose_codec(vectors: np.ndarray, truth: Truth, inner: bool, random: np.rand
     return best
 
 
-def rank_depth(codec: Codec, vectors: np.ndarray, truth: Truth, inner: bool) -> int:
+def rank_depth(codec: Codec, vectors: Vectors, truth: Truth, inner: bool) -> int:
     """How many rows, ranked by code, hold nearly all of a probe's nearest ten."""
     return _depth(_shares_met(codec, vectors, truth, inner))
 
@@ -74,15 +76,17 @@ def _depth(met: np.ndarray) -> int:
     return int(np.searchsorted(met.mean(axis=0), _MET)) + 1
 
 
-def _shares_met(codec: Codec, vectors: np.ndarray, truth: Truth, inner: bool) -> np.ndarray:
+def _shares_met(codec: Codec, vectors: Vectors, truth: Truth, inner: bool) -> np.ndarray:
     """For each probe and each depth in a ranking by code, the share of its nearest ten that is taken in."""
-    listed, exact = truth.rows[:_PROBES, :_LISTED], truth.scores[:_PROBES, :_LISTED]
-    points, biases = _decoded(codec, vectors, listed.ravel())
-    slots = points.shape[1]
+    listed, exact = truth.rows[:, :_LISTED], truth.scores[:, :_LISTED]
+    slots = (codec.size - TRAILER) * 8 // codec.bits
     fine = codec._replace(bits=8, size=_lines(slots) * LINE, center=codec.center * (not inner))
-    queries = _decoded(fine, vectors, truth.probes[:_PROBES])[0][:, :slots]
-    products = np.einsum("qnd,qd->qn", points.reshape(*listed.shape, slots), queries)
-    estimates = -products if inner else biases.reshape(listed.shape) - 2 * products
+    queries = _decoded(fine, Vectors.of(truth.queries), np.arange(len(listed)))[0][:, :slots]
+    estimates = np.empty(listed.shape, np.float32)
+    for part in (slice(start, start + _AT_ONCE) for start in range(0, len(listed), _AT_ONCE)):
+        points, biases = _decoded(codec, vectors, listed[part].ravel())
+        products = (points.reshape(-1, _LISTED, slots) @ queries[part, :, None])[..., 0]
+        estimates[part] = -products if inner else biases.reshape(products.shape) - 2 * products
     # Farthest first, so that estimates which tie get no credit for the order that they came in.
     near = (exact <= exact[:, [_NEAREST - 1]])[:, ::-1]
     ranked = np.take_along_axis(near, np.argsort(estimates[:, ::-1], kind="stable"), axis=1)
@@ -92,13 +96,14 @@ def _shares_met(codec: Codec, vectors: np.ndarray, truth: Truth, inner: bool) ->
 class Sample:
     """The centre and principal axes of some rows, leaving out the farthest hundredth."""
 
-    def __init__(self, vectors: np.ndarray, random: np.random.Generator) -> None:
+    def __init__(self, vectors: Vectors, random: np.random.Generator) -> None:
         rows = vectors[random.choice(len(vectors), min(len(vectors), _SAMPLE_ROWS), replace=False)]
-        reach = np.abs(rows - np.median(rows[:64], axis=0)).max(axis=1)
+        middle = np.median(rows[:64], axis=0)
+        reach = np.concatenate([np.abs(rows[block] - middle).max(axis=1) for block in blocks(rows)])
         rows = rows[reach <= np.quantile(reach, 0.99)]
         self.center = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._rows = rows - self.center
-        self._scale = max(float(np.abs(self._rows).max()), TINY)
+        self._rows = np.subtract(rows, self.center, out=rows)
+        self._scale = max(float(rows.max()), -float(rows.min()), TINY)
         self._rows /= self._scale
         self._random = random
 
@@ -130,7 +135,7 @@ class Sample:
         strongest = self._principal[: shape.slots]
         mixing = np.linalg.qr(self._random.standard_normal((shape.slots, len(strongest))))[0]
         plain = Codec(np.zeros_like(self.center), _NO_AXES, 8, LINE * _lines(len(self.center)))
-        axes = encode(plain, (mixing @ strongest).astype(np.float32), np.arange(shape.slots, dtype=np.uint32))
+        axes = encode(plain, Vectors.of((mixing @ strongest).astype(np.float32)), np.arange(shape.slots))
         tolerance = _STRAY * float(self._remainders[len(strongest) - 1])
         return Codec(self.center, axes, shape.bits, LINE * shape.lines, tolerance)
 
@@ -153,9 +158,9 @@ def _work(shape: Shape, depth: int, dimensions: int) -> float:
     return walk + projection + depth * 4 * dimensions / LINE
 
 
-def _decoded(codec: Codec, vectors: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _decoded(codec: Codec, vectors: Vectors, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The points that the rows' codes stand for, and their biases."""
-    codes = encode(codec, vectors, rows.astype(np.uint32))
+    codes = encode(codec, vectors, rows)
     levels, trailers = codes[:, :-TRAILER], codes.view(np.float32)[:, -2:]
     if codec.bits == 4:
         levels = np.hstack([levels & 15, levels >> 4])

@@ -1,18 +1,20 @@
 """What an index holds at one moment, how it is searched, and when its graph is built again."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from starlace.kernels.pool import run_chunks
-from starlace.neighbors.build import build_graph, extend_graph
+from starlace.neighbors.build import build_graph
 from starlace.neighbors.calibration import ROWS_A_PLACE
 from starlace.neighbors.compression import MAX_DEPTH
 from starlace.neighbors.options import Options
-from starlace.neighbors.rows import Rows
+from starlace.neighbors.rows import Rows, Subset
 from starlace.neighbors.scan import scan, split_keys
 from starlace.neighbors.ssg import SSG
+from starlace.neighbors.upkeep import extend_graph, shrink_graph
 
 EXACT_ROWS = 5000  # up to here exact search is about as quick, and needs no build
 _MOST_REMOVED = 0.2  # of the rows, before their space is taken back
@@ -20,18 +22,24 @@ _MAX_POOL = 1 << 14  # keeping a longer one in order costs more than a scan
 _LONG_BATCH = 10_000
 
 
-class Contents(NamedTuple):
+@dataclass(frozen=True)
+class Contents:
     rows: Rows
     graph: SSG | None
     inner: bool
     options: Options
+    shortcuts: dict[tuple[Any, ...], Any] = field(
+        default_factory=dict, init=False
+    )  # by the options of a search
 
     def holding(self, rows: Rows, threads: int | None) -> "Contents":
         """The contents after a change of rows. Each kind of upkeep is rare enough to stay cheap."""
         graph = self.graph if rows.count > EXACT_ROWS else None
         stored = len(rows.ids)
-        if graph and (stored - rows.count > _MOST_REMOVED * stored or stored >= 2 * graph.history.built):
-            graph = None
+        if graph:
+            taken_in = stored + graph.history.dropped
+            if taken_in - rows.count > _MOST_REMOVED * taken_in or taken_in >= 2 * graph.history.built:
+                graph = None
         if graph:
             graph = graph.over(rows.vectors)
             if stored - len(graph.copies) > math.isqrt(stored) // 2:
@@ -40,7 +48,15 @@ class Contents(NamedTuple):
             rows = rows.compacted()
             if rows.count > EXACT_ROWS:
                 graph = build_graph(rows.vectors, self.inner, self.options, threads)
-        return self._replace(rows=rows, graph=graph)
+        return replace(self, rows=rows, graph=graph)
+
+    def purged(self) -> "Contents":
+        """The same contents, with nothing left of the removed rows."""
+        rows = self.rows.compacted()
+        if self.graph is None or rows is self.rows:
+            return replace(self, rows=rows)
+        graph = shrink_graph(self.graph, self.rows.alive, rows.vectors, self.options, None)
+        return replace(self, rows=rows, graph=graph)
 
     def nearest(
         self,
@@ -48,22 +64,24 @@ class Contents(NamedTuple):
         k: int,
         recall: float,
         pool: int | None,
-        allowed: np.ndarray | None,
+        allowed: Subset | None,
         threads: int | None,
+        own: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and scores of each query's nearest among the live rows, or the `allowed` ones."""
-        mask, count = (
-            (self.rows.alive, self.rows.count) if allowed is None else (allowed, np.count_nonzero(allowed))
-        )
-        k = min(k, int(count))
+        """The rows and scores of each query's nearest among the live rows, or the `allowed` ones.
+
+        `own` says that the queries are rows of the index, which need a shorter search than others.
+        """
+        mask, rows = allowed or self.rows.everything
+        k = min(k, len(rows))
         label = "Searching" if len(queries) >= _LONG_BATCH else None
-        plan = self._plan(k, recall, pool, int(count)) if k else None
+        plan = self.plan(k, recall, pool, len(rows), own) if k else None
         if self.graph is None or plan is None:
-            return self._scan(queries, k, mask, threads, label)
+            return self._scan(queries, k, rows, threads, label)
         found, scores, short = self.graph.search(queries, k, plan[0], threads, mask, plan[1], label=label)
         if short:
             again = np.flatnonzero(found[:, -1] < 0)
-            found[again], scores[again] = self._scan(queries[again], k, mask, threads, label)
+            found[again], scores[again] = self._scan(queries[again], k, rows, threads, label)
         return found, scores
 
     def neighbours_of_all(self, k: int, recall: float, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -78,12 +96,16 @@ class Contents(NamedTuple):
 
         def work(start: int, stop: int) -> None:
             places = order[start:stop]
-            found[places], scores[places] = self.nearest(vectors[live[places]], k, recall, None, None, 1)
+            found[places], scores[places] = self.nearest(
+                vectors[live[places]], k, recall, None, None, 1, own=True
+            )
 
         run_chunks(work, len(live), 1024, threads, "Linking similar rows" if self.graph else None)
         return found, scores
 
-    def _plan(self, k: int, recall: float, pool: int | None, count: int) -> tuple[int, int | None] | None:
+    def plan(
+        self, k: int, recall: float, pool: int | None, count: int, own: bool = False
+    ) -> tuple[int, int | None] | None:
         """The pool for a walk and any depth that answers must come from, or `None` if a scan is quicker.
 
         Where only `count` rows may be returned, the walk still looks for the nearest of all rows, as many as
@@ -93,14 +115,13 @@ class Contents(NamedTuple):
             return None
         limit, share = min(count / ROWS_A_PLACE, _MAX_POOL), count / len(self.rows.ids)
         if share == 1:
-            size = max(pool, k) if pool else self.graph.pool(k, recall)
+            size = max(pool, k) if pool else self.graph.pool(k, recall, own)
             return (int(size), None) if size <= (_MAX_POOL if pool else limit) else None
         depth = math.ceil((k + 3 * math.sqrt(k * (1 - share)) + 3 * (1 - share)) / share)
-        size = max(pool / share, depth) if pool else self.graph.pool(depth, recall)
+        size = max(pool / share, depth) if pool else self.graph.pool(depth, recall, own)
         return (int(size), min(int(size), depth + MAX_DEPTH)) if size <= limit else None
 
     def _scan(
-        self, queries: np.ndarray, k: int, mask: np.ndarray, threads: int | None, label: str | None
+        self, queries: np.ndarray, k: int, rows: np.ndarray, threads: int | None, label: str | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows = self.rows.live if mask is self.rows.alive else np.flatnonzero(mask)
         return split_keys(scan(self.rows.vectors, rows, queries, k, self.inner, threads, label))

@@ -2,31 +2,35 @@
 
 import itertools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from starlace.kernels.simd import LINE
 from starlace.kernels.simd_codes import GROUP, TRAILER
+from starlace.kernels.simd_floats import STORED_TYPES
 from starlace.kernels.simd_pool import LANES
 from starlace.neighbors.calibration import KS, POOLS
 from starlace.neighbors.contents import Contents
 from starlace.neighbors.inputs import MAX_DIMENSIONS, METRICS, Intake
 from starlace.neighbors.options import MAX_CANDIDATES, MAX_DEGREE, checked_options, whole_number
-from starlace.neighbors.rows import Rows
+from starlace.neighbors.rows import EVERY_ROW, Rows
 from starlace.neighbors.ssg import SSG, History
 from starlace.neighbors.structures import Codec, Links, Space
+from starlace.neighbors.vectors import NO_SCALES, Vectors
 
 KIND = "index"
-VERSION = 1
+VERSION = 2
 _ENCODER = "encoder."
 
 Arrays = Mapping[str, np.ndarray]
 
 
 def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The contents must hold no removed rows."""
     rows, graph = contents.rows, contents.graph
-    arrays = {"vectors": rows.vectors, "alive": rows.alive, **_pack_ids(rows.ids)}
+    arrays = {"vectors": rows.vectors.stored, "scales": rows.vectors.scales, **_pack_ids(rows.ids)}
     settings: dict[str, Any] = {"metric": intake.metric, "next_id": rows.next_id}
     settings["options"] = contents.options._asdict()
     if intake.origin is not None:
@@ -36,7 +40,8 @@ def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dic
         arrays |= weights
     if graph is not None:
         arrays |= {"rows": graph.space.rows, "copies": graph.copies, "codes": graph.space.codes}
-        arrays |= {"center": graph.codec.center, "axes": graph.codec.axes, "recalls": graph.recalls}
+        arrays |= {"center": graph.codec.center, "axes": graph.codec.axes}
+        arrays |= {"recalls": graph.recalls, "row_recalls": graph.row_recalls}
         arrays |= graph.links._asdict()
         settings["graph"] = {
             "bits": graph.codec.bits,
@@ -47,10 +52,17 @@ def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dic
     return arrays, settings
 
 
-def unpack(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Intake, Contents]:
+def unpack(
+    arrays: Arrays, settings: Mapping[str, Any], version: int, folder: Path | None = None
+) -> tuple[Intake, Contents]:
     """Raises KeyError, TypeError or ValueError unless the kernels can safely index with all that is here."""
-    vectors = _array(arrays, "vectors", np.float32, None, None)
-    count, dimensions = vectors.shape
+    if version == 1:
+        arrays, settings = _from_format_1(arrays, settings)
+    _require(arrays["vectors"].dtype.name in STORED_TYPES)
+    stored = _array(arrays, "vectors", arrays["vectors"].dtype.type, None, None)
+    count, dimensions = stored.shape
+    scaled = settings["metric"] == "cosine" and stored.dtype != np.float32
+    vectors = Vectors(stored, _array(arrays, "scales", np.float64, count * scaled), folder)
     _require(settings["metric"] in METRICS and 1 <= dimensions <= MAX_DIMENSIONS)
     origin = _array(arrays, "origin", np.float64, dimensions) if "origin" in arrays else None
     encoder = None
@@ -58,7 +70,7 @@ def unpack(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Intake, Content
         from starlace.tables.encoding.encoder import Encoder
 
         encoder = Encoder.from_state(arrays, settings["encoder"], _ENCODER)
-    alive = _array(arrays, "alive", np.bool_, count if arrays["alive"].size else 0)
+    alive = _array(arrays, "alive", np.bool_, count) if version == 1 and arrays["alive"].size else EVERY_ROW
     rows = Rows.of(vectors, _unpack_ids(arrays, count), int(settings["next_id"]), alive)
     inner = settings["metric"] == "ip"
     graph = _unpack_graph(arrays, settings["graph"], vectors, inner) if "graph" in settings else None
@@ -66,7 +78,15 @@ def unpack(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Intake, Content
     return Intake(settings["metric"], dimensions, origin, encoder), Contents(rows, graph, inner, options)
 
 
-def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: np.ndarray, inner: bool) -> SSG:
+def _from_format_1(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Arrays, Mapping[str, Any]]:
+    """It has only float32 vectors, and only the recalls of rows. It keeps removed rows, and marks them."""
+    if "graph" in settings:
+        arrays = {**arrays, "row_recalls": arrays["recalls"]}
+        settings = {**settings, "graph": {**settings["graph"], "dropped": 0}}
+    return {**arrays, "scales": NO_SCALES}, settings
+
+
+def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: Vectors, inner: bool) -> SSG:
     rows, copies, navigating = (
         _array(arrays, name, np.uint32, None) for name in ("rows", "copies", "navigating")
     )
@@ -88,17 +108,20 @@ def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: np.ndarr
     if len(codec.axes):
         _require(len(codec.axes) % GROUP == 0 and codec.axes.shape[1] % LINE == 0)
         _require(0 <= codec.axes.shape[1] - TRAILER - len(codec.center) < LINE)
-    recalls = _array(arrays, "recalls", np.float64, len(POOLS), len(KS))
+    recalls, own = (
+        _array(arrays, name, np.float64, len(POOLS), len(KS)) for name in ("recalls", "row_recalls")
+    )
     history = History(
         whole_number("candidates", settings["candidates"], 1, MAX_CANDIDATES),
         whole_number("degree", settings["degree"], 2, MAX_DEGREE),
         whole_number("built", settings["built"]),
         whole_number("measured", settings["measured"]),
+        whole_number("dropped", settings["dropped"], 0),
     )
     _require(0 <= edges.shape[1] - history.degree < LANES)
-    space, reach = Space(vectors, rows, codes, codec.bits), float(settings["reach"])
+    space, reach = Space(vectors.table, rows, codes, codec.bits), float(settings["reach"])
     _require(0 <= reach < np.inf)
-    return SSG(space, codec, Links(edges, navigating), copies, inner, recalls, history, reach)
+    return SSG(vectors, space, codec, Links(edges, navigating), copies, inner, recalls, own, history, reach)
 
 
 def _pack_ids(ids: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
-"""Turning what users pass into checked float32 rows and checked options."""
+"""Turning what users pass into checked vectors."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from starlace.errors import InputError
 from starlace.kernels.jit import kernel
 from starlace.kernels.pool import run_chunks
-from starlace.storage.arrays import aligned_empty
+from starlace.kernels.simd_floats import STORED_TYPES
+from starlace.neighbors.vectors import NO_SCALES, Vectors, allocate, blocks
+from starlace.storage.arrays import for_kernels
 from starlace.tables.forks import check_not_forked
 from starlace.tables.kinds import is_frame
 
@@ -18,7 +21,9 @@ METRICS = ("l2", "cosine", "ip")
 MAX_DIMENSIONS = 1 << 16  # sums over codes fit an int32
 MAX_LENGTH = 1e18  # squared distances fit a float32
 MIN_SPREAD = 1e-12  # and do not vanish in one
-_CHUNK_VALUES = 1 << 21
+_CHUNK_VALUES = 1 << 18
+_SMALL_BYTES = 1 << 24  # fewer are built in memory, even for a file
+_HALF = np.array(0.5, np.float32)  # quicker to multiply by than a Python number
 _FAR = 64  # values this many times their spread from zero are stored relative to an origin
 
 
@@ -31,7 +36,19 @@ class Intake(NamedTuple):
     encoder: "Encoder | None"
 
     def read(self, given: Any, what: str, threads: int | None) -> tuple[np.ndarray, bool]:
-        """A new float32 matrix, and whether `given` was one 1-D vector."""
+        """A float32 matrix, which may be `given`'s own memory, and whether `given` was one 1-D vector."""
+        array, single = self._matrix(given, what)
+        return self.store(array, what, np.dtype(np.float32), threads, borrow=True).stored, single
+
+    def read_rows(self, given: Any, like: Vectors, threads: int | None) -> Vectors:
+        """Rows to add to `like`: in its type if that holds them exactly, or else as float32."""
+        array, dtype = self._matrix(given, "vectors")[0], like.stored.dtype
+        with np.errstate(all="ignore"):
+            fits = all(np.array_equal(array[block].astype(dtype), array[block]) for block in blocks(array))
+        folder = like.folder if array.nbytes > _SMALL_BYTES else None
+        return self.store(array, "vectors", dtype if fits else np.dtype(np.float32), threads, folder)
+
+    def _matrix(self, given: Any, what: str) -> tuple[np.ndarray, bool]:
         array = _numeric(given if self.encoder is None else _encoded(self.encoder, given), what)
         single = array.ndim == 1
         if single:
@@ -42,29 +59,36 @@ class Intake(NamedTuple):
                 f"Row 0 of the {what} has {array.shape[1]} values, and the index has {self.dimensions}. "
                 "Give vectors of that width."
             )
-        if (
-            len(array) == 1 and array.dtype == np.float32 and self.origin is None
-        ):  # the quick way for one query
-            vectors = array.copy()
-            if _check_rows(vectors, self.metric == "cosine") < 0:
-                return vectors, single
-        return self.convert(array, what, threads), single
+        return array, single
 
-    def convert(self, array: np.ndarray, what: str, threads: int | None) -> np.ndarray:
-        vectors = aligned_empty(array.shape, np.float32)
+    def store(
+        self,
+        array: np.ndarray,
+        what: str,
+        dtype: np.dtype,
+        threads: int | None,
+        folder: Path | None = None,
+        borrow: bool = False,
+    ) -> Vectors:
+        """Check and convert a block at a time. With `borrow`, an array that needs no change is not copied."""
+        unit, narrow = self.metric == "cosine", dtype != np.float32
+        unchanged = array.dtype == dtype and self.origin is None and (narrow or not unit)
+        borrow = borrow and unchanged and array.flags.c_contiguous and array.flags.aligned
+        stored = for_kernels(array) if borrow else allocate(array.shape, dtype, folder)
+        scales = np.empty(len(array)) if unit and narrow else NO_SCALES
 
         def work(start: int, stop: int) -> int:
-            with np.errstate(over="ignore"):
-                vectors[start:stop] = (
-                    array[start:stop] if self.origin is None else array[start:stop] - self.origin
-                )
-            bad = _check_rows(vectors[start:stop], self.metric == "cosine")
+            block, part = array[start:stop], stored[start:stop]
+            if not borrow:
+                with np.errstate(over="ignore"):
+                    part[:] = block if self.origin is None else block - self.origin
+            bad = check_rows(part.astype(np.float32, copy=False), unit, scales[start:stop])
             return start + bad if bad >= 0 else -1
 
         for row in run_chunks(work, len(array), _CHUNK_VALUES // self.dimensions, threads):
             if row >= 0:
                 raise InputError(f"Row {row} of the {what} {_fault(array[row])}")
-        return vectors
+        return Vectors(stored, scales, folder)
 
     def restore(self, vectors: np.ndarray) -> np.ndarray:
         return vectors if self.origin is None else vectors + self.origin
@@ -74,11 +98,13 @@ class Intake(NamedTuple):
         if self.metric == "l2":
             return np.sqrt(scores, scores)
         if self.metric == "cosine":
-            scores *= 0.5  # for unit vectors, |a - b|² = 2 (1 - cos)
+            np.multiply(scores, _HALF, scores)  # for unit vectors, |a - b|² = 2 (1 - cos)
         return scores
 
 
-def first_vectors(given: Any, metric: str, seed: int, threads: int | None) -> tuple[Intake, np.ndarray]:
+def first_vectors(
+    given: Any, metric: str, seed: int, threads: int | None, folder: Path | None = None, borrow: bool = False
+) -> tuple[Intake, Vectors]:
     """Read the rows that an index is built from, and settle how later ones are read."""
     if metric not in METRICS:
         raise InputError(f"metric must be 'l2', 'cosine' or 'ip'; got {metric!r}.")
@@ -95,7 +121,11 @@ def first_vectors(given: Any, metric: str, seed: int, threads: int | None) -> tu
             f"got shape {array.shape}."
         )
     intake = Intake(metric, array.shape[1], _origin(array) if metric == "l2" else None, encoder)
-    vectors = intake.convert(array, "vectors", threads)
+    name = "uint8" if array.dtype == bool else array.dtype.name
+    dtype = np.dtype(name if name in STORED_TYPES else np.float32)
+    vectors = intake.store(
+        array, "vectors", dtype, threads, folder if array.nbytes > _SMALL_BYTES else None, borrow
+    )
     if 0 < np.abs(_sample(vectors)).max(initial=0) < MIN_SPREAD:
         raise InputError(
             f"The values are under {MIN_SPREAD:g}, too small to square in float32. Scale them up."
@@ -140,7 +170,7 @@ def _encoded(encoder: "Encoder", given: Any) -> np.ndarray:
     return vectors[0] if values.ndim == 1 else vectors
 
 
-def _sample(array: np.ndarray) -> np.ndarray:
+def _sample(array: np.ndarray | Vectors) -> np.ndarray:
     return array[:: len(array) // 256 + 1]
 
 
@@ -161,8 +191,8 @@ def _fault(vector: np.ndarray) -> str:
 
 
 @kernel(_nrt=False, reorder=True)
-def _check_rows(vectors: np.ndarray, unit: bool) -> int:
-    """Return the first unusable row, or -1. With `unit`, scale each row to length 1."""
+def check_rows(vectors: np.ndarray, unit: bool, scales: np.ndarray) -> int:
+    """Return the first unusable row, or -1. With `unit`, give rows length 1, and fill any `scales`."""
     for row in range(len(vectors)):
         square = 0.0
         for column in range(vectors.shape[1]):
@@ -171,6 +201,8 @@ def _check_rows(vectors: np.ndarray, unit: bool) -> int:
             return row
         if unit:
             scale = 1 / np.sqrt(square)
+            if len(scales):
+                scales[row] = scale
             for column in range(vectors.shape[1]):
                 vectors[row, column] *= scale
     return -1

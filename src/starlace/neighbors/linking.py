@@ -5,6 +5,7 @@ Every round reads one state of the graph and then writes the next, so threads ca
 
 import math
 import threading
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from starlace.neighbors.options import MAX_CANDIDATES, MAX_DEGREE, MAX_NAVIGATIN
 from starlace.neighbors.prune import Rule, choose_edges, offer_back
 from starlace.neighbors.reach import attach, flood
 from starlace.neighbors.structures import Links, Scratch, Space, new_scratch
+from starlace.neighbors.vectors import Picked, Vectors, allocate, blocks
 from starlace.storage.arrays import aligned_empty
 
 _GROWTH = 0.25  # nodes that join together do not see each other, so they come in batches of this share
@@ -35,11 +37,18 @@ class Linker:
     """Links the nodes of one space. `candidates` is the paper's l, and `degree` its r."""
 
     def __init__(
-        self, space: Space, navigating: np.ndarray, angle: float, inner: bool, threads: int | None
+        self,
+        vectors: Vectors,
+        space: Space,
+        navigating: np.ndarray,
+        angle: float,
+        inner: bool,
+        threads: int | None,
     ) -> None:
+        self._vectors, self._folder = vectors, vectors.graph_folder
         self._space, self._navigating, self._threads = space, navigating, threads
         self._cosine = math.cos(math.radians(angle))
-        self._weights = _inversion_weights(space) if inner else np.zeros(0, np.float32)
+        self._weights = _inversion_weights(vectors, space.rows) if inner else np.zeros(0, np.float32)
         self._nodes = np.arange(len(space.rows), dtype=np.uint32)
         self._local = threading.local()
 
@@ -54,7 +63,7 @@ class Linker:
     def refine(self, draft: np.ndarray, absent: np.ndarray, candidates: int, degree: int) -> np.ndarray:
         """Choose each node's edges from its neighbours in the draft and theirs, and offer them back."""
         nodes, rule, edges = np.delete(self._nodes, absent), self._rule(degree), self.no_edges(degree)
-        edges[nodes] = self._choose(draft, nodes, rule, candidates, label="Choosing edges")
+        self._choose(draft, nodes, rule, candidates, label="Choosing edges", into=edges)
         self._offer_back(edges, nodes, rule, "Adding reverse edges")
         return edges
 
@@ -70,8 +79,20 @@ class Linker:
         self._connect(edges, rule, candidates)
         return Links(edges, self._navigating)
 
+    def mend(self, edges: np.ndarray, nodes: np.ndarray, candidates: int, degree: int) -> None:
+        """Offer new edges to and from `nodes`, which have lost some."""
+        rule = self._rule(degree)
+        with progress.task("Closing gaps" if len(nodes) > _LONG else None, len(nodes)) as advance:
+            for start in range(0, len(nodes), _SHARE):
+                batch = nodes[start : start + _SHARE]
+                chosen, sources = self._choose(edges, batch, rule, candidates), batch[:, None]
+                self._accept(
+                    edges, [_dealt(sources, chosen, len(edges)), _dealt(chosen, sources, len(edges))], rule
+                )
+                advance(len(batch))
+
     def no_edges(self, degree: int) -> np.ndarray:
-        edges = aligned_empty((len(self._nodes), _width(degree)), np.uint32)
+        edges = allocate((len(self._nodes), _width(degree)), np.uint32, self._folder)
         edges[:] = self._nodes[:, None]
         return edges
 
@@ -96,37 +117,47 @@ class Linker:
         pool: int,
         label: str | None = None,
         afresh: bool = False,
+        into: np.ndarray | None = None,
     ) -> np.ndarray:
-        links = Links(edges, self._navigating)
-        chosen = aligned_empty((len(nodes), _width(rule.degree)), np.uint32)
+        """New edges for `nodes`: a list for each, or the edges `into` with those lists put in."""
+        links, width = Links(edges, self._navigating), _width(rule.degree)
+        chosen = aligned_empty((len(nodes), width), np.uint32) if into is None else into
 
         def work(start: int, stop: int) -> None:
-            choose_edges(
-                self._space, links, rule, pool, afresh, nodes[start:stop], self._scratch(), chosen[start:stop]
-            )
+            part = np.empty((stop - start, width), np.uint32)
+            choose_edges(self._space, links, rule, pool, afresh, nodes[start:stop], self._scratch(), part)
+            chosen[slice(start, stop) if into is None else nodes[start:stop]] = part
 
         run_chunks(work, len(nodes), max(_CHUNK_WORK // pool, 1), self._threads, label)
         return chosen
 
     def _offer_back(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule, label: str | None = None) -> None:
-        """Offer each edge of `nodes` back to its target. Threads take separate ranges of targets."""
-        starts = np.arange(0, len(edges) + _SHARE, _SHARE) << 32
+        """Offer each edge of `nodes` back to its target."""
+        folder = self._folder if len(nodes) > len(edges) // 2 else None
 
         def deal(start: int, stop: int) -> list[np.ndarray]:
-            sources, targets = nodes[start:stop, None], edges[nodes[start:stop]]
-            offers = (targets.astype(np.int64) << 32 | sources)[targets != sources]
-            offers.sort()
-            return np.split(offers, np.searchsorted(offers, starts[1:-1]))
+            return _dealt(edges[nodes[start:stop]], nodes[start:stop, None], len(edges), folder)
 
-        dealt = run_chunks(deal, len(nodes), max(_SHARE, len(nodes) // 64), self._threads)
+        hands = run_chunks(deal, len(nodes), max(_SHARE, len(nodes) // 64), self._threads)
+        self._accept(edges, hands, rule, label, len(nodes) > _LONG)
+
+    def _accept(
+        self,
+        edges: np.ndarray,
+        hands: list[list[np.ndarray]],
+        rule: Rule,
+        label: str | None = None,
+        many: bool = True,
+    ) -> None:
+        """Weigh the offers that `_dealt` gave. Threads take separate ranges of nodes."""
 
         def accept(share: int, _: int) -> None:
-            offers = np.concatenate([hand[share] for hand in dealt])
+            offers = np.concatenate([hand[share] for hand in hands])
             if len(offers):
                 offers.sort()
                 offer_back(self._space, edges, rule, offers, _MOST_OFFERS, self._scratch())
 
-        run_chunks(accept, len(starts) - 1, 1, self._threads if len(nodes) > _LONG else 1, label)
+        run_chunks(accept, -(-len(edges) // _SHARE), 1, self._threads if many else 1, label)
 
     def _search_ends(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> np.ndarray:
         """Where a short search for each node ends, if it never steps on the node itself."""
@@ -143,8 +174,10 @@ class Linker:
             self._navigating = np.append(self._navigating, nodes[0])
 
     def _gaps(self, nodes: np.ndarray, others: np.ndarray) -> np.ndarray:
-        vectors, rows = self._space.vectors, self._space.rows
-        gaps = np.linalg.norm(vectors[rows[nodes]] - vectors[rows[others]], axis=1)
+        ours, theirs = (Picked(self._vectors, self._space.rows[ends]) for ends in (nodes, others))
+        gaps = np.empty(len(nodes), np.float32)
+        for block in blocks(ours):
+            gaps[block] = np.linalg.norm(ours[block] - theirs[block], axis=1)
         return np.where(nodes == others, np.inf, gaps)
 
     def _signpost(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> None:
@@ -174,7 +207,7 @@ class Linker:
         if not hasattr(self._local, "scratch"):
             longest = _MOST_OFFERS + MAX_CANDIDATES + MAX_DEGREE + MAX_NAVIGATING
             self._local.scratch = new_scratch(
-                self._space.vectors.shape[1], self._space.codes.shape[1], len(self._nodes), longest
+                self._vectors.shape[1], self._space.codes.shape[1], len(self._nodes), longest
             )
         return self._local.scratch
 
@@ -183,8 +216,19 @@ def _width(degree: int) -> int:
     return -(-degree // LANES) * LANES
 
 
-def _inversion_weights(space: Space) -> np.ndarray:
+def _dealt(
+    sources: np.ndarray, targets: np.ndarray, nodes: int, folder: Path | None = None
+) -> list[np.ndarray]:
+    """Offered edges as sorted keys, in an array for each range of sources."""
+    keys = (sources.astype(np.int64) << 32 | targets)[sources != targets]
+    keys.sort()
+    offers = allocate(keys.shape, np.int64, folder)
+    offers[:] = keys
+    return np.split(offers, np.searchsorted(keys, np.arange(_SHARE, nodes, _SHARE) << 32))
+
+
+def _inversion_weights(vectors: Vectors, rows: np.ndarray) -> np.ndarray:
     """One over each node's squared length, in units of a typical one."""
-    squares = np.einsum("ij,ij->i", space.vectors, space.vectors)[space.rows]
+    squares = np.concatenate([np.square(vectors[block]).sum(axis=1) for block in blocks(vectors)])[rows]
     typical = max(np.quantile(squares, 0.9), 1e-20)
     return (typical / np.maximum(squares, 1e-8 * typical)).astype(np.float32)

@@ -13,10 +13,12 @@ from numba import float32, float64, uint32
 from starlace.kernels.jit import kernel, step
 from starlace.kernels.simd import key_score, make_key
 from starlace.kernels.simd_codes import read_trailer, unpack_code
+from starlace.kernels.simd_floats import TILE
 from starlace.kernels.simd_pool import BLOCK, LANES, keep_wide_angles
 from starlace.neighbors.codes import TINY, Probe
 from starlace.neighbors.scan import NO_KEY
 from starlace.neighbors.structures import Links, Scratch, Space
+from starlace.neighbors.vectors import load_rows
 from starlace.neighbors.walk import (
     Effort,
     Target,
@@ -91,7 +93,7 @@ def offer_back(
         count = list_unseen(edges, source, scratch.seen, nodes, 0)
         while start < len(offers) and offers[start] >> 32 == source and count < most:
             if scratch.seen[uint32(offers[start])] != mark:
-                nodes[count] = offers[start]
+                nodes[count], scratch.seen[uint32(offers[start])] = offers[start], mark
                 count += 1
             start += 1
         if count <= rule.degree:
@@ -133,11 +135,13 @@ def _needs_vectors(space: Space, node: int) -> bool:
 @step(_nrt=False)
 def _node_target(space: Space, rule: Rule, node: int, exact: bool, scratch: Scratch) -> Target:
     probe = Probe(0, 0.0, 0.0, 0.0)
-    if not exact:
+    if exact:
+        load_rows(space.table, space.rows[node:], 1, scratch.floats, TILE)
+    else:
         unit, bias = read_trailer(space.codes, node)
         offset = unpack_code(space.codes, node, space.bits == 4, scratch.probe) << (space.bits - 1)
         probe = Probe(offset, -2.0 * abs(unit), 1.0, float64(bias))
-    return Target(space.vectors[space.rows[node] if exact else 0], probe, exact, False, rule.weights)
+    return Target(scratch.floats[TILE], probe, exact, False, rule.weights)
 
 
 @step(_nrt=False)

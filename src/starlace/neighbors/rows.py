@@ -3,37 +3,46 @@
 A `Rows` never changes what it shows, so a search can go on using one while `add` and `remove` make the next.
 """
 
+import copy
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from starlace.errors import InputError
-from starlace.storage.arrays import aligned_empty
+from starlace.neighbors.vectors import Vectors, allocate
 
 MAX_ROWS = (1 << 31) - 2
 EVERY_ROW = np.zeros(0, bool)
 
 
+class Subset(NamedTuple):
+    """The rows that a search may return."""
+
+    mask: np.ndarray  # bool (rows), or empty for all
+    rows: np.ndarray  # their numbers, in order
+
+
 @dataclass(frozen=True)
 class Rows:
-    vectors: np.ndarray  # float32 (rows, dimensions)
+    vectors: Vectors
     ids: np.ndarray  # int64, or objects that are all str
     alive: np.ndarray  # bool (rows), or empty if no row has been removed
     count: int  # of live rows
     next_id: int
     ascending: bool  # the ids are integers in rising order, so they can be found by bisection
     # Shared with the tables that follow this one, which only append.
-    _room: dict[str, np.ndarray] = field(default_factory=dict)
+    _room: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
     _places: dict[Any, int] = field(default_factory=dict)
+    _latest: dict[str, tuple[Any, Subset]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(
-        cls, vectors: np.ndarray, ids: np.ndarray, next_id: int = 0, alive: np.ndarray = EVERY_ROW
-    ) -> Self:
+    def of(cls, vectors: Vectors, ids: np.ndarray, next_id: int = 0, alive: np.ndarray = EVERY_ROW) -> Self:
         count = int(alive.sum()) if len(alive) else len(ids)
         return cls(vectors, ids, alive, count, max(next_id, _after(ids)), _ascending(ids))
 
@@ -41,6 +50,21 @@ class Rows:
     def live(self) -> np.ndarray:
         """The numbers of the rows that have not been removed."""
         return np.flatnonzero(self.alive) if len(self.alive) else np.arange(len(self.ids))
+
+    @cached_property
+    def everything(self) -> Subset:
+        return Subset(self.alive, self.live)
+
+    def among(self, given: Any) -> Subset:
+        """The live rows with these ids. The last answer is kept, since one filter often serves many calls."""
+        asked, subset = self._latest.get("filter", (None, self.everything))
+        if not _same(given, asked):
+            places, mask = self.find(read_ids(given)), np.zeros(len(self.ids), bool)
+            mask[places[places >= 0]] = True
+            subset = Subset(mask, np.flatnonzero(mask))
+            if isinstance(given, np.ndarray | list | set | tuple | range | frozenset):
+                self._latest["filter"] = copy.copy(given), subset
+        return subset
 
     def find(self, ids: np.ndarray) -> np.ndarray:
         """The live row of each id, or -1."""
@@ -91,18 +115,22 @@ class Rows:
             )
         return ids
 
-    def added(self, vectors: np.ndarray, ids: np.ndarray) -> "Rows":
+    def added(self, vectors: Vectors, ids: np.ndarray) -> "Rows":
         """These rows and more. Call `publish` on the result once it is sure to be used."""
         if not len(self.ids):
             return Rows.of(vectors, ids.copy(), self.next_id)
+        old = self.vectors if self.vectors.stored.dtype == vectors.stored.dtype else self.vectors.as_floats()
+        room = self._room if old is self.vectors else {}
+        stored = _extended(room, "vectors", old.stored, vectors.stored, old.folder)
         return replace(
             self,
-            vectors=self._extended("vectors", self.vectors, vectors),
-            ids=self._extended("ids", self.ids, ids),
+            vectors=Vectors(stored, _extended(room, "scales", old.scales, vectors.scales), old.folder),
+            ids=_extended(room, "ids", self.ids, ids),
             alive=np.concatenate([self.alive, np.ones(len(ids), bool)]) if len(self.alive) else self.alive,
             count=self.count + len(ids),
             next_id=max(self.next_id, _after(ids)),
             ascending=self.ascending and _ascending(ids) and bool(ids[0] > self.ids[-1]),
+            _room=room,
             _places=self._places or {},  # a table not yet filled might be filled from the earlier rows alone
         )
 
@@ -121,25 +149,31 @@ class Rows:
         """The live rows alone."""
         if not len(self.alive):
             return self
-        vectors = aligned_empty((self.count, self.vectors.shape[1]), np.float32)
-        np.take(self.vectors, self.live, axis=0, out=vectors, mode="clip")
-        return Rows.of(vectors, self.ids[self.live], self.next_id)
-
-    def _extended(self, name: str, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """Append within spare room, so that adding one row does not copy them all."""
-        room, total = self._room.get(name), len(old) + len(new)
-        if room is None or len(room) < total:
-            shape = (total + total // 4, *old.shape[1:])
-            room = np.empty(shape, object) if old.dtype == object else aligned_empty(shape, old.dtype)
-            room[: len(old)] = old
-            self._room[name] = room
-        room[len(old) : total] = new
-        return room[:total]
+        return Rows.of(self.vectors.taken(self.live), self.ids[self.live], self.next_id)
 
     def _check_kind(self, ids: np.ndarray) -> None:
         if ids.dtype != self.ids.dtype:
             kind = "text" if self.ids.dtype == object else "integers"
             raise InputError(f"This index's ids are {kind}; got {ids.item(0)!r}.")
+
+
+def _extended(
+    rooms: dict[tuple[str, int], np.ndarray],
+    name: str,
+    old: np.ndarray,
+    new: np.ndarray,
+    folder: Path | None = None,
+) -> np.ndarray:
+    """Append within spare room, so that adding one row does not copy them all."""
+    key, total = (name, os.getpid()), len(old) + len(new)  # after a fork, room in a file is still shared
+    room = rooms.get(key)
+    if room is None or len(room) < total:
+        shape = (total + total // 4, *old.shape[1:])
+        room = np.empty(shape, object) if old.dtype == object else allocate(shape, old.dtype, folder)
+        room[: len(old)] = old
+        rooms[key] = room
+    room[len(old) : total] = new
+    return room[:total]
 
 
 def read_ids(given: Any) -> np.ndarray:
@@ -156,12 +190,22 @@ def read_ids(given: Any) -> np.ndarray:
     if not len(ids) or ids.dtype.kind == "i" or (ids.dtype.kind == "u" and ids.max() < 1 << 63):
         return ids.astype(np.int64)
     items = ids.tolist()
+    if set(map(type, items)) == {int} and min(items) >= -(1 << 63) and max(items) < 1 << 63:
+        return ids.astype(np.int64)
     text = isinstance(items[0], str)
     for place, item in enumerate(items):
         whole = isinstance(item, int | Integral) and not isinstance(item, bool)
         if not (isinstance(item, str) if text else whole and -(1 << 63) <= item < 1 << 63):
             raise InputError(f"Ids must be all text or all 64-bit integers; row {place} has {item!r}.")
     return np.array([str(item) for item in items], object) if text else np.array(items, np.int64)
+
+
+def _same(ids: Any, others: Any) -> bool:
+    if type(ids) is not type(others):
+        return False
+    if isinstance(ids, np.ndarray):
+        return ids.dtype == others.dtype and ids.shape == others.shape and bool((ids == others).all())
+    return ids == others
 
 
 def _ascending(ids: np.ndarray) -> bool:

@@ -2,21 +2,22 @@
 
 import numpy as np
 
+from starlace import progress
 from starlace.kernels.jit import kernel, step
 from starlace.kernels.pool import run_chunks
 from starlace.kernels.simd import key_score, lowest_bit, make_key
 from starlace.kernels.simd_floats import TILE, score_tile
+from starlace.neighbors.vectors import Picked, Table, Vectors, load_rows
 
 NO_KEY = 0x7F800000_FFFFFFFF  # an infinite score, and no row
 _QUERY_BYTES = 1 << 18  # the queries of one pass stay in the second-level cache
 _CALL_WORK = 1 << 31  # multiplications in one kernel call
-_CHUNK_WORK = 1 << 34  # and in one chunk, which Ctrl-C waits for on other threads
 
 
 def scan(
-    vectors: np.ndarray,
+    vectors: Vectors,
     rows: np.ndarray,
-    queries: np.ndarray,
+    queries: np.ndarray | Vectors | Picked,
     k: int,
     inner: bool = False,
     threads: int | None = 1,
@@ -24,24 +25,24 @@ def scan(
 ) -> np.ndarray:
     """The keys of each query's `k` best among `rows` of `vectors`, in order. `split_keys` reads them."""
     keys = np.full((len(queries), k), NO_KEY)
-    width = max(vectors.shape[1], 32)
-    fitting = min(_QUERY_BYTES // (4 * width), 128 if len(rows) > 1024 else 2048)
-    chunk = max(min(fitting, _CHUNK_WORK // (width * len(rows) + 1)), TILE) // TILE * TILE
-    stride = max(_CALL_WORK // (width * chunk), TILE) // TILE * TILE
-    listed = _padded(rows)
+    fitting = min(_QUERY_BYTES // (4 * max(vectors.shape[1], 32)), 128 if len(rows) > 1024 else 2048)
+    chunk = max(fitting, TILE) // TILE * TILE
+    stride = min(max(_CALL_WORK // (max(vectors.shape[1], 32) * chunk), TILE), vectors.slab_rows())
+    listed = np.zeros(len(rows) + TILE, np.uint32)
+    listed[: len(rows)] = rows
 
     def search(start: int, stop: int) -> None:
-        asked, best = _padded(np.arange(start, stop)), keys[start:stop]
-        bounds = np.full(len(asked), -np.inf, np.float32)
-        bounds[: stop - start] = np.inf
-        scores = np.empty(TILE * TILE, np.float32)
-        for first in range(0, len(rows), stride):
-            last = min(first + stride, len(rows))
-            _scan(vectors, listed, first, last, queries, asked, inner, bounds, scores, best)
-        best.sort()
+        bounds, scores = np.empty(stop - start + TILE, np.float32), np.empty(TILE * TILE, np.float32)
+        floats, best = np.empty((TILE, vectors.shape[1]), np.float32), keys[start:stop]
+        _scan(vectors.table, listed, first, last, queries[start:stop], inner, bounds, scores, floats, best)
+        if last == len(rows):
+            best.sort()
+        advance((stop - start) * (last - first))
 
-    if k:
-        run_chunks(search, len(queries), chunk, threads, label)
+    with progress.task(label, len(queries) * len(rows)) as advance:
+        for first in range(0, len(rows) if k else 0, stride):
+            last = min(first + stride, len(rows))
+            run_chunks(search, len(queries), chunk, threads)
     return keys
 
 
@@ -51,28 +52,27 @@ def split_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return keys & 0xFFFFFFFF, (bits ^ ((bits >> 31) & 0x7FFFFFFF)).view(np.float32)
 
 
-def _padded(numbers: np.ndarray) -> np.ndarray:
-    padded = np.zeros(-(-len(numbers) // TILE) * TILE, np.uint32)
-    padded[: len(numbers)] = numbers
-    return padded
-
-
 @kernel(_nrt=False)
 def _scan(
-    vectors: np.ndarray,
+    table: Table,
     rows: np.ndarray,
     start: int,
     stop: int,
     queries: np.ndarray,
-    asked: np.ndarray,
     inner: bool,
     bounds: np.ndarray,
     scores: np.ndarray,
+    floats: np.ndarray,
     heaps: np.ndarray,
 ) -> None:
+    for query in range(len(bounds)):
+        bounds[query] = key_score(heaps[query, 0]) if query < len(queries) else -np.inf
     for first_row in range(start, stop, TILE):
-        for first in range(0, len(asked), TILE):
-            better = score_tile(queries, asked, first, vectors, rows, first_row, inner, bounds, scores)
+        tile = rows[first_row:]
+        if table.kind:
+            load_rows(table, tile, TILE, floats, 0)
+        for first in range(0, len(queries), TILE):
+            better = score_tile(queries, first, table.data, tile, table.kind, floats, inner, bounds, scores)
             while better:
                 lane = lowest_bit(better)
                 better &= better - 1

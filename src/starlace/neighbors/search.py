@@ -7,12 +7,21 @@ from numba import float64, int64
 
 from starlace.kernels.jit import kernel, step
 from starlace.kernels.simd import key_score, make_key, prefetch_row
-from starlace.kernels.simd_floats import TILE, score_floats
+from starlace.kernels.simd_floats import TILE
 from starlace.kernels.simd_pool import BLOCK
 from starlace.neighbors.codes import Probe, query_probe
 from starlace.neighbors.scan import NO_KEY
 from starlace.neighbors.structures import Codec, Links, Scratch, Space
-from starlace.neighbors.walk import Effort, Target, begin_walk, insert_key, key_node, list_navigating, walk
+from starlace.neighbors.walk import (
+    Effort,
+    Target,
+    begin_walk,
+    insert_key,
+    key_node,
+    list_navigating,
+    score_rows,
+    walk,
+)
 
 _DOUBT = 2.5  # standard deviations of code error within which a node may still beat the k-th
 _SAMPLE = 8  # nodes scored exactly before that deviation is trusted
@@ -107,11 +116,11 @@ def _offer_unlinked(
     space: Space, eligible: Eligible, target: Target, k: int, scratch: Scratch, best: np.ndarray
 ) -> None:
     """Score the few rows that have been added but are not yet in the graph."""
-    total = len(space.vectors)
+    total = len(space.table.data)
     for first in range(len(eligible.copies), total, TILE):
         for lane in range(TILE):
             scratch.rows[lane] = min(first + lane, total - 1)
-        score_floats(target.vector, space.vectors, scratch.rows, target.inner, scratch.scores, 0)
+        score_rows(space.table, target, scratch.rows, scratch, scratch.scores, 0)
         for row in range(first, min(first + TILE, total)):
             key = make_key(scratch.scores[row - first], row)
             if key < best[BLOCK + k - 1] and (not len(eligible.allowed) or eligible.allowed[row]):
@@ -133,9 +142,9 @@ def _rerank(
         if first >= sure and estimates[first] - total / first - _DOUBT * deviation > kth:
             break
         while fetched < min(count, max(first + TILE, min(sure, first + 4 * TILE))):
-            prefetch_row(space.vectors, rows[fetched])
+            prefetch_row(space.table.data, rows[fetched])
             fetched += 1
-        score_floats(target.vector, space.vectors, rows[first:], target.inner, exact, 0)
+        score_rows(space.table, target, rows[first:], scratch, exact, 0)
         scored = min(first + TILE, count)
         for place in range(first, scored):
             error = float64(estimates[place] - exact[place - first])

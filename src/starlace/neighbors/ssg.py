@@ -1,5 +1,6 @@
 """The satellite system graph over the first rows of an index: its codes, its edges and its calibration."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
@@ -8,14 +9,16 @@ import numpy as np
 
 from starlace.kernels.pool import run_chunks
 from starlace.neighbors.calibration import effort_for, pool_for
+from starlace.neighbors.probes import NO_NODES
 from starlace.neighbors.rows import EVERY_ROW
 from starlace.neighbors.search import Eligible, search_graph
 from starlace.neighbors.structures import Codec, Links, Scratch, Space, new_scratch
-from starlace.neighbors.walk import Effort
+from starlace.neighbors.vectors import Vectors
 
 _CHUNK_WORK = 1 << 14  # queries times pool in one kernel call
-_NO_NODES = np.zeros(0, np.uint32)
 _SEARCH: Any = search_graph
+
+Fill = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], int]
 
 
 @cache
@@ -32,37 +35,40 @@ class History(NamedTuple):
     degree: int
     built: int  # rows at the last full build
     measured: int  # nodes at the last measurement
+    dropped: int = 0  # removed rows that have been cut out since the last full build
 
 
 @dataclass(frozen=True)
 class SSG:
     """Never changes once built. Rows after the first `len(copies)` have no node, and are all scored."""
 
+    vectors: Vectors
     space: Space
     codec: Codec
     links: Links
     copies: np.ndarray
     inner: bool
-    recalls: np.ndarray  # as `calibration.measure` gives them
+    recalls: np.ndarray  # as `calibration.measure` gives them, for queries
+    row_recalls: np.ndarray  # and for the rows themselves
     history: History
     reach: float = 0.0  # as `calibration.usual_reach` gives it; 0 keeps every pool at its least
     _spare: list[Scratch] = field(default_factory=list, init=False)
-    _pools: dict[tuple[int, float], float] = field(default_factory=dict, init=False)
+    _pools: dict[tuple[int, float, bool], float] = field(default_factory=dict, init=False)
 
-    def over(self, vectors: np.ndarray) -> Self:
+    def over(self, vectors: Vectors) -> Self:
         """The same graph over a longer table."""
-        return replace(self, space=self.space._replace(vectors=vectors))
+        return replace(self, vectors=vectors, space=self.space._replace(table=vectors.table))
 
     def describe(self) -> str:
         codec = self.codec
         axes = f" on {len(codec.axes)} axes" if len(codec.axes) else ""
         return f"graph on {codec.bits}-bit codes{axes}" if codec.bits else "graph on float32"
 
-    def pool(self, k: int, recall: float) -> float:
-        """The pool that gives this recall, or infinity."""
-        if (k, recall) not in self._pools:
-            self._pools[k, recall] = pool_for(self.recalls, k, recall)
-        return self._pools[k, recall]
+    def pool(self, k: int, recall: float, own: bool = False) -> float:
+        """The pool that gives this recall, or infinity. With `own`, the queries are rows of the index."""
+        if (k, recall, own) not in self._pools:
+            self._pools[k, recall, own] = pool_for(self.row_recalls if own else self.recalls, k, recall)
+        return self._pools[k, recall, own]
 
     def search(
         self,
@@ -72,38 +78,40 @@ class SSG:
         threads: int | None,
         allowed: np.ndarray = EVERY_ROW,
         depth: int | None = None,
-        hidden: np.ndarray = _NO_NODES,
+        hidden: np.ndarray = NO_NODES,
         label: str | None = None,
     ) -> tuple[np.ndarray, np.ndarray, int]:
         """Each query's rows and scores, and how many queries fell short. Those have -1 as their last row."""
         found, scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
-        effort = effort_for(pool, self.reach)
-        eligible = Eligible(self.copies, allowed, depth or effort.most)
-        if len(queries) == 1:
-            return found, scores, self._fill(eligible, effort, queries, hidden, found, scores)
+        fill = self.filler(pool, allowed, depth)
 
         def work(start: int, stop: int) -> int:
-            parts = (array[start:stop] for array in (queries, hidden, found, scores))
-            return self._fill(eligible, effort, *parts)
+            return fill(*(array[start:stop] for array in (queries, hidden, found, scores)))
 
         return found, scores, sum(run_chunks(work, len(queries), _CHUNK_WORK // pool + 1, threads, label))
 
-    def _fill(self, eligible: Eligible, effort: Effort, *arrays: np.ndarray) -> int:
-        scratch = self._take_scratch(effort.most)
-        search = _unchecked_search() if _SEARCH.overloads else _SEARCH
-        short = search(self.space, self.codec, self.links, eligible, effort, self.inner, scratch, *arrays)
-        self._spare.append(scratch)
-        return short
+    def filler(self, pool: int, allowed: np.ndarray, depth: int | None) -> Fill:
+        """`search_graph` with all but its last four arguments given."""
+        space, codec, links, inner, spare = self.space, self.codec, self.links, self.inner, self._spare
+        effort, dimensions = effort_for(pool, self.reach), self.vectors.shape[1]
+        eligible = Eligible(self.copies, allowed, depth or effort.most)
+        longest = 2 * effort.most + self._longest_list
 
-    def _take_scratch(self, pool: int) -> Scratch:
-        longest = 2 * pool + self._longest_list
-        try:
-            scratch = self._spare.pop()
-        except IndexError:
-            scratch = None
-        if scratch is None or len(scratch.pool) < longest:
-            scratch = new_scratch(self.space.vectors.shape[1], self.codec.size, len(self.space.rows), longest)
-        return scratch
+        def fill(queries: np.ndarray, hidden: np.ndarray, found: np.ndarray, scores: np.ndarray) -> int:
+            try:
+                scratch = spare.pop()
+            except IndexError:
+                scratch = None
+            if scratch is None or len(scratch.pool) < longest:
+                scratch = new_scratch(dimensions, codec.size, len(space.rows), longest)
+            search = _unchecked_search() if _SEARCH.overloads else _SEARCH
+            short = search(
+                space, codec, links, eligible, effort, inner, scratch, queries, hidden, found, scores
+            )
+            spare.append(scratch)
+            return short
+
+        return fill
 
     @cached_property
     def _longest_list(self) -> int:

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from starlace.kernels.simd import LINE
+from starlace.kernels.simd_floats import TILE
 from starlace.kernels.simd_pool import BLOCK, SPAN
+from starlace.neighbors.vectors import Table
 from starlace.storage.arrays import aligned_empty
 
 
@@ -26,7 +28,7 @@ class Codec(NamedTuple):
 class Space(NamedTuple):
     """What distances to nodes are measured on."""
 
-    vectors: np.ndarray  # float32 (rows, dimensions)
+    table: Table
     rows: np.ndarray  # uint32 (nodes): each node's first row
     codes: np.ndarray  # uint8 (nodes, bytes)
     bits: int
@@ -47,6 +49,7 @@ class Scratch(NamedTuple):
     rows: np.ndarray  # uint32: the rows that are being scored exactly
     values: np.ndarray  # float32: a centred or projected vector
     probe: np.ndarray  # int8: the same, rounded
+    floats: np.ndarray  # float32: a tile of vectors that are stored narrower, and then one that is a target
 
 
 def new_scratch(dimensions: int, code_size: int, nodes: int = 0, longest: int = 0) -> Scratch:
@@ -63,6 +66,7 @@ def new_scratch(dimensions: int, code_size: int, nodes: int = 0, longest: int = 
         np.zeros(BLOCK, np.uint32),
         _zeros(span, np.float32),
         _zeros(span, np.int8),
+        aligned_empty((TILE + 1, dimensions), np.float32),
     )
 
 

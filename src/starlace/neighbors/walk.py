@@ -17,6 +17,7 @@ from starlace.kernels.simd_pool import BLOCK, LANES, SPAN, append_unseen, even_k
 from starlace.neighbors.codes import Probe
 from starlace.neighbors.scan import NO_KEY
 from starlace.neighbors.structures import Scratch, Space
+from starlace.neighbors.vectors import Table, load_rows
 
 
 class Target(NamedTuple):
@@ -78,6 +79,16 @@ def list_navigating(navigating: np.ndarray, seen: np.ndarray, nodes: np.ndarray,
 
 
 @step(_nrt=False)
+def score_rows(
+    table: Table, target: Target, rows: np.ndarray, scratch: Scratch, scores: np.ndarray, at: int
+) -> None:
+    """Put the exact scores of the first tile of `rows` at `scores[at]`."""
+    if table.kind:
+        load_rows(table, rows, TILE, scratch.floats, 0)
+    score_floats(target.vector, table.data, rows, table.kind, scratch.floats, target.inner, scores, at)
+
+
+@step(_nrt=False)
 def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop: int) -> None:
     """Fill `scratch.scores[start:stop]` for the same places of `scratch.nodes`."""
     nodes, scores, probe = scratch.nodes, scratch.scores, target.probe
@@ -88,7 +99,7 @@ def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop
         for first in range(start, stop, TILE):
             for lane in range(TILE):
                 scratch.rows[lane] = space.rows[nodes[uint64(first + lane)]]
-            score_floats(target.vector, space.vectors, scratch.rows, target.inner, scores, first)
+            score_rows(space.table, target, scratch.rows, scratch, scores, first)
     else:
         for first in range(start, stop, GROUP):
             score_codes(
@@ -105,7 +116,7 @@ def prefetch_nodes(space: Space, exact: bool, nodes: np.ndarray, start: int, sto
     for place in range(start, stop):
         node = nodes[uint64(place)]
         if exact:
-            prefetch_row(space.vectors, space.rows[node])
+            prefetch_row(space.table.data, space.rows[node])
         else:
             prefetch_row(space.codes, node)
 

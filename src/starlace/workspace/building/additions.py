@@ -85,7 +85,7 @@ def write_appended(
     changed = np.flatnonzero(stale)
     features = pl.DataFrame([rows[name][changed] for name in recipe.features])
     all_scores = np.resize(generation.column(recipe.names.anomaly_score).to_numpy(), rows.height)
-    index = Index.load(generation.path / INDEX)
+    index = Index.load(generation.path / INDEX, mmap=True)
     if len(changed):
         vectors = generation.encoder.transform(features, threads=threads)
         all_scores[changed] = scores.score(generation, features, vectors, threads)

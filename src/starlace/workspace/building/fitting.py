@@ -28,7 +28,7 @@ def write_generation(
 ) -> Recipe:
     """The source comes from a call, so that its memory is free again before the index needs some."""
     recipe, vectors = _write_rows(path, read(), threads, old)
-    Index.build(vectors, recipe.metric, threads=threads, seed=recipe.seed).save(path / generation.INDEX)
+    Index.build(vectors, recipe.metric, threads=threads, seed=recipe.seed, path=path / generation.INDEX)
     return recipe
 
 
