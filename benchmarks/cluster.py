@@ -5,7 +5,8 @@
     python -m benchmarks.cluster build WORK [--rows 400000] [--limit 1GB]
     python -m benchmarks.cluster count WORK
 
-routing: a query's recall, and the shards that it visits. VECTORS_queries.npy lies beside VECTORS.npy.
+routing: a query's recall, and the shards that it visits, by default and after `calibrate` with 1,000 other
+queries. VECTORS_queries.npy lies beside VECTORS.npy.
 memory: two workers' peak memory while they build and search more than both can hold. Needs Linux.
 build, count: the time on one worker and on two, after an untimed small run on the same workers.
 
@@ -90,11 +91,18 @@ def routing(options: argparse.Namespace) -> None:
         path = options.work / "routing"
         np.save(rows := options.work / "routing.npy", data.rows)
         index = ShardedIndex.build(rows, path, client, metric=data.metric, shards=options.shards)
-        print(f"{index}\n{'k':>4} {'asked':>6} {'recall':>7} {'shards':>7}")
+        tuned = ShardedIndex.open(path, client)
+        tuned.calibrate(
+            np.load(options.vectors.removesuffix(":cosine").replace(".npy", "_queries.npy"))[-1000:]
+        )
+        print(f"{index}\n   k  asked  recall  shards  calibrated")
         for k in (1, 10, 100):
-            for asked in (0.8, 0.9, 0.95, 0.99):
-                recall = datasets.recall(data, truth, index.search(data.queries, k, asked)[0])
-                print(f"{k:4} {asked:6} {recall:7.3f} {index.visits(data.queries, k, asked).mean():7.1f}")
+            for asked in (0.8, 0.95, 0.99):
+                print(f"{k:4} {asked:6}", end="")
+                for each in (index, tuned):
+                    recall = datasets.recall(data, truth, each.search(data.queries, k, asked)[0])
+                    print(f" {recall:7.3f} {each.visits(data.queries, k, asked).mean():7.1f}", end="")
+                print()
 
 
 def memory(options: argparse.Namespace) -> None:

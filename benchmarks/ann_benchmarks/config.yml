@@ -1,5 +1,4 @@
-# For VIBE, set `module` to vibe.algorithms.starlace, put `singularity_image: starlace` in place of `docker_tag`,
-# and write the pools as `query_args: {pool: [...]}`.
+# For ann-benchmarks. For VIBE, put vibe.yml in the place of this file.
 float:
   any:
     - name: starlace

@@ -12,9 +12,13 @@ METRICS = {"euclidean": "l2", "angular": "cosine", "cosine": "cosine", "normaliz
 class Starlace(BaseANN):
     def __init__(self, metric):
         self.metric, self.pool = METRICS[metric], None
-        Index.build(np.random.default_rng(0).standard_normal((6000, 64)))  # compiles before the clock starts
+        rows = np.random.default_rng(0).integers(256, size=(6000, 64), dtype=np.uint8)
+        Index.build(rows).search(rows[0])  # compiles before the clock starts
 
     def fit(self, X):
+        whole = np.array_equal(X[:100], X[:100].round()) and 0 <= X.min() <= X.max() <= 255
+        if whole and np.array_equal(X, narrow := X.astype(np.uint8)):  # such sets come as floats
+            X = narrow
         self.index = Index.build(X, self.metric, threads=1)
 
     def set_query_arguments(self, pool):

@@ -1,6 +1,6 @@
 """Recall against queries a second, for Starlace and its peers, on one thread.
 
-    python -m benchmarks.neighbors DATA/fashion.npy DATA/sift.npy DATA/words.npy:cosine --work WORK
+    python -m benchmarks.neighbors DATA/fashion.npy DATA/glosses.npy:cosine DATA/sift.npy --work WORK
 
 A source may also be an ann-benchmarks HDF5 file. Indexes, their build times and their recalls are kept in
 WORK, so that a later run only times the searches. Needs rabitqlib, scalable-vs, hnswlib, faiss-cpu, h5py and

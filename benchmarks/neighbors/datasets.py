@@ -17,6 +17,11 @@ class Dataset(NamedTuple):
     rows: np.ndarray
     queries: np.ndarray
 
+    @property
+    def whole(self) -> bool:
+        """Whether the values are bytes."""
+        return np.array_equal(self.queries, self.queries.astype(np.uint8))
+
 
 def read(source: str) -> Dataset:
     """Read `NAME.npy` beside `NAME_queries.npy` (with `:cosine`, for that metric) or an HDF5 file."""

@@ -44,12 +44,17 @@ class Contender:
 
 
 class Starlace(Contender):
+    """It gets bytes where they hold the rows exactly, as SVS does, and otherwise float32."""
+
     library = "Starlace"
 
     def build(self, data, folder):
         from starlace import Index
 
-        return partial(Index.build(data.rows, data.metric, threads=1).save, folder / "index")
+        return partial(
+            Index.build(data.rows.astype(np.uint8) if data.whole else data.rows, data.metric, threads=1).save,
+            folder / "index",
+        )
 
     def load(self, data, folder):
         from starlace import Index
@@ -87,8 +92,7 @@ class SVS(Contender):
     def build(self, data, folder):
         import svs
 
-        whole = np.array_equal(data.queries, data.queries.astype(np.uint8))
-        rows = data.rows.astype(np.uint8 if whole else np.float16)
+        rows = data.rows.astype(np.uint8 if data.whole else np.float16)
         parameters = svs.VamanaBuildParameters(graph_max_degree=self.setting["degree"], window_size=128)
         index = svs.Vamana.build(parameters, rows, svs.DistanceType.L2, num_threads=1)
         return partial(index.save, *(str(folder / part) for part in ("config", "graph", "data")))
@@ -96,7 +100,7 @@ class SVS(Contender):
     def load(self, data, folder):
         import svs
 
-        self.whole = np.array_equal(data.queries, data.queries.astype(np.uint8))
+        self.whole = data.whole
         rows = svs.VectorDataLoader(str(folder / "data"), svs.uint8 if self.whole else svs.float16)
         graph = svs.GraphLoader(str(folder / "graph"))
         query_type = svs.uint8 if self.whole else svs.float32
