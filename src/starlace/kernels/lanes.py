@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 16
@@ -23,3 +24,19 @@ def lanes_below(typing: Any, words: Any, first: Any, word: Any) -> Any:
         return builder.zext(builder.bitcast(below, ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(words, types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, values: Any, place: Any) -> Any:
+    """Start fetching one item of an array into the cache. It need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        start = builder.bitcast(builder.gep(array.data, [arguments[1]]), ir.IntType(8).as_pointer())
+        options = [ir.IntType(32)(option) for option in (0, 3, 1)]  # for reading, keep it, data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (start, *options)])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [start, *options]
+        )
+
+    return types.void(values, types.int64), generate

@@ -12,9 +12,9 @@ import numpy as np
 
 from starlace.kernels.bits import lowest, pick
 from starlace.kernels.jit import kernel, step
-from starlace.kernels.lanes import LANES, lanes_below
+from starlace.kernels.lanes import LANES, lanes_below, prefetch
 from starlace.matching.joins.index import Index
-from starlace.matching.joins.kernels import HUGE, Ways, at
+from starlace.matching.joins.kernels import HUGE, Ways, ahead, at, moved_on
 from starlace.matching.joins.problem import Test
 from starlace.matching.joins.spec import Mask
 from starlace.matching.joins.table import BATCH, Found
@@ -122,6 +122,8 @@ def _spread(
                 run.stop += 1
             if slots and (run.home != homes[row] or run.stamp < 0):
                 work -= _stamp(legs, stamps, homes[row], _WORTH * slots)
+        prefetch(ways.neighbors, ahead(spans, row))
+        prefetch(keys, ahead(spans, row))
         first, stamp = spans[row, 0], run.stamp
         stop = min(spans[row, 1], first + len(rows) - count)
         for slot in range(first, stop):
@@ -132,8 +134,7 @@ def _spread(
                 rows[count], found[0, count], found[1, count] = row, ways.edges[at(slot)], neighbor
                 count += 1
         work -= stop - first
-        spans[row, 0] = stop
-        row += stop == spans[row, 1]
+        row = moved_on(spans, row, stop)
     return row, count
 
 
@@ -149,6 +150,10 @@ def _stamp(legs: tuple[_Leg, ...], stamps: _Stamps, home: int, budget: int) -> i
         stamp += stamps.exact
         entries, done = range(done, queued), queued
         for entry in entries:
+            coming = leg.offsets[at(queue[min(entry + 4, done - 1), 0])]
+            prefetch(leg.keys, coming)
+            prefetch(leg.bounds, coming)
+            prefetch(leg.neighbors, coming)
             node, bound = at(queue[entry, 0]), queue[entry, 1]
             first = slot = leg.offsets[node]
             stop = leg.offsets[node + at(1)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from starlace.kernels.bits import pick, popcount
 from starlace.kernels.jit import kernel, step
-from starlace.kernels.lanes import LANES, lanes_below
+from starlace.kernels.lanes import LANES, lanes_below, prefetch
 from starlace.matching.runs import lower_bound
 
 HUGE = 2**63 - 1  # counts stop here
@@ -61,6 +61,21 @@ def fill_pairs(pairs: np.ndarray, tails: np.ndarray, heads: np.ndarray) -> None:
         pairs[at(bit >> 3)] |= 1 << (bit & 7)
 
 
+@step
+def ahead(spans: np.ndarray, row: int) -> int:
+    """The first slot of a row that comes soon. Each row starts somewhere else, so it is fetched early."""
+    return spans[at(min(row + 12, len(spans) - 1)), 0]
+
+
+@step
+def moved_on(spans: np.ndarray, row: int, stop: int) -> int:
+    """The row to go on with, once this one's slots are used up to `stop`."""
+    if stop == spans[at(row), 1]:
+        return row + 1
+    spans[at(row), 0] = stop
+    return row
+
+
 @kernel(_nrt=False)
 def node_spans(offsets: np.ndarray, nodes: np.ndarray, spans: np.ndarray) -> None:
     for row in range(len(nodes)):
@@ -95,6 +110,9 @@ def narrow(
     `slot_keys` goes on for `LANES` past the last slot.
     """
     for row in range(len(bound)):
+        coming = ahead(spans, row)
+        prefetch(slot_keys, coming)
+        prefetch(slot_keys, coming + LANES - 1)
         key, first = keys[at(bound[row])], spans[row, 0]
         size = spans[row, 1] - first
         if key == HUGE and shift:
@@ -125,6 +143,8 @@ def spread(
     """
     count, work = 0, 16 * len(rows)
     while row < len(spans) and count < len(rows) and work > 0:
+        prefetch(ways.neighbors, ahead(spans, row))
+        prefetch(ways.edges, ahead(spans, row))
         first, anchor = spans[row, 0], anchors[row] if len(pairs) else 0
         stop = min(spans[row, 1], first + len(rows) - count)
         for slot in range(first, stop):
@@ -134,6 +154,5 @@ def spread(
             rows[at(count)], found[0, at(count)], found[1, at(count)] = row, ways.edges[at(slot)], neighbor
             count += allowed[at(neighbor)] if len(allowed) else 1
         work -= stop - first
-        spans[row, 0] = stop
-        row += stop == spans[row, 1]
+        row = moved_on(spans, row, stop)
     return row, count

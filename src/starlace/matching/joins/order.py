@@ -1,14 +1,15 @@
-"""Chooses which variable to bind next, from estimates of how many rows each choice makes."""
+"""Chooses which variable to bind next, by estimates of the rows that each choice makes, and when to test."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from starlace.matching.joins.homing import MOST_LEGS
 from starlace.matching.joins.index import Index, Summary, way_of
-from starlace.matching.joins.problem import Problem
+from starlace.matching.joins.problem import Problem, Test
+from starlace.matching.joins.table import window_of
 
 _PASSING = 0.4  # the share of rows that a comparison is taken to let through
 _EQUAL = 0.05  # the same for `=`
@@ -17,6 +18,18 @@ _SCANNING = 0.25  # the work of passing over an edge, as a share of that of maki
 _TYPICAL_LENGTH = 4  # of trails that may be longer
 
 Bound = frozenset[int]
+Answer = TypeVar("Answer")
+
+
+def remembered(method: Callable[..., Answer]) -> Callable[..., Answer]:
+    """Keep a method's answers in its object's `memory`, so that they are freed as soon as the object is."""
+
+    def recall(self: Any, *arguments: Any) -> Answer:
+        if (key := (method, arguments)) not in self.memory:
+            self.memory[key] = method(self, *arguments)
+        return self.memory[key]
+
+    return recall
 
 
 class Move(NamedTuple):
@@ -37,9 +50,7 @@ class Order:
         links = {frozenset((hop.source, hop.target)) for hop in problem.hops.values() if not hop.absent}
         self.ringed = len(links) >= max(len(problem.nodes), 3)
         self.far_ringed = self.ringed and len(links) > 3  # then rows should come in runs of one start
-        self._summaries: dict[tuple[int, bool], Summary] = {}
-        self._fans: dict[tuple[int, int, int], float] = {}
-        self._plans: dict[Bound, tuple[Move, float]] = {}
+        self.memory: dict[Any, Any] = {}
 
     def move(self, bound: Bound) -> Move:
         return self._plan(bound)[0]
@@ -48,6 +59,25 @@ class Order:
         """For each row with these variables bound, until all are."""
         return 0.0 if bound == self.everything else self._plan(bound)[1]
 
+    @remembered
+    def tests(self, before: Bound, after: Bound) -> list[Test]:
+        """Those that fall due between these two."""
+        return [
+            t
+            for t in self.problem.tests
+            if t.variables <= after and not t.variables <= before and not t.implied
+        ]
+
+    @remembered
+    def window(self, bound: Bound, h: int) -> tuple[list[Test], list[Test]]:
+        """The tests that the order of a hop's edges answers, and the others that are due once it is bound."""
+        hop = self.problem.hops[h]
+        window = window_of([test for test in self.problem.tests if test.variables - bound == {h}], h)
+        answered = {_identity(test, h) for test in window}
+        tests = self.tests(bound, bound | {h, hop.source, hop.target})
+        return window, [test for test in tests if _identity(test, h) not in answered]
+
+    @remembered
     def way_home(self, bound: Bound, h: int, head: int) -> list[tuple[int, int]]:
         """The fewest other hops that lead from the head of `h` to a bound node, each with its farther end.
 
@@ -67,15 +97,14 @@ class Order:
                         paths.append([*path, (g, far)])
         return []
 
+    @remembered
     def _plan(self, bound: Bound) -> tuple[Move, float]:
         """Hops from bound nodes are taken greedily. Where there is none, each way to start is tried out."""
-        if bound not in self._plans:
-            moves = sorted(self._hops_from(bound), key=lambda move: (move.growth, move.work))[:1]
-            if not moves:
-                moves = sorted(self._starts(bound), key=lambda move: move.growth)[: 1 if bound else 8]
-            costs = [(move, move.work + move.growth * self.work(move.bound)) for move in moves]
-            self._plans[bound] = min(costs, key=lambda pair: pair[1])
-        return self._plans[bound]
+        moves = sorted(self._hops_from(bound), key=lambda move: (move.growth, move.work))[:1]
+        if not moves:
+            moves = sorted(self._starts(bound), key=lambda move: move.growth)[: 1 if bound else 8]
+        costs = [(move, move.work + move.growth * self.work(move.bound)) for move in moves]
+        return min(costs, key=lambda pair: pair[1])
 
     def _hops_from(self, bound: Bound) -> Iterator[Move]:
         for h, hop in self.problem.hops.items():
@@ -114,23 +143,25 @@ class Order:
         tests = (test for test in self.compared if test.variables <= after and not test.variables <= before)
         return prod(_EQUAL if test.operator == "=" else _PASSING for test in tests)
 
+    @remembered
     def _summary(self, h: int, forward: bool) -> Summary:
-        if (h, forward) not in self._summaries:
-            hop = self.problem.hops[h]
-            self._summaries[h, forward] = self.index.summary(hop.allowed, way_of(hop, forward))
-        return self._summaries[h, forward]
+        hop = self.problem.hops[h]
+        return self.index.summary(hop.allowed, way_of(hop, forward))
 
     def _fan(self, bound: Bound, h: int, forward: bool, tail: int) -> float:
         """How many edges of a hop leave its tail. A tail that another hop led to is more often a hub."""
-        own = self._summary(h, forward)
         for g, hop in self.problem.hops.items():
             if g in bound and not hop.absent and tail in (hop.source, hop.target):
-                if (g, tail, h) not in self._fans:
-                    sample = self._summary(g, tail == hop.target).heads
-                    self._fans[g, tail, h] = int(own.degrees.take(sample).sum()) / max(len(sample), 1)
-                return self._fans[g, tail, h] or 1 / (own.tails + 1)
+                return self._fan_after(g, tail == hop.target, h, forward)
+        own = self._summary(h, forward)
         return own.arcs / max(own.tails, 1)
 
+    @remembered
+    def _fan_after(self, g: int, arriving_forward: bool, h: int, forward: bool) -> float:
+        own, sample = self._summary(h, forward), self._summary(g, arriving_forward).heads
+        return int(own.degrees.take(sample).sum()) / max(len(sample), 1) or 1 / (own.tails + 1)
+
+    @remembered
     def _share(self, h: int, forward: bool) -> float:
         """Of a hop's edges, those whose heads are allowed."""
         hop = self.problem.hops[h]
@@ -139,3 +170,8 @@ class Order:
             return 1
         rare = len(self.index.members(mask, len(mask))) / len(mask)
         return np.count_nonzero(mask.take(heads)) / len(heads) or min(rare, 1 / len(heads))
+
+
+def _identity(test: Test, h: int) -> tuple[Any, ...]:
+    left, operator, right, _ = test.facing(h)
+    return left.identity, operator, right.identity

@@ -6,7 +6,8 @@ all that earlier arrivals took. So every edge is visited once.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from starlace.kernels.jit import kernel, step
 from starlace.matching.joins.index import Index
 from starlace.matching.joins.kernels import HUGE, Ways, at
 from starlace.matching.joins.problem import Problem
-from starlace.matching.joins.table import BATCH, LAST, NOTHING, TIP, Table, depth_first
-from starlace.matching.joins.trails import Walker
+from starlace.matching.joins.table import BATCH, LAST, NOTHING, START, TIP, Table, depth_first
+from starlace.matching.joins.trails import Walker, descend
 from starlace.matching.runs import lower_bound
 
+_ROW, _LEFT = START - 1, START - 2  # spare columns: a row's number, and the node that it has just left
 _NO_KEYS, _NO_NODES = np.empty(0, np.int64), np.empty(0, np.int32)
 
 
@@ -109,23 +111,26 @@ class Sweeper:
             ends = table.take(rows, {walker.head: heads})
             lengths = np.where(heads == ends[walker.tail], 0, self.state.distances[heads])
             for length in np.unique(lengths).tolist():
-                yield from depth_first(self._back_from(back.started(ends.where(lengths == length)), length))
+                start = back.started(ends.where(lengths == length))
+                yield from depth_first(
+                    descend(start, partial(self._arrived, length), partial(self._nearer, length))
+                )
 
-    def _back_from(self, table: Table, depth: int) -> Iterator[Any]:
+    def _arrived(self, length: int, table: Table) -> list[Table]:
+        return [self.back.ended(table)] if len(table[self.back.h]) == length else []
+
+    def _nearer(self, length: int, table: Table) -> Iterator[Table]:
         """Walk back over edges that the search first crossed at each depth. No such walk is a dead end."""
+        depth, latest = length - len(table[self.back.h]), -1
         if not depth:
-            yield self.back.ended(table)
             return
-        row, left = -10, -11  # spare columns
-        latest = -1
-        for longer in self.back.steps(table.beside({row: np.arange(table.size), left: table[TIP]})):
-            upward = (longer[left] > longer[TIP]).view(np.int8)
+        for longer in self.back.steps(table.beside({_ROW: np.arange(table.size), _LEFT: table[TIP]})):
+            upward = (longer[_LEFT] > longer[TIP]).view(np.int8)
             longer = longer.where(self.state.depths[longer[LAST], upward] == depth)
             if longer.size and self.walker.hop.shortest == "one":
-                firsts, latest = np.diff(longer[row], prepend=latest) > 0, longer[row][-1]
+                firsts, latest = np.diff(longer[_ROW], prepend=latest) > 0, longer[_ROW][-1]
                 longer = longer.where(firsts)
-            del longer.columns[row], longer.columns[left]
-            yield self._back_from(longer, depth - 1) if longer.size else NOTHING
+            yield longer.only(longer.columns.keys() - {_ROW, _LEFT})
 
     def _joined(self, table: Table, pairs: list[tuple[np.ndarray, np.ndarray]]) -> Table:
         rows, heads = map(np.concatenate, zip(*pairs, strict=True))

@@ -1,7 +1,6 @@
 """Finds the matches of a problem, depth first over batches of rows."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
@@ -10,7 +9,7 @@ import numpy as np
 from starlace.matching.joins.homing import Homing, Stretch
 from starlace.matching.joins.index import way_of
 from starlace.matching.joins.kernels import Ways
-from starlace.matching.joins.order import Bound, Move, Order
+from starlace.matching.joins.order import Bound, Move, Order, remembered
 from starlace.matching.joins.problem import Test
 from starlace.matching.joins.reach import Sweeper, can_sweep
 from starlace.matching.joins.table import (
@@ -48,15 +47,12 @@ class Search:
     def __init__(
         self, order: Order, weights: dict[int, np.ndarray], kept: Collection[int], distinct: bool
     ) -> None:
-        self.index, self.problem = index, problem = order.index, order.problem
+        self.index, self.problem = order.index, order.problem
         self.order, self.weights, self.distinct = order, weights, distinct
         self.kept = {*kept, START, WEIGHT}
         # Where one column tells distinct rows apart, a partial match with a value that was given is dropped.
         self._key, self._given = START, cast(np.ndarray | None, None)
-        self._tests, self._needed = cache(self._tests_between), cache(self._needed_after)
-        self._homing, self._window = cache(self._homing_for), cache(self._window_for)
-        self._walker = cache(lambda h, forward: Walker(index, problem, h, forward))
-        self._sweeper = cache(lambda h, forward: Sweeper(index, problem, h, forward))
+        self.memory: dict[Any, Any] = {}
 
     def tables(self, start: Table) -> Iterator[Table]:
         """All ways to complete the rows. Some tables are empty."""
@@ -68,7 +64,7 @@ class Search:
             size = start[START].max(initial=0) + 1 if self._key == START else self.index.graph.node_count
             self._given = np.zeros(size, bool)
         pieces = (self._allowed(piece, bound) for piece in start.pieces())
-        return depth_first(self._after(pieces, frozenset(), bound, self._tests(frozenset(), bound)))
+        return depth_first(self._after(pieces, frozenset(), bound, self.order.tests(frozenset(), bound)))
 
     def _after(
         self, tables: Iterator[Table], before: Bound, bound: Bound, tests: list[Test]
@@ -104,7 +100,7 @@ class Search:
             tables = self._closed(table, move)
         else:
             return self._extended(table, move, bound)
-        return self._after(tables, bound, move.bound, self._tests(bound, move.bound))
+        return self._after(tables, bound, move.bound, self.order.tests(bound, move.bound))
 
     def _crossed(self, table: Table, move: Move, bound: Bound) -> Iterator[Table]:
         """Each row with every node that a variable may take, or with every edge and its ends."""
@@ -166,16 +162,8 @@ class Search:
 
     def _offer(self, table: Table, h: int, forward: bool, bound: Bound) -> Offer:
         hop = self.problem.hops[h]
-        tail, (window, others) = hop.source if forward else hop.target, self._window(bound, h)
+        tail, (window, others) = hop.source if forward else hop.target, self.order.window(bound, h)
         return Offer(*spans_from(self.index, hop.allowed, way_of(hop, forward), table, tail, window), others)
-
-    def _window_for(self, bound: Bound, h: int) -> tuple[list[Test], list[Test]]:
-        """The tests that the order of a hop's edges answers, and the others that are due once it is bound."""
-        hop = self.problem.hops[h]
-        window = window_of([test for test in self.problem.tests if test.variables - bound == {h}], h)
-        answered = {_identity(test, h) for test in window}
-        tests = self._tests(bound, bound | {h, hop.source, hop.target})
-        return window, [test for test in tests if _identity(test, h) not in answered]
 
     def _follow(
         self, table: Table, own: tuple[int, bool], offer: Offer, rival: tuple[int, bool] | None, bound: Bound
@@ -207,7 +195,8 @@ class Search:
 
         return self._after(tables(), bound, after, tests)
 
-    def _homing_for(self, bound: Bound, h: int, head: int) -> tuple[Homing, int] | None:
+    @remembered
+    def _homing(self, bound: Bound, h: int, head: int) -> tuple[Homing, int] | None:
         """If the hop is on a ring that is half done: what looks ahead, and the node where the ring closes."""
         if not self.order.far_ringed or not (path := self.order.way_home(bound, h, head)):
             return None
@@ -224,10 +213,20 @@ class Search:
             return self._sweeper(h, move.forward).shortest(table)
         if not self.distinct or self._is_read(h) or not can_sweep(walker):
             return walker.trails(table)
-        read = self._needed(move.bound).union(*(test.variables for test in self._tests(bound, move.bound)))
+        read = self._needed(move.bound).union(
+            *(test.variables for test in self.order.tests(bound, move.bound))
+        )
         if walker.hop.directed and walker.head not in bound and read.isdisjoint(table.columns):
             return self._sweeper(h, move.forward).reached_by_any(table)
         return self._sweeper(h, move.forward).reached(table)
+
+    @remembered
+    def _walker(self, h: int, forward: bool) -> Walker:
+        return Walker(self.index, self.problem, h, forward)
+
+    @remembered
+    def _sweeper(self, h: int, forward: bool) -> Sweeper:
+        return Sweeper(self.index, self.problem, h, forward)
 
     def _allowed(self, table: Table, nodes: Collection[int]) -> Table:
         for u in nodes:
@@ -238,18 +237,7 @@ class Search:
     def _is_read(self, h: int) -> bool:
         return h in self.kept or any(h in test.variables for test in self.problem.tests)
 
-    def _tests_between(self, before: Bound, after: Bound) -> list[Test]:
-        return [
-            t
-            for t in self.problem.tests
-            if t.variables <= after and not t.variables <= before and not t.implied
-        ]
-
-    def _needed_after(self, bound: Bound) -> set[int]:
+    @remembered
+    def _needed(self, bound: Bound) -> set[int]:
         ends = ({hop.source, hop.target} for h, hop in self.problem.hops.items() if h not in bound)
         return self.kept.union(*ends, *(t.variables for t in self.problem.tests if not t.variables <= bound))
-
-
-def _identity(test: Test, h: int) -> tuple[Any, ...]:
-    left, operator, right, _ = test.facing(h)
-    return left.identity, operator, right.identity

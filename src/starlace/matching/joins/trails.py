@@ -1,6 +1,6 @@
 """Lists the trails of a hop of variable length, by growing batches of them an edge at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -53,7 +53,7 @@ class Walker:
         self.ordered = any(t.operator in ("<", ">") and t.left.keys is t.right.keys for t in self.chain)
 
     def trails(self, table: Table) -> Iterator[Table]:
-        return depth_first(self._from(self.started(table)))
+        return depth_first(descend(self.started(table), self._finished, self._longer))
 
     def started(self, table: Table) -> Table:
         return table.beside({TIP: table[self.tail], self.h: np.empty((0, table.size), np.int32)})
@@ -92,34 +92,30 @@ class Walker:
         columns = {v: column for v, column in table.columns.items() if v not in (TIP, LAST)}
         return Table(table.size, columns | {self.h: lines, self.head: table[TIP]})
 
-    def _from(self, table: Table) -> Iterator[Any]:
+    def _finished(self, table: Table) -> Iterator[Table]:
+        """The matches among some trails. Toward a bound head, a last edge is looked up by its two ends."""
         length = len(table[self.h])
-        if self.head in table.columns:
-            yield from self._toward_head(table, length)
+        if self.head not in table.columns:
+            if length >= self.fewest:
+                yield self.ended(
+                    table if self.allowed is None else table.where(self.allowed.take(table[TIP]))
+                )
             return
-        if length >= self.fewest:
-            yield self.ended(table if self.allowed is None else table.where(self.allowed.take(table[TIP])))
-        if length < self.most:
-            allowed = self.allowed if length + 1 == self.most else None
-            for longer in self.steps(table, partial(spread, allowed=allowed)):
-                yield NOTHING
-                if longer.size:
-                    yield self._from(longer)
-
-    def _toward_head(self, table: Table, length: int) -> Iterator[Any]:
-        """The last edge is looked up by its two ends, and not found among all that leave the tip."""
-        index, mask = self.index, self.hop.allowed
         if length == self.fewest == 0:
             yield self.ended(table.where(table[TIP] == table[self.head]))
         if self.fewest <= length + 1 <= self.most:
-            ways, joined, spans = spans_between(index, mask, self.way, table[TIP], table[self.head])
+            ways, joined, spans = spans_between(
+                self.index, self.hop.allowed, self.way, table[TIP], table[self.head]
+            )
             for rows, edges, neighbors in spread(ways, spans):
                 yield self.ended(self.grown(table, (joined.take(rows), edges, neighbors), self.chain))
-        if length + 2 <= self.most:
-            for longer in self.steps(table, self._homeward(table[self.head], length + 1)):
-                yield NOTHING
-                if longer.size:
-                    yield self._from(longer)
+
+    def _longer(self, table: Table) -> Iterable[Table]:
+        length = len(table[self.h]) + 1
+        if self.head in table.columns:
+            return self.steps(table, self._homeward(table[self.head], length)) if length < self.most else ()
+        allowed = self.allowed if length == self.most else None
+        return self.steps(table, partial(spread, allowed=allowed)) if length <= self.most else ()
 
     def _homeward(self, homes: np.ndarray, length: int) -> Callable[[Ways, np.ndarray], Iterator[Found]]:
         """What gives the edges that make trails of this length, less many that cannot get home in time."""
@@ -132,3 +128,20 @@ class Walker:
             stretch = Stretch(self.hop.allowed, back, next((t for t in self.chain if t.is_order), None))
             self._homings[left] = Homing(self.index, [stretch], left, exact=False)
         return partial(self._homings[left].spread, homes=homes, allowed=None)
+
+
+def descend(
+    table: Table | None,
+    finished: Callable[[Table], Iterable[Table]],
+    longer: Callable[[Table], Iterable[Table]],
+) -> Iterator[Any]:
+    """For `depth_first`. A table's last extension takes its place, so a long trail keeps no shorter copies."""
+    while table is not None:
+        yield from finished(table)
+        extensions, table = longer(table), None
+        for extension in extensions:
+            yield NOTHING
+            if extension.size:
+                if table is not None:
+                    yield descend(table, finished, longer)
+                table = extension
