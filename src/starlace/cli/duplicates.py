@@ -1,25 +1,46 @@
 """`starlace duplicates`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from starlace import progress
 from starlace.cli.options import Folder, OutputFormat, Shown, Threads
-from starlace.cli.output import Format, show, with_columns
+from starlace.cli.output import Format, counted, show, with_columns
 
 
 def duplicates(
     folder: Folder,
+    pairs: Annotated[
+        bool, typer.Option("--pairs", help="List pairs, each with a score and the columns that agree.")
+    ] = False,
+    against: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Pair this table's rows with the workspace's.")
+    ] = None,
     within: Annotated[
         float | None,
-        typer.Option(min=0, metavar="DISTANCE", help="How near rows must be; 0 lists only exact copies."),
+        typer.Option(
+            min=0, metavar="DISTANCE", help="Join rows this near instead; 0 joins those with equal features."
+        ),
     ] = None,
     shown: Shown = None,
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """List groups of rows that are copies or near copies."""
+    """List the rows that describe one thing, by their names, addresses and codes, or as near copies."""
+    import polars as pl
+
     from starlace.workspace import Workspace
 
     workspace = Workspace.open(folder, threads=threads)
-    show(with_columns(workspace.duplicates(within), workspace, shown), format)
+    if pairs or against:
+        found = workspace.duplicate_pairs(within, against=against, columns=shown or ())
+        joined = pl.col("agree", "similar", "differ").list.join(", ")
+        show(found if format == Format.JSON else found.with_columns(joined), format)
+        progress.notice(f"Found {counted(found.height, 'pair')}.")
+        return
+    found = workspace.duplicates(within)
+    show(with_columns(found, workspace, shown), format)
+    groups = f"{counted(found['group'].n_unique(), 'group')}. --pairs gives scores and the columns that agree"
+    progress.notice(f"Found {groups if found.height else 'no duplicates'}.")

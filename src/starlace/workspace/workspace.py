@@ -3,6 +3,7 @@
 from starlace.workspace.questions.anomalies import Anomalies
 from starlace.workspace.questions.cases import Cases
 from starlace.workspace.questions.classes import Classes
+from starlace.workspace.questions.duplicates import Duplicates
 from starlace.workspace.questions.entities import Entities
 from starlace.workspace.questions.findings import Findings
 from starlace.workspace.questions.links import LinkAnomalies
@@ -10,7 +11,9 @@ from starlace.workspace.questions.patterns import Patterns
 from starlace.workspace.questions.similar import SimilarRows
 
 
-class Workspace(SimilarRows, Anomalies, Findings, LinkAnomalies, Entities, Patterns, Classes, Cases):
+class Workspace(
+    SimilarRows, Duplicates, Anomalies, Findings, LinkAnomalies, Entities, Patterns, Classes, Cases
+):
     """A table, its links, the models fitted to them and its labels, kept in a folder.
 
     Threads may share one object, and processes one folder: each call sees the latest build and every answer

@@ -11,7 +11,7 @@ from starlace.errors import InputError
 from starlace.workspace.core import Core
 from starlace.workspace.labels.recording import as_list
 from starlace.workspace.snapshot import Snapshot, Where
-from starlace.workspace.store.neighbors import as_matrix, duplicate_groups
+from starlace.workspace.store.neighbors import as_matrix
 from starlace.workspace.store.recipe import free_name
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _RECALL = 0.99  # a person reads these lists, and one query is quick at any reca
 
 
 class SimilarRows(Core):
-    """The methods of `Workspace` that find similar rows and copies."""
+    """The methods of `Workspace` that find similar rows."""
 
     @property
     def text_models(self) -> dict[str, str]:
@@ -96,12 +96,6 @@ class SimilarRows(Core):
     def neighbor_graph(self) -> "csr_matrix":
         """The distances from each row to its 12 nearest, with rows in the order of `frame()`."""
         return as_matrix(self._now().nearest())
-
-    def duplicates(self, within: float | None = None) -> pl.DataFrame:
-        """The `group`, `size` and `id` of each row that has a copy or a near copy."""
-        if within is not None and not within >= 0:
-            raise InputError(f"within must be a distance from 0 up; got {within!r}.")
-        return duplicate_groups(self._now().generation, within, self._threads)
 
 
 def whole(name: str, value: Any, least: int) -> int:

@@ -1,0 +1,53 @@
+"""Finding duplicates by what identifies a record."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from starlace.duplicates import mixture
+from starlace.duplicates.candidates import candidate_pairs, distinct_pairs
+from starlace.duplicates.comparison import Compared, chance_levels, compare
+from starlace.duplicates.groups import agreed_groups, chains, pairs_within
+from starlace.duplicates.records import as_records
+from starlace.duplicates.roles import Role
+
+
+class Found(NamedTuple):
+    """Rows with equal cells are one record. The rest is about records."""
+
+    record_of: np.ndarray  # for each row; records are in the order of their first rows
+    groups: np.ndarray
+    pairs: np.ndarray  # [pair, 2], each within a group
+    scores: np.ndarray
+    levels: np.ndarray  # [pair, column]: a level of `comparison`
+
+
+def link(cells: pl.DataFrame, roles: Mapping[str, Role], seed: int = 0, threads: int | None = None) -> Found:
+    """The duplicates among tidy rows."""
+    record_of, firsts = _merge_copies(cells, roles)
+    records, size = as_records(cells[firsts], roles), len(firsts)
+    chances = chance_levels(records, seed, threads)
+    pairs = candidate_pairs(records, seed, threads)
+    compared = compare(records, pairs, chances, threads, "Comparing records")
+    notable = compared.surprise > np.log(size)
+    pairs, compared = pairs[notable], Compared(*(part[notable] for part in compared))
+    model = mixture.fit(compared, records.is_name, chances, size)
+    pairs = pairs[model.log_odds(compared) > 0]
+    pairs = distinct_pairs(np.concatenate([pairs, pairs_within(chains(pairs, size), seed)]), size)
+    compared = compare(records, pairs, chances, threads)
+    log_odds = model.log_odds(compared)
+    groups = agreed_groups(pairs, log_odds, size)
+    kept = (log_odds > 0) & (groups[pairs[:, 0]] == groups[pairs[:, 1]])
+    return Found(record_of, groups, pairs[kept], expit(log_odds[kept]), compared.levels[kept])
+
+
+def _merge_copies(cells: pl.DataFrame, roles: Mapping[str, Role]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's record, and each record's first row. A row with only details is a copy of no other."""
+    telling = [cells[name].is_not_null().to_numpy() for name, role in roles.items() if role != Role.DETAIL]
+    rows = pl.DataFrame({"cells": cells.to_struct()}).with_row_index("row")
+    first = rows.select(pl.col("row").first().over("cells")).to_series().to_numpy()
+    firsts, record_of = np.unique(np.where(np.any(telling, axis=0), first, rows["row"]), return_inverse=True)
+    return record_of, firsts
