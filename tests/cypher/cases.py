@@ -103,6 +103,9 @@ class Writer:
         if self.named(EDGES) and self.chance(0.4):
             e = self.random.choice(self.named(EDGES))
             return f"all(i IN range(0, size({e}) - 2) WHERE {e}[i].{key} {sign} {e}[i + 1].{key})"
+        if self.named(NODE) and self.chance(0.15):
+            node, other = self.random.choices(self.named(NODE), k=2)
+            return self.random.choice([f"{node}.n IN {self.value(INTS, 1)}", f"{node} IN [{other}, {other}]"])
         if owners and self.chance(0.5):
             left, right = (f"{self.random.choice(owners)}.{key}" for _ in range(2))
             forms = ["{} {} {}"] * 2 + ["{} {} {} + 1", "{} {} 0.5 * {}", "{0} - {2} {1} 1"] * (key != "s")
@@ -226,6 +229,7 @@ FORMS = {
             "startNode(<edge>).n",
         ],
         "{k: <int>, l: <text>}.k",
+        "reduce(<x int> = 1, <x int> IN <ints> | <body><int> + <x>)",
     ],
     FLOAT: [
         *[
@@ -249,6 +253,7 @@ FORMS = {
             "<edge> <same> <edge>",
             "<node>:A",
             "<node> IN nodes(<path>)",
+            "<node>.n IN <ints>",
         ],
         *[
             "<pattern>",

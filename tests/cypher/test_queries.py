@@ -92,6 +92,17 @@ def test_earlier_values_find_their_nodes(matcher):
     assert matcher.query(text, {"rows": rows}).rows() == [("ann", 4), ("cy", 1), ("zed", 0), (None, 0)]
 
 
+def test_a_collected_list_is_not_copied_for_each_row():
+    size = 30_000  # its square is more than a test could get through
+    matcher = Matcher(Graph(size, range(size), [0] * size))
+    for text in [
+        "MATCH (a) WITH collect(a.id) AS ids MATCH (b)-->() WHERE b.id IN ids RETURN sum(b.id)",
+        "MATCH (a) WITH collect(a.id) AS ids UNWIND range(0, size(ids) - 1) AS i RETURN sum(ids[i])",
+        "MATCH (a) WITH collect(a.id) AS ids RETURN reduce(total = 0, id IN ids | total + id)",
+    ]:
+        assert matcher.query(text).item() == sum(range(size))
+
+
 def test_the_shortest_path_is_of_those_that_meet_the_conditions(matcher):
     text = "MATCH p = shortestPath((a {id: 'ann'})-[e*]-(b {id: 'cy'})) {} RETURN [n IN nodes(p) | n.id]"
     assert matcher.query(text.replace("{}", "")).rows() == [(["ann", "cy"],)]

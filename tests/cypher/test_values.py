@@ -37,6 +37,7 @@ VALUES = {
     "['abc' =~ 'a.', 'abc' =~ '(?i)A.*', 'a' =~ 'b|a', a.id ENDS WITH 'n', a.id CONTAINS '.']": [False, True, True, True, False],
     "[range(3, 1, -1), range(1, 0), range(0, 5, 2)[1..], [1, 2, 3][..-1], [1][null..]]": [[3, 2, 1], [], [2, 4], [1, 2], None],
     "reduce(t = 0, v IN [x.amount, 0.5] | t + v) / 2": 1.75,
+    "[reduce(t = 1, n IN [a, a] | t + n.age), reduce(t = 1, n IN [a, b] | t + n.age), reduce(t = 1, v IN [] | t + v)]": [61, None, 1],
     "reduce(all = [], v IN a.tags | all + [v + '!'])": ["x!", "y!"],
     "[n IN [a, b, null] | n {.age, who: n}]": [{"age": 30, "who": "ann"}, {"age": None, "who": "bob"}, None],
     "[labels(a), labels(b), keys(b), [type(x), a['id'], endNode(x).id]]": [["Admin", "Person"], [], ["tags", "fraud"], ["PAYS", "ann", "bob"]],

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,12 @@ Mask = np.ndarray | None  # which nodes or edges will do; None for all
 _MASKS = 32  # of labels and types, at a byte a node or an edge
 
 
+class Order(NamedTuple):
+    values: pl.Series  # sorted, without nulls
+    nodes: np.ndarray  # the holder of each
+    all_differ: bool
+
+
 class Catalog:
     def __init__(self, graph: Graph, optional_types: Collection[str], schema: "Schema") -> None:
         self.graph = graph
@@ -34,7 +40,7 @@ class Catalog:
         self._optional_types = optional_types
         self._properties: dict[tuple[t.Type, str], tuple[pl.Series, t.Type, float]] = {}
         self._masks: Recent[Mask] = Recent(_MASKS)
-        self._orders: dict[str, tuple[pl.Series, np.ndarray]] = {}
+        self._orders: dict[str, Order] = {}
 
     def keys(self, kind: t.Type) -> list[str]:
         return list(self.graph.node_attributes if kind == t.NODE else self.graph.edge_attributes)
@@ -50,12 +56,15 @@ class Catalog:
         series, type, bound = self._properties[origin]
         return t.null() if type == t.NULL else Value(looked_up(series, owner.expr), type, bound, None, origin)
 
-    def in_order(self, key: str) -> tuple[pl.Series, np.ndarray]:
-        """The values that nodes have for a property which has been read, sorted, and the node of each."""
+    def in_order(self, key: str) -> Order:
+        """Of a property of nodes that has been read."""
         if key not in self._orders:
             series = self._properties[t.NODE, key][0]
             order = series.arg_sort(nulls_last=True)[: series.count()]
-            self._orders[key] = series.gather(order), order.to_numpy().astype(np.int32)
+            values = series.gather(order)
+            self._orders[key] = Order(
+                values, order.to_numpy().astype(np.int32), values.n_unique() == len(values)
+            )
         return self._orders[key]
 
     def id(self, node: pl.Expr) -> Value:

@@ -70,7 +70,8 @@ def stacked(frames: Iterable[pl.DataFrame | None]) -> pl.DataFrame:
 
 def pieces(frame: pl.DataFrame, count: int) -> Iterator[slice]:
     """Cut `count` copies of a frame's rows into batches. Rows with long lists make short ones."""
-    size = max(1, min(BATCH, int(_BATCH_BYTES * frame.height // max(frame.estimated_size(), 1))))
+    rows = frame.height if frame.height > 1 else 8  # Polars seldom has to copy a single row
+    size = max(1, min(BATCH, int(_BATCH_BYTES * rows // max(frame.estimated_size(), 1))))
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 

@@ -113,8 +113,9 @@ class Draft:
             given, edge = s.Variable(edge.name), replace(edge, name=s.hidden_name(f"{at} again"))
             self._declare(edge, type)
             self.terms.append(s.Operation("=", (s.Variable(edge.name), given), position=at))
-            if directed and not edge.lengths:
-                self.terms.append(s.Operation("=", (s.Variable(source), s.Call("startnode", (given,)))))
+            if not edge.lengths:  # this says where the search starts
+                ends = tuple(s.Call(end, (given,)) for end in ["startnode", "endnode"][: 2 - directed])
+                self.terms.append(s.Operation("in", (s.Variable(source), s.Operation("list", ends))))
         allowed = None if bound else self.catalog.usual_edges
         if edge.types:
             allowed = self.catalog.with_labels(t.EDGE, (edge.types,))

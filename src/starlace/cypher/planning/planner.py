@@ -160,13 +160,11 @@ def _subquery(compiler: Compiler, piece: s.Subquery) -> Value:
     stages, scope = _plan_clauses(context, piece.clauses, outer.scope, need, plan_match)
     inner = Compiler(context, scope)
     value = inner.value(piece.value or s.Constant(None))
-    matters = compiler.guarded(pl.lit(True))
 
     def compute(frame: pl.DataFrame, allowance: Allowance) -> pl.Series:
-        rows = frame.with_row_index(row).filter(matters).select(row, *carried)
-        found = chained(stages, [rows.hstack([ones(rows.height)])] if rows.height else [], allowance)
+        rows = frame.with_row_index(row).select(row, *carried, ones(frame.height))
         counts, kept = np.zeros(frame.height, np.int64), []
-        for part in found:
+        for part in chained(stages, [rows], allowance):
             np.add.at(counts, part[row].to_numpy(), part[WEIGHT].to_numpy())
             if piece.kind == "collect":
                 kept.append(inner.prepared(part, allowance).select(row, value.expr.alias("item")))
@@ -179,12 +177,10 @@ def _subquery(compiler: Compiler, piece: s.Subquery) -> Value:
         )
         return nested(items, offsets_of(counts))
 
-    result = compiler.computed(
-        compute, {"exists": t.BOOLEAN, "count": t.INTEGER}.get(piece.kind, t.list_of(value.type))
-    )
-    if not piece.closed:
-        return result
     # A bare pattern on a null node is null.
-    nodes = (part.name for part in s.walk(piece) if isinstance(part, s.Node))
-    given = [outer.scope[name].expr.is_not_null() for name in nodes if name in outer.scope]
-    return Value(pl.when(pl.all_horizontal(True, *given)).then(result.expr), result.type)
+    nodes = (part.name for part in s.walk(piece) if isinstance(part, s.Node) and piece.closed)
+    given = pl.all_horizontal(
+        True, *(outer.scope[name].expr.is_not_null() for name in nodes if name in outer.scope)
+    )
+    type = {"exists": t.BOOLEAN, "count": t.INTEGER}.get(piece.kind, t.list_of(value.type))
+    return compiler.computed_where(given, compute, type)

@@ -140,6 +140,7 @@ def _grouped(context: Context, clause: s.Projection, scope: Scope) -> tuple[list
     after.known |= calls
     after.outside = scope
     given = {item.name: given.get(item.name) or _item(after, item) for item in clause.items}
+    given = given if keys else {name: value._replace(shared=True) for name, value in given.items()}
     return [totals.stage(keys), _prepared(after)], given, _known(clause, given, calls)
 
 

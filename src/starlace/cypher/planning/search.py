@@ -8,7 +8,18 @@ from starlace.cypher.planning.draft import Draft
 from starlace.cypher.planning.needs import Need, Repeats
 from starlace.cypher.planning.pushdown import push_down
 from starlace.cypher.planning.seeds import seed_stages
-from starlace.cypher.streams import WEIGHT, Stage, Stream, chained, finished, nested, ones, pieces, repeated
+from starlace.cypher.streams import (
+    WEIGHT,
+    Stage,
+    Stream,
+    chained,
+    check_time,
+    finished,
+    nested,
+    ones,
+    pieces,
+    repeated,
+)
 from starlace.cypher.values import types as t
 from starlace.cypher.values.compiler import Compiler, Context, Scope
 from starlace.errors import InputError
@@ -20,7 +31,7 @@ _ROW = "row"  # of the rows that an OPTIONAL MATCH was given
 
 def plan_match(context: Context, clause: s.Match, scope: Scope, need: Need) -> tuple[Stage, Scope]:
     draft = Draft(context, clause, scope)
-    seeds = seed_stages(draft)
+    seeds = seed_stages(draft, need)
     push_down(draft)
     _check_shortest(draft)
     return _Search(draft, seeds, need, clause.optional), draft.scope
@@ -86,6 +97,7 @@ class _Search:
                         yield from self._passing(rows, allowance, columns)
 
     def _passing(self, rows: pl.DataFrame, allowance: Allowance, columns: list[str]) -> Stream:
+        check_time(allowance)
         if self.paths:
             rows = rows.with_columns(self.paths)
         if self.test is not None:

@@ -11,7 +11,6 @@ import polars as pl
 
 from starlace.cypher import syntax as s
 from starlace.cypher.streams import BATCH, WEIGHT, Stage, Stream, check_time, ones, pooled, stacked
-from starlace.cypher.values import operators
 from starlace.cypher.values import types as t
 from starlace.cypher.values.compiler import Compiler
 from starlace.cypher.values.types import Mismatch, Value
@@ -98,7 +97,7 @@ class Totals:
 
     def _whole_sum(self, call: s.Call, given: pl.Expr, distinct: bool = False) -> Value:
         with self.after.at(call):
-            return operators.narrowed(self.after, self._sum(given, pl.Int128, distinct))
+            return self.after.narrowed(self._sum(given, pl.Int128, distinct))
 
     def _total(self, call: s.Call, value: Value) -> Value:
         name, shown = call.name, value.type

@@ -66,8 +66,8 @@ def membership(compiler: "Compiler", value: Value, items: Value) -> pl.Expr:
     if items.constant and (listed := items.constant.value):
         found = value.expr.is_in(items.expr)
         return found | _UNKNOWN if None in listed else found
-    lists, sought = compiler.held(items).expr, compiler.held(value).expr
-    found = sought.is_in(lists)
+    lists = compiler.held(items).once
+    found = compiler.held(value).expr.is_in(lists)
     doubt = lists.list.drop_nulls().list.len() < lists.list.len()
     return pl.when(lists.list.len() == 0).then(False).when(found | ~doubt).then(found)
 

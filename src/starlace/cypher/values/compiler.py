@@ -25,6 +25,7 @@ from starlace.matching.schedule import Allowance
 _LEVELS_A_COLUMN = 5
 
 Scope = dict[str, Value]  # each variable's column
+Compute = Callable[[pl.DataFrame, Allowance], pl.Series]
 Step = Callable[[pl.DataFrame, Allowance], pl.DataFrame]
 
 
@@ -105,10 +106,22 @@ class Compiler:
         self.steps.append(lambda frame, _: frame.with_columns(value.expr.alias(column)))
         return value.at(column)
 
-    def computed(self, compute: Callable[[pl.DataFrame, Allowance], pl.Series], type: t.Type) -> Value:
+    def computed(self, compute: Compute, type: t.Type) -> Value:
         column = self.context.new_column()
         self.steps.append(lambda frame, time: frame.hstack([compute(frame, time).alias(column)]))
         return Value(pl.col(column), type)
+
+    def computed_where(self, test: pl.Expr, compute: Compute, type: t.Type) -> Value:
+        """Null but in the rows that matter here and pass the test. `compute` gets those, if any."""
+        chosen = self.held(Value(self.guarded(test).fill_null(False), t.BOOLEAN)).column
+
+        def spread(frame: pl.DataFrame, allowance: Allowance) -> pl.Series:
+            if (mask := frame[chosen]).all():
+                return compute(frame, allowance)
+            some = compute(frame.filter(mask), allowance) if mask.any() else pl.Series(dtype=type.dtype)
+            return some.gather((mask.cum_sum() - 1).set(~mask, None))
+
+        return self.computed(spread, type)
 
     @contextmanager
     def only_where(self) -> Iterator[Callable[[pl.Expr], None]]:
@@ -131,6 +144,13 @@ class Compiler:
             return frame
 
         self.steps.append(check)
+
+    def narrowed(self, wide: pl.Expr) -> Value:
+        """A whole number of 128 bits as one of 64, or else an error."""
+        wide = self.held(Value(wide, t.INTEGER)).expr
+        narrow = wide.cast(pl.Int64, strict=False)
+        self.refuse_where(narrow.is_null() & wide.is_not_null(), t.OVERFLOW)
+        return Value(narrow, t.INTEGER)
 
     def inner(self, body: s.Expression | None, bound: Scope) -> tuple["Compiler", list[str]]:
         """A compiler for the body of a loop, and the columns from outside that the body may read."""

@@ -162,7 +162,7 @@ def _length(_: "Compiler", path: Value) -> Value | None:
 
 def _absolute(compiler: "Compiler", number: Value) -> Value | None:
     if number.type == INTEGER and number.bound >= 2**63:
-        return operators.narrowed(compiler, number.expr.cast(pl.Int128).abs())
+        return compiler.narrowed(number.expr.cast(pl.Int128).abs())
     if number.type in (*t.NUMBERS, t.DURATION):
         return Value(number.expr.abs(), number.type, number.bound)
     return number if number.type == t.NULL else None

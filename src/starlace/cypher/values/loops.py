@@ -26,7 +26,7 @@ def item_type(source: Value) -> t.Type:
 
 def item_at(source: Value, place: pl.Expr | int) -> Value:
     type = item_type(source)
-    return t.null() if type == t.NULL else Value(source.expr.list.get(place, null_on_oob=True), type)
+    return t.null() if type == t.NULL else Value(source.once.list.get(place, null_on_oob=True), type)
 
 
 def loop(compiler: "Compiler", piece: s.Loop) -> Value:
@@ -66,6 +66,14 @@ def reduction(compiler: "Compiler", piece: s.Reduce) -> Value:
             break
     else:
         raise Mismatch("An accumulator whose type changes at each item is not supported.")
+    if initial.type in t.NUMBERS:
+        match piece.body:
+            case s.Operation("+", [s.Variable(piece.accumulator), term]) if (
+                piece.accumulator not in s.variables(term)
+            ):
+                return _sum(
+                    compiler, initial, loop(compiler, s.Loop("map", piece.variable, piece.source, term))
+                )
     lists, start = _lists(compiler, source), compiler.held(initial).expr
 
     def compute(
@@ -86,9 +94,18 @@ def reduction(compiler: "Compiler", piece: s.Reduce) -> Value:
     return _over(compiler, lists, compute, initial.type)
 
 
+def _sum(compiler: "Compiler", initial: Value, terms: Value) -> Value:
+    """Most uses of reduce add numbers up, which takes one step however long the lists are."""
+    wide = pl.Int128 if initial.type == t.INTEGER else pl.Float64
+    lists = compiler.held(terms).expr.cast(pl.List(wide))
+    total = pl.when(lists.list.drop_nulls().list.len() == lists.list.len()).then(
+        initial.expr.cast(wide) + lists.list.sum()
+    )
+    return compiler.narrowed(total) if initial.type == t.INTEGER else Value(total, initial.type)
+
+
 def _lists(compiler: "Compiler", source: Value) -> Value:
-    source = t.converted(source, t.list_of(item_type(source)))
-    return compiler.held(Value(compiler.guarded(source.expr), source.type))
+    return compiler.held(t.converted(source, t.list_of(item_type(source))))
 
 
 def _over(compiler: "Compiler", lists: Value, compute: Callable[..., pl.Series], type: t.Type) -> Value:
@@ -97,7 +114,7 @@ def _over(compiler: "Compiler", lists: Value, compute: Callable[..., pl.Series],
     def whole(frame: pl.DataFrame, allowance: Allowance) -> pl.Series:
         return pl.concat(compute(*run, allowance) for run in flattened(frame, lists.column))
 
-    return Value(pl.when(lists.expr.is_not_null()).then(compiler.computed(whole, type).expr), type)
+    return compiler.computed_where(lists.expr.is_not_null(), whole, type)
 
 
 def _each(

@@ -14,8 +14,6 @@ from starlace.cypher.values.types import Mismatch, Value
 if TYPE_CHECKING:
     from starlace.cypher.values.compiler import Compiler
 
-OVERFLOW = "The result does not fit in 64 bits. Multiply the first number by 1.0 to use floats."
-
 _ARITHMETIC = {"+": python.add, "-": python.sub, "*": python.mul}
 _ON_TEXT = {
     "starts with": lambda text, part: text.str.starts_with(part),
@@ -57,7 +55,9 @@ def arithmetic(compiler: "Compiler", sign: str, left: Value, right: Value) -> Va
         return _on_numbers(compiler, sign, left, right)
     if sign == "+" and (left.type.item or right.type.item):
         left, right = map(compiler.held, t.unified([as_list(compiler, left), as_list(compiler, right)]))
-        return Value(pl.concat_list(left.expr, right.expr), left.type)
+        # Polars fails on a second list that is null in every row.
+        joined = pl.concat_list(left.expr, right.expr.fill_null(pl.lit([], right.type.dtype)))
+        return Value(pl.when(right.expr.is_not_null()).then(joined), left.type)
     if sign == "+" and t.TEXT in (left.type, right.type):
         return Value(as_text(left) + as_text(right), t.TEXT)
     if {left.type, right.type} & {t.DURATION, *t.MOMENTS} and (
@@ -74,14 +74,6 @@ def as_text(value: Value) -> pl.Expr:
     if value.type in (*t.MOMENTS, t.DURATION):
         return value.expr.dt.to_string({t.DATE: "%F", t.TIME: "%FT%T%.f", t.DURATION: "iso"}[value.type])
     raise Mismatch(f"Turning {value.type} into text is not supported.")
-
-
-def narrowed(compiler: "Compiler", wide: pl.Expr) -> Value:
-    """A whole number of 128 bits as one of 64, or else an error."""
-    wide = compiler.held(Value(wide, t.INTEGER)).expr
-    narrow = wide.cast(pl.Int64, strict=False)
-    compiler.refuse_where(narrow.is_null() & wide.is_not_null(), OVERFLOW)
-    return Value(narrow, t.INTEGER)
 
 
 def quotient(compiler: "Compiler", left: Value, right: Value, how: np.ufunc = np.divide) -> pl.Expr:
@@ -113,7 +105,7 @@ def _on_numbers(compiler: "Compiler", sign: str, left: Value, right: Value) -> V
         sizes = float(left.bound), float(right.bound)
         bound = math.inf if math.inf in sizes else math.prod(sizes) if sign == "*" else sum(sizes)
         if type == t.INTEGER and bound > 2**62:
-            return narrowed(compiler, _ARITHMETIC[sign](first.cast(pl.Int128), second.cast(pl.Int128)))
+            return compiler.narrowed(_ARITHMETIC[sign](first.cast(pl.Int128), second.cast(pl.Int128)))
         return Value(_ARITHMETIC[sign](first, second), type, bound)
     if sign == "^":
         return Value(first.pow(second), type)
@@ -132,7 +124,7 @@ def _on_numbers(compiler: "Compiler", sign: str, left: Value, right: Value) -> V
     if sign == "%":
         return Value(first % second - second * rounded_away.cast(pl.Int64), type, right.bound)
     if left.bound >= 2**63:
-        compiler.refuse_where((first == -(2**63)) & (second == -1), OVERFLOW)
+        compiler.refuse_where((first == -(2**63)) & (second == -1), t.OVERFLOW)
     return Value(first // second + rounded_away.cast(pl.Int64), type, left.bound)
 
 

@@ -16,6 +16,8 @@ import polars as pl
 from starlace.cypher.syntax import Constant
 from starlace.errors import InputError
 
+OVERFLOW = "The result does not fit in 64 bits. Multiply the first number by 1.0 to use floats."
+
 
 class Mismatch(InputError):
     """A value does not suit its use. The compiler adds where in the text that is."""
@@ -74,11 +76,17 @@ class Value(NamedTuple):
     bound: float = math.inf  # on its size. A finite one rules out NaN, and a small one overflow.
     constant: Constant | None = None
     origin: tuple[Type, str] | None = None  # if it is a property: NODE or EDGE, and the key
+    shared: bool = False  # whether every row has the same
 
     @property
     def column(self) -> str:
         """Its name in the frame, for a value that is held there."""
         return self.expr.meta.output_name()
+
+    @property
+    def once(self) -> pl.Expr:
+        """A shared value as one, where Polars would copy it for each row."""
+        return self.expr.first() if self.shared else self.expr
 
     def at(self, column: str) -> "Value":
         return self._replace(expr=pl.col(column))
@@ -159,7 +167,7 @@ def constant(value: Any) -> Value:
     else:
         expr = pl.lit(_held(value, type), type.dtype)
     bound = abs(value) if type in NUMBERS and value == value else math.inf
-    return Value(expr, type, bound, Constant(value))
+    return Value(expr, type, bound, Constant(value), shared=True)
 
 
 def order_key(expr: pl.Expr, type: Type) -> pl.Expr:
