@@ -86,6 +86,10 @@ def test_rows_keep_ids_that_no_frame_can_hold():
     ]
 
 
+def test_a_number_finds_an_id_that_a_file_made_text():
+    assert Matcher(Graph(["7", "07"], [], [])).query("MATCH (a {id: $id}) RETURN a", {"id": 7}).item() == "7"
+
+
 def test_earlier_values_find_their_nodes(matcher):
     text = "UNWIND $rows AS r OPTIONAL MATCH (a {id: r.who})-[x]->() RETURN r.who AS k, count(x) ORDER BY k"
     rows = [{"who": "ann"}, {"who": None}, {"who": "zed"}, {"who": "cy"}, {"who": "ann"}]

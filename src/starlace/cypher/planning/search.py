@@ -68,6 +68,9 @@ class _Search:
         self.compiler = Compiler(draft.context, scope)
         self.test = self.compiler.truth(s.Operation("and", tuple(draft.terms))) if draft.terms else None
         self.columns = need.columns(scope)
+        # A list that all rows share, and that only WHERE reads, need not shorten the batches.
+        unseen = {value.column for value in draft.outer.values() if value.shared}.difference(self.columns)
+        self.copied = [column for column in self.carried if column not in unseen]
         self.nulls = [t.null(value.type).expr.alias(value.column) for value in draft.fresh.values()]
 
     def __call__(self, stream: Stream, allowance: Allowance) -> Stream:
@@ -112,7 +115,7 @@ class _Search:
         if found.start is None and outer.shape == (1, 1) and outer.item() == 1:
             yield own
             return
-        for piece in pieces(outer, found.size * (outer.height if found.start is None else 1)):
+        for piece in pieces(outer[self.copied], found.size * (outer.height if found.start is None else 1)):
             if found.start is None:
                 earlier, later = np.divmod(np.arange(piece.start, piece.stop), found.size)
                 left, right = outer[earlier], own[later]

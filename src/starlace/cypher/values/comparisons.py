@@ -77,7 +77,7 @@ def comparable(left: t.Type, right: t.Type) -> bool:
 
 
 def spelt(compiler: "Compiler", given: Value, other: Value, equality: bool) -> Value:
-    """A constant as the value beside it is stored. A file's types are our guess, so 1 may be true there."""
+    """A constant as the value beside it is stored. A file's types are our guess, so 1 may be true or '1'."""
 
     def stored(value: Any) -> Any:
         if isinstance(value, list):
@@ -92,6 +92,8 @@ def spelt(compiler: "Compiler", given: Value, other: Value, equality: bool) -> V
             return value
         if other.type == t.BOOLEAN and type(value) is int and value in (0, 1):
             return bool(value)
+        if other.origin == (t.NODE, "id") and other.type == t.TEXT and type(value) is int:
+            return str(value)
         return compiler.catalog.schema.spelt(other.origin[0] == t.NODE, other.origin[1], value)
 
     return given if given.constant is None else t.constant(stored(given.constant.value))
