@@ -45,6 +45,16 @@ TESTED_AGAIN = [
     CHAIN.format("e[i].day < e[i + 1].day AND e[i].name <> e[i + 1].name"),
     TRAIL.format("range(0, size(e) - 1) WHERE e[i].day < e[i + 1].day"),
     TRAIL.format("range(1, size(e) - 2) WHERE e[i].day < e[i + 1].day"),
+    *(
+        f"MATCH (a){arrow}({end}) WHERE all(i IN range(0, size(e) - 2) WHERE {chain}) AND {span} RETURN a, e"
+        for arrow, end in [("-[e*..4]->", "a"), ("<-[e*..4]-", "b"), ("-[e*..4]->", "b {name: 'a'}")]
+        for chain, span in [
+            ("e[i].day <= e[i + 1].day", "last(e).day - head(e).day < 3"),
+            ("e[i].at > e[i + 1].at", "e[0].at <= e[-1].at + duration({days: 1})"),
+            ("e[i].day > e[i + 1].day", "e[-1].day - e[0].day <= -2"),
+            ("e[i].sum <= e[i + 1].sum", "e[-1].sum - e[0].sum >= 0.3"),
+        ]
+    ),
     "MATCH p = (a)-[*..5]->(b) WHERE length(p) < 3 RETURN p",
 ]
 
@@ -97,4 +107,6 @@ def test_searches_that_could_never_list_their_matches():
     assert answer(f"MATCH {five} RETURN count(*)") == 3000 * 2999 * 2998 * 2997 * 2996
     rising = "all(i IN range(0, size(e) - 2) WHERE e[i].day < e[i + 1].day)"
     assert answer(f"MATCH (a {{id: 1}})-[e*]->(b) WHERE {rising} RETURN count(DISTINCT b)") == 3000
+    brief = f"MATCH (a {{id: 1}})-[e*]->(b) WHERE {rising} AND last(e).day - head(e).day < 3 RETURN count(*)"
+    assert answer(brief) == 1 + (2 + 4 + 8)
     assert answer("MATCH (a {id: 1})-[*]-(b) RETURN count(DISTINCT b)") == 3001

@@ -70,7 +70,7 @@ def test_the_default_method_agrees_with_brute_force():
 
 
 def test_trees_round_hubs_agree_with_brute_force(monkeypatch):
-    monkeypatch.setattr("starlace.matching.trees._HUB", 0)
+    monkeypatch.setattr("starlace.matching.hubs._HUB", 0)
     for seed in range(60):
         random = Random(seed)
         size = random.randint(3, 5)
@@ -80,6 +80,21 @@ def test_trees_round_hubs_agree_with_brute_force(monkeypatch):
             name, type, arrow = map(random.choice, (["", f"e{u}"], ["", "", ":S"], ["", ">"]))
             edges.append(f"(v{stem})-[{name}{type}]-{arrow}(v{u})")
         text = f"MATCH {', '.join(edges)}" + random.choice(["", " WHERE v1.n > 0"])
+        check_case(Matcher(random_graph(random), optional_types=OPTIONAL), text, random)
+
+
+def test_windows_round_hubs_agree_with_brute_force(monkeypatch):
+    monkeypatch.setattr("starlace.matching.hubs._HUB", 0)
+    shapes = ["(a)-[x]->(b)-[y]-(c)", "(a)-[x]->(b)<-[y]-(c)", "(a)-[x]-(b)-[y]->(c)--(a)"]
+    conditions = [
+        "x.n < y.n",
+        "y.n - x.n <= 1 AND x.n - 1 <= y.n",
+        "x.n + 0.5 > y.n AND a.s < c.s",
+        "x.s >= y.s",
+    ]
+    for seed in range(60):
+        random = Random(seed)
+        text = f"MATCH {shapes[seed % 3]} WHERE {conditions[seed % 4]}"
         check_case(Matcher(random_graph(random), optional_types=OPTIONAL), text, random)
 
 

@@ -1,6 +1,6 @@
 """Chooses the engine that answers a query."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from starlace.graphs import Column, Graph
+from starlace.matching import hubs
 from starlace.matching.adjacency import Adjacency, Cache
 from starlace.matching.general import engine as general
 from starlace.matching.general.engine import Region, Regions
 from starlace.matching.general.plan import Plan
-from starlace.matching.joins import Joins
+from starlace.matching.joins import Comparison, Joins
 from starlace.matching.masks import MAX_NODES
 from starlace.matching.matches import Matches
 from starlace.matching.pattern import Pattern
@@ -21,7 +22,6 @@ from starlace.matching.query import Attributes, Query, has_types
 from starlace.matching.schedule import WHOLE, Allowance, Part
 from starlace.matching.symmetry import orbits, symmetry_count
 from starlace.matching.tally import Count
-from starlace.matching.trees import count_by_sums, summable
 
 if TYPE_CHECKING:
     from starlace.matching.bitset.engine import BitsetEngine
@@ -94,18 +94,22 @@ class Strategy:
         if (count := self._count_bitsets(query, unique, part, limit, allowance)) is not None:
             return count
         in_full = limit is None or limit > _SMALL_LIMIT
-        if in_full and not self.ssmgnn and (filters := summable(self.adjacency, query)):
+        if in_full and not self.ssmgnn and (filters := hubs.summable(self.adjacency, query)):
             if part[0]:
                 return Count(0, True)
             part = WHOLE
-            if (total := count_by_sums(self.joins, filters, allowance)) is not None:
+            if (total := hubs.count_by_sums(self.joins, filters, allowance)) is not None:
                 return Count(total // (symmetry_count(query) if unique else 1), True)
         factor = 1
         if in_full and not unique:  # count occurrences, and multiply
             unique, factor = True, symmetry_count(query)
+        limit = limit and -(-limit // factor)
+        if self._windows(query, part):
+            matches = self.find(query, None, unique, part, limit, allowance)
+            return Count(sum(map(len, matches.batches())) * factor, matches.complete)
         order, regions = self._regions(query)
         plan = Plan(self.adjacency, query, True, unique, order)
-        value, complete = general.count(plan, regions, limit and -(-limit // factor), part, allowance)
+        value, complete = general.count(plan, regions, limit, part, allowance)
         return Count(value * factor, complete)
 
     def _count_bitsets(
@@ -146,9 +150,17 @@ class Strategy:
     ) -> Matches:
         order, regions = self._regions(query)
         plan = Plan(self.adjacency, query, False, unique, order)
-        return Matches(
-            plan, drawn, partial(general.find, plan, regions, part=part, allowance=allowance), limit
-        )
+        return Matches(plan, drawn, partial(self._stream, plan, regions, allowance, part=part), limit)
+
+    def _stream(
+        self, plan: Plan, regions: Regions | None, allowance: Allowance, limit: int | None, part: Part
+    ) -> Generator[np.ndarray, None, bool]:
+        if windows := self._windows(plan.query, part):
+            return hubs.list_by_windows(self.joins, plan, windows, allowance)
+        return general.find(plan, regions, limit, part, allowance)
+
+    def _windows(self, query: Query, part: Part) -> list[Comparison]:
+        return [] if self.ssmgnn or part != WHOLE else hubs.windows(self.adjacency, query)
 
     def _regions(self, query: Query) -> tuple[list[int] | None, Regions | None]:
         if self.ssmgnn is None:

@@ -1,6 +1,6 @@
 """Moves conditions into the search, where they prune, and leaves the others to Polars."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +8,7 @@ from starlace.cypher import syntax as s
 from starlace.cypher.planning.draft import Draft
 from starlace.cypher.planning.linear import Owner, comparisons_for
 from starlace.cypher.values import types as t
-from starlace.matching.joins import EARLIER, LATER
+from starlace.matching.joins import EARLIER, LATER, Comparison, Value
 
 
 def fused(clauses: Sequence[s.Clause]) -> list[s.Clause]:
@@ -52,6 +52,10 @@ def push_down(draft: Draft) -> None:
     """Each rule says whether the search now answers the term in full."""
     rules = _apart, _compared, _chained, _joined, _bounded
     draft.terms = [term for term in draft.terms if not any(rule(draft, term) for rule in rules)]
+    for term in draft.terms:
+        for h, hop in enumerate(draft.hops):
+            if hop.chain:
+                draft.hops[h] = replace(hop, spanning=(*hop.spanning, *_spanning(draft, h, term)))
 
 
 def _apart(draft: Draft, term: s.Expression) -> bool:
@@ -113,6 +117,33 @@ def _edge_at(
             if base == s.Variable(counter) and first + shift in (0, 1):
                 return t.EDGE, roles[first + shift]
     return None
+
+
+def _spanning(draft: Draft, h: int, term: s.Expression) -> Iterator[Comparison]:
+    """If times rise along a trail and `last(e).time - head(e).time <= 30`, any two edges are that close."""
+    roles = (LATER, EARLIER) if h in draft.backward else (EARLIER, LATER)
+
+    def owner(subject: s.Expression) -> Owner | None:
+        match subject:
+            case s.Call("head" | "last" as end, [edges]) if _listed(draft, edges) == h:
+                return t.EDGE, roles[end == "last"]
+            case s.Operation("index", [edges, s.Constant(int(0 | -1) as place)]) if (
+                _listed(draft, edges) == h
+            ):
+                return t.EDGE, roles[place]
+        return None
+
+    for limit in comparisons_for(draft.context, term, owner)[0]:
+        if (ends := _rising(limit)) and ends[0].scale == ends[1].scale == 1:
+            plain = [side._replace(shift=0) for side in reversed(ends)]
+            if any(_rising(link) == plain for link in draft.hops[h].chain):
+                yield limit
+
+
+def _rising(comparison: Comparison) -> list[Value] | None:
+    """The lower side and the higher."""
+    left, operator, right = comparison
+    return {"<": [left, right], ">": [right, left]}.get(operator[0]) if operator != "<>" else None
 
 
 def _joined(draft: Draft, term: s.Expression) -> bool:

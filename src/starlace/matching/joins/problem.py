@@ -51,7 +51,7 @@ class Problem:
     nodes: Mapping[int, Mask]
     hops: Mapping[int, Hop]
     tests: tuple[Test, ...]
-    chains: Mapping[int, tuple[Test, ...]]  # of hops with `lengths`
+    chains: Mapping[int, tuple[Test, ...]]  # of hops with `lengths`; `implied` ones are their `spanning`
 
 
 def problem_of(join: Join, index: Index) -> Problem:
@@ -82,7 +82,11 @@ def problem_of(join: Join, index: Index) -> Problem:
         if hops[g].clause == hops[h].clause and {g, h} not in ordered and index.overlap(masks[g], masks[h])
     ]
     tests += [Test(Operand(first), "<>", Operand(second)) for first, second in apart]
-    chains = {h: tuple(_link(link, index) for link in hop.chain) for h, hop in hops.items() if hop.lengths}
+    chains = {
+        h: (*(_link(link, index) for link in hop.chain), *(_link(link, index, True) for link in hop.spanning))
+        for h, hop in hops.items()
+        if hop.lengths
+    }
     hops |= {h: as_present(hop, index) for h, hop in hops.items() if hop.present}
     return Problem(dict(enumerate(masks[:size])), hops, tuple(tests), chains)
 
@@ -115,7 +119,7 @@ def _keys(comparison: Comparison, index: Index) -> Iterator[np.ndarray]:
         yield index.kept(make, side.column, side.scale, side.shift, real, *shared)
 
 
-def _link(comparison: Comparison, index: Index) -> Test:
+def _link(comparison: Comparison, index: Index, implied: bool = False) -> Test:
     """A trail of one edge needs no value, so a missing one becomes a key that fails the test."""
     operands = []
     worst = ~HUGE if comparison.operator[0] == ">" else HUGE
@@ -124,7 +128,7 @@ def _link(comparison: Comparison, index: Index) -> Test:
             keys = _with_gaps(keys, value.column.missing, worst, index)
         operands.append(Operand(value.place, keys))
         worst = ~worst
-    return Test(operands[0], comparison.operator, operands[1])
+    return Test(operands[0], comparison.operator, operands[1], implied)
 
 
 def _with_gaps(keys: np.ndarray, missing: np.ndarray, filler: int, index: Index) -> np.ndarray:

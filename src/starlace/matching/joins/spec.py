@@ -10,7 +10,7 @@ from starlace.graphs import Column
 
 Mask = np.ndarray | None  # which nodes or edges may be taken; None for all
 
-EARLIER, LATER = 0, 1  # in a `Hop.chain`, two edges in a row
+EARLIER, LATER = 0, 1  # the places of two edges of a trail
 MIRRORED = {"<": ">", "<=": ">=", "=": "=", "<>": "<>", ">=": "<=", ">": "<"}  # each operator, sides swapped
 
 
@@ -48,6 +48,7 @@ class Hop:
     clause: int = 0  # hops of one clause never share an edge
     shortest: Literal["one", "all"] | None = None  # then `lengths` starts at 0 or 1
     chain: tuple[Comparison, ...] = ()  # these hold for every two edges in a row; none is a `<>`
+    spanning: tuple[Comparison, ...] = ()  # known to hold for any two of its edges; they only prune
     absent: bool = False  # only a test that no such edge joins the two nodes
     present: bool = False  # only a test that one does
 

@@ -13,8 +13,8 @@ from starlace.matching.joins.spec import Mask
 
 BATCH = 1 << 15  # rows; more would not stay in the processor's cache
 
-# Columns that are no variable. A trail that is still growing has a TIP and a LAST edge, and takes a NEXT.
-START, WEIGHT, TIP, LAST, NEXT = range(-5, 0)
+# Columns that are no variable. A growing trail has a TIP, a FIRST and a LAST edge, and takes a NEXT.
+START, WEIGHT, TIP, FIRST, LAST, NEXT = range(-6, 0)
 
 _OPERATORS = {
     "<": np.less,

@@ -13,6 +13,7 @@ from starlace.matching.joins.problem import Operand, Problem, Test
 from starlace.matching.joins.spec import EARLIER, LATER
 from starlace.matching.joins.table import (
     BATCH,
+    FIRST,
     LAST,
     NEXT,
     NOTHING,
@@ -39,15 +40,10 @@ class Walker:
         assert hop.lengths is not None
         self.fewest, most = hop.lengths
         self.most = index.graph.edge_count if most is None else min(most, index.graph.edge_count)
-        roles = {EARLIER: LAST, LATER: NEXT} if forward else {EARLIER: NEXT, LATER: LAST}
-        self.chain = [
-            Test(Operand(roles[a.variable], a.keys), operator, Operand(roles[b.variable], b.keys)).facing(
-                NEXT
-            )
-            for a, operator, b, _ in problem.chains[h]
-        ]
-        self.window = window_of(self.chain, NEXT)
-        self.others = [test for test in self.chain if not any(test is used for used in self.window)]
+        tests = [_along(test, forward) for test in problem.chains[h]]
+        self.chain = [test for test in tests if not test.implied]
+        self.window = window_of(tests, NEXT)
+        self.others = [test for test in tests if not any(test is used for used in self.window)]
         self._homings: dict[int, Homing] = {}  # by how many edges may follow
         # Along a strict order no edge can come twice.
         self.ordered = any(t.operator in ("<", ">") and t.left.keys is t.right.keys for t in self.chain)
@@ -70,6 +66,8 @@ class Walker:
             if not self.ordered:
                 longer = longer.where((lines[:length] != edges).all(0))
             longer = longer.passing(tests)
+        elif self.hop.spanning:
+            longer.columns[FIRST] = edges
         longer.columns[LAST] = longer.columns.pop(NEXT)
         return longer
 
@@ -89,7 +87,7 @@ class Walker:
     def ended(self, table: Table) -> Table:
         """The trails as matches of the hop."""
         lines = table[self.h] if self.forward else table[self.h][::-1]
-        columns = {v: column for v, column in table.columns.items() if v not in (TIP, LAST)}
+        columns = {v: column for v, column in table.columns.items() if v not in (TIP, FIRST, LAST)}
         return Table(table.size, columns | {self.h: lines, self.head: table[TIP]})
 
     def _finished(self, table: Table) -> Iterator[Table]:
@@ -130,12 +128,18 @@ class Walker:
         return partial(self._homings[left].spread, homes=homes, allowed=None)
 
 
+def _along(test: Test, forward: bool) -> Test:
+    """A test of two edges of a trail, as one of the edge that is added against an edge that it has."""
+    own, operator, other, implied = test.facing(LATER if forward else EARLIER)
+    return Test(Operand(NEXT, own.keys), operator, Operand(FIRST if implied else LAST, other.keys), implied)
+
+
 def descend(
     table: Table | None,
     finished: Callable[[Table], Iterable[Table]],
     longer: Callable[[Table], Iterable[Table]],
 ) -> Iterator[Any]:
-    """For `depth_first`. A table's last extension takes its place, so a long trail keeps no shorter copies."""
+    """For `depth_first`. A table's last extension replaces it, so a long trail keeps no shorter copies."""
     while table is not None:
         yield from finished(table)
         extensions, table = longer(table), None
