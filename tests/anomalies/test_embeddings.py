@@ -25,7 +25,7 @@ def topics(rows=600, strays=12, width=160):
 @given(st.integers(0, 1000), st.integers(1, 60), st.integers(1, 5), st.integers(0, 2))
 def test_offsets_add_up_to_the_distance_from_the_two_nearest_centres(seed, rows, width, digits):
     values = gaussian(rows, width, seed).round(digits) + 0.0
-    centres = learn_centres(values.astype(np.float32), fingerprints(values), 10)
+    centres = learn_centres(values.astype(np.float32), fingerprints(values), 10, 0.5)
     points = gaussian(20, width, seed + 1).astype(np.float32)
     expected = np.sort(cdist(points, centres.means, "sqeuclidean") + centres.slack)[:, :2].mean(axis=1)
     np.testing.assert_allclose(squared_offsets(centres, points).sum(axis=1), expected, rtol=1e-3, atol=1e-5)

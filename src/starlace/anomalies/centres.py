@@ -12,7 +12,6 @@ _LEFT_OUT = 0.05  # the share of rows, the loneliest, that join no centre
 _NEAREST = 2  # centres
 _FARTHEST = 1e15  # keeps squares finite in float32
 _TINY = np.float32(1e-12)  # lets a row that lies on a centre take its slack
-_SLACK = 0.75  # the share of a group's variance that adds to the squared distance from its centre
 
 
 class Centres(NamedTuple):
@@ -20,8 +19,11 @@ class Centres(NamedTuple):
     slack: np.ndarray  # float32: what a centre adds to a squared distance, for being loose
 
 
-def learn_centres(points: np.ndarray, prints: np.ndarray, most: int) -> Centres:
-    """Group float32 rows, which come shuffled, from the densest places outward. No row is in two groups."""
+def learn_centres(points: np.ndarray, prints: np.ndarray, most: int, slack: float) -> Centres:
+    """Group float32 rows, which come shuffled, from the densest places outward. No row is in two groups.
+
+    `slack` is the share of a group's variance that adds to the squared distance from its centre.
+    """
     _, firsts, copies = np.unique(prints, return_index=True, return_counts=True)
     taken = np.argsort(firsts)[: FEWEST_ROWS * most]
     firsts, copies = firsts[taken], copies[taken]
@@ -31,7 +33,7 @@ def learn_centres(points: np.ndarray, prints: np.ndarray, most: int) -> Centres:
         groups = points[None]
     means = np.vstack([groups.mean(axis=1), crowds.repeat(_NEAREST, axis=0)]).astype(np.float32)
     spread = np.append(groups.var(axis=1).sum(axis=1), np.zeros(_NEAREST * len(crowds)))
-    return Centres(means, (_SLACK * spread).astype(np.float32))
+    return Centres(means, (slack * spread).astype(np.float32))
 
 
 def squared_offsets(centres: Centres, points: np.ndarray) -> np.ndarray:

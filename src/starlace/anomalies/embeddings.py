@@ -10,7 +10,7 @@ from starlace.anomalies.variables import Variable
 from starlace.tables.kinds import Kind
 
 _FEWEST_POSITIONS = 128
-_MOST_CENTRES = 1600
+_MOST_CENTRES, _SLACK = 1600, 0.75
 _SPREAD_RATIO = 4
 _MISSING_DISTANCE = 4  # where no vector was missing in training; the usual distance from the origin is 1
 
@@ -30,7 +30,7 @@ def learn_embedding(vectors: np.ndarray) -> Embedding:
         present = np.zeros((1, vectors.shape[1]))
     origin = _trimmed_mean(present[:1024])
     unit = float(np.median(np.abs(present - origin).mean(axis=1)) * np.sqrt(len(origin))) or 1.0
-    centres = learn_centres(bounded((present - origin) / unit), fingerprints(present), _MOST_CENTRES)
+    centres = learn_centres(bounded((present - origin) / unit), fingerprints(present), _MOST_CENTRES, _SLACK)
     return Embedding(origin, np.array([unit, missing]), *centres)
 
 

@@ -9,7 +9,7 @@ from starlace.anomalies.centres import Centres
 from starlace.anomalies.embeddings import Embedding
 from starlace.anomalies.features.scaling import VIEWS, Scaling
 from starlace.anomalies.forest import Forest
-from starlace.anomalies.gauges import Gauges
+from starlace.anomalies.gauges import Gauges, learn_gauges
 from starlace.anomalies.model import Model
 from starlace.anomalies.reference import Reference, Summary
 from starlace.anomalies.scorer import Half, Members, Scorer
@@ -63,7 +63,7 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
         if version == 1:
             members, gauges = (
                 Members(np.array([2**64 - 1], np.uint64), 1),
-                Gauges(np.ones(1), np.ones((1, 6))),
+                learn_gauges(np.ones((1, 1)), np.ones(1), np.ones(1)),
             )
             normal = calibration.ordinary(arrays["kept_scores"], arrays["null"], rate)
             reference = Reference(arrays["kept"][:, citable(variables)], normal)

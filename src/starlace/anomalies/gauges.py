@@ -4,27 +4,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-_BEYOND = np.array([1, 0.75, 0.5, 0.25, 0.1, 0.05])  # shares of the rows
+_BEYOND = np.array([1, 0.75, *0.5 ** np.arange(1, 8)])  # shares of the rows
 _LEVELS = -np.log(_BEYOND)
+_MEDIAN, _OUTER = 2, 4  # places among those. The rows beyond the outer mark might all be anomalies.
 
 
 class Gauges(NamedTuple):
-    weights: np.ndarray  # for each part
+    weights: np.ndarray  # for each part, up to 1
+    factors: np.ndarray  # of each part's square, so that a table's parts together count as one embedding
     marks: np.ndarray  # [part, level]: its distance at each of the levels, rising
 
     @property
     def usual(self) -> np.ndarray:
         """Each part's median."""
-        return self.marks[:, 2]
+        return self.marks[:, _MEDIAN]
+
+    @property
+    def outer(self) -> np.ndarray:
+        """The distance that one row in eight exceeds."""
+        return self.marks[:, _OUTER]
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """How fast each part's level would rise in an exponential tail."""
+        return (_LEVELS[_OUTER] - _LEVELS[_MEDIAN]) / (self.outer - self.usual)
 
 
-def learn_gauges(parts: np.ndarray, weights: np.ndarray) -> Gauges:
+def learn_gauges(parts: np.ndarray, weights: np.ndarray, factors: np.ndarray) -> Gauges:
     marks = np.quantile(parts, 1 - _BEYOND, axis=0).T
     marks[:, 0] = 0
     # Where most rows tie, a least step keeps the smallest difference from counting as a vast one.
     least = np.maximum(parts.mean(axis=0) / 200, 1e-6)[:, None]
     marks[:, 1:] = np.maximum(np.diff(marks), least).cumsum(axis=1)
-    return Gauges(weights, marks)
+    # Anomalies stretch a tail, and must not make each other look usual: no tail counts as heavier than this.
+    gauges, tail = Gauges(weights, factors, marks), marks[:, _OUTER:]
+    tail[:] = np.minimum(tail, tail[:, :1] + (_LEVELS[_OUTER:] - _LEVELS[_OUTER]) / gauges.slopes[:, None])
+    return gauges
 
 
 def combined(gauges: Gauges, parts: np.ndarray) -> np.ndarray:
@@ -40,10 +55,8 @@ def shares(gauges: Gauges, parts: np.ndarray) -> np.ndarray:
 
 
 def _squares(gauges: Gauges, parts: np.ndarray) -> np.ndarray:
-    """Past the last mark the tail is taken to be exponential, so that farther out stays worse."""
-    levels = np.empty_like(parts)
+    """A part of weight w counts as if 1 / w times as many rows lay beyond: late, but then in full."""
+    levels = np.maximum(parts - gauges.marks[:, -1], 0) * gauges.slopes + np.log(gauges.weights)
     for part, marks in enumerate(gauges.marks):
-        slope = (_LEVELS[-1] - _LEVELS[-4]) / (marks[-1] - marks[-4])
-        beyond = np.maximum(parts[:, part] - marks[-1], 0)
-        levels[:, part] = np.interp(parts[:, part], marks, _LEVELS) + slope * beyond
-    return gauges.weights * levels**2
+        levels[:, part] += np.interp(parts[:, part], marks, _LEVELS)
+    return gauges.factors * np.maximum(levels, 0) ** 2

@@ -11,7 +11,7 @@ from starlace.anomalies.model import Model
 from starlace.anomalies.rules import Rule
 from starlace.kernels.pool import run_chunks
 
-CANDIDATES = 0.12  # the share of rows, the worst, among which a group too large to flag is sought
+CANDIDATES = 0.2  # the share of rows, the worst, among which a group too large to flag is sought
 _ALIKE = 0.7  # a cosine between two rows' reasons
 _GAP = 1.25  # the ratio of a group's lowest distance to the next that is odd in the same way
 _FEWEST_APART = 5
@@ -37,7 +37,9 @@ def find_groups(model: Model, table: Any, flagged: np.ndarray) -> list[np.ndarra
     return list(_alike(np.vstack(reasons), np.concatenate(distances), flagged))
 
 
-def group_rules(model: Model, table: Any, groups: list[np.ndarray]) -> tuple[list[np.ndarray], list[Rule]]:
+def group_rules(
+    model: Model, table: Any, groups: list[np.ndarray], flagged: np.ndarray
+) -> tuple[list[np.ndarray], list[Rule]]:
     """The groups and a rule for each.
 
     A group sheds the rows that spoil its rule, and groups are joined whose rules test the same things.
@@ -54,13 +56,17 @@ def group_rules(model: Model, table: Any, groups: list[np.ndarray]) -> tuple[lis
     waiting = list(groups)
     for members in waiting:
         rule = rule_of(members)
-        if not (rule.short or rule.distances):
+        if not _tells(rule):
             ranked = members[np.argsort(-_typical(model, rows.values(members)), kind="stable")]
             for size in (math.ceil(share * len(members)) for share in _CORES):
                 if 1 < size < len(members) and (tighter := rule_of(np.sort(ranked[:size]))).short:
                     members, rule = np.sort(ranked[:size]), tighter
-                    waiting.append(np.sort(ranked[size:]))
+                    rest = np.sort(ranked[size:])
+                    waiting += [rest[flagged[rest]]] if flagged[rest].any() else []
                     break
+        if not (_tells(rule) or flagged[members].all()):  # it does not stand apart after all
+            waiting += [members[flagged[members]]] if flagged[members].any() else []
+            continue
         for place, (others, earlier) in enumerate(found):
             if _overlap(rule, earlier):
                 joined = np.union1d(others, members)
@@ -70,6 +76,11 @@ def group_rules(model: Model, table: Any, groups: list[np.ndarray]) -> tuple[lis
         else:
             found.append((members, rule))
     return [members for members, _ in found], [_stated(rule) for _, rule in found]
+
+
+def _tells(rule: Rule) -> bool:
+    """Whether a rule sets its rows apart from the usual ones."""
+    return rule.short or any(not distance.ratio <= 1 for distance in rule.distances)
 
 
 def _stated(rule: Rule) -> Rule:

@@ -122,7 +122,7 @@ class Scorer:
     def distances(self, values: np.ndarray) -> np.ndarray:
         """Like the scores, but in proportion to the distances, so that a gap between rows stays as wide."""
         parts, broken, _ = self.parts(values)
-        return parts / self.gauges.marks[:, -2] @ self.gauges.weights + broken
+        return (parts / self.gauges.outer).max(axis=1) + broken
 
     @cached_property
     def _embedded(self) -> dict[str, np.ndarray]:

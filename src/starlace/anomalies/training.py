@@ -30,9 +30,9 @@ _GAUGE_ROWS = 4096
 _SPARE_BITS = 7  # at most one in 128 other rows passes for a member of the first half
 _STEADY = 0.7  # the share of rows that have a steady column's commonest value
 # The shares of columns, categories or steady ones, between which a part's weight rises; and that weight.
-_PEERS = (0.15, 0.45), (0, 0.8)
+_PEERS = (0.15, 0.45), (0, 0.85)
 _DEPARTURES = (0.3, 0.6), (0, 0.5)
-_MOST_PEERS = 512
+_MOST_PEERS, _PEER_SLACK = 512, 0.25
 
 
 class Mix(NamedTuple):
@@ -77,15 +77,16 @@ def _train_scorer(
     distinct, which, copies = np.unique(prints, return_inverse=True, return_counts=True)
     # A row is normal if it makes up a tenth of the table, or has a thousand copies in it.
     common = copies >= max(20, min(0.1, 1000 / total) * len(values))
-    mix = _mix(variables, values[:_GAUGE_ROWS])
-    weights = np.array([*filter(None, mix), *[1.0] * len(embedded(variables))])
+    mix = _mix(variables, values[:_GAUGE_ROWS], assume_clean)
+    table, others = [weight / max(mix) for weight in mix if weight], [1.0] * len(embedded(variables))
+    weights, factors = np.array(table + others), np.array([1 / len(table)] * len(table) + others)
     first, second = slice((len(values) + 1) // 2), slice(min((len(values) + 1) // 2, len(values) - 1), None)
     halves = [
         _train_half(variables, values[rows], common[which[rows]], assume_clean, mix, rng, threads)
         for rows in (first, second)
     ]
     scorer = Scorer(
-        variables, halves, _members(prints[first]), Gauges(weights, np.empty(0)), 0, distinct[common]
+        variables, halves, _members(prints[first]), Gauges(weights, factors, np.empty(0)), 0, distinct[common]
     )
 
     some = sample[:: 1 + len(sample) // _GAUGE_ROWS]
@@ -93,7 +94,7 @@ def _train_scorer(
         lambda start, stop: scorer.parts(some[start:stop]), len(some), scorer.chunk, threads
     )
     parts, broken, _ = map(np.concatenate, zip(*measured, strict=True))
-    gauges = learn_gauges(parts, weights)
+    gauges = learn_gauges(parts, weights, factors)
     # A surprise lifts a row above nearly all others, unless the table is so sparse that surprises are usual.
     nearly_all = max(0.5, 1 - max(0.001, 2 / len(some)))
     level = nearly_all if np.count_nonzero(broken) <= max(2, len(some) // 100) else 0.1
@@ -102,10 +103,11 @@ def _train_scorer(
     )
 
 
-def _mix(variables: list[Variable], values: np.ndarray) -> Mix:
+def _mix(variables: list[Variable], values: np.ndarray, assume_clean: bool) -> Mix:
     """Boxes suit numbers, and the distance to other rows suits categories.
 
-    Where most columns seldom change, how many of them do says as much as how far.
+    Where most columns seldom change, how many of them do says as much as how far. Among clean
+    rows the trees see that well enough.
     """
     discrete, steady = [], []
     for place in plain(variables).tolist():
@@ -116,7 +118,7 @@ def _mix(variables: list[Variable], values: np.ndarray) -> Mix:
             discrete.append(flag or variable.kind == Kind.CATEGORY)
             steady.append(copies.max() >= _STEADY * len(column))
     peers = float(np.interp(np.mean(discrete or [0]), *_PEERS))
-    departures = float(np.interp(np.mean(steady or [0]), *_DEPARTURES)) * (1 - peers)
+    departures = float(np.interp(np.mean(steady or [0]), *_DEPARTURES)) * (1 - peers) * (not assume_clean)
     return Mix(1 - peers - departures, peers, departures)
 
 
@@ -140,7 +142,9 @@ def _train_half(
         trusted = ~find_suspects(variables, values, views, copies[which], threads) | common
     shapes = _CLEAN if assume_clean else _UNLABELLED
     forest = grow_forest(views, np.flatnonzero(trusted), shapes, rng, threads)
-    peers = learn_centres(peer_features(scaling, views), prints, _MOST_PEERS) if mix.peers else None
+    peers = (
+        learn_centres(peer_features(scaling, views), prints, _MOST_PEERS, _PEER_SLACK) if mix.peers else None
+    )
     return Half(scaling, forest, peers, bool(mix.departures), embeddings)
 
 

@@ -81,7 +81,7 @@ def _findings(
         normal[rows[members]] = False
     asked = np.isin(rows, wanted)
     groups = [members[asked[members]] for members in groups if asked[members].any()]
-    groups, rules = group_rules(generation.detector_among(normal), table, groups)
+    groups, rules = group_rules(generation.detector_among(normal), table, groups, flag[rows])
     worst = np.array([members[0] for members in groups], np.int64)
     for members, rule in zip(
         groups, scores.with_nearest(generation, rules, vectors[worst], rows[worst]), strict=True
