@@ -69,5 +69,6 @@ def test_text_counts_beside_other_columns():
 
 def test_rare_values_of_one_category_do_not_crowd_out_the_rest(shared_data):
     table = pl.read_csv(shared_data / "tables" / "adult.csv").drop("id", "truth")
-    flagged = table.filter(Detector().fit(table).predict(table) == -1)
-    assert (flagged["native_country"] != "United-States").mean() < 0.4
+    detector = Detector().fit(table)
+    rules = detector.explain(table.filter(detector.predict(table) == -1))
+    assert np.mean(["native_country" in rule.columns for rule in rules]) < 1 / 3
