@@ -1,6 +1,6 @@
 """Accuracy after a few labels, beside peers, on every `NAME.csv.gz` in a folder (the class is in `label`).
 
-    python -m benchmarks.labeling FOLDER [--plot docs/images/labeling-curves.png] [--keep FOLDER]
+    python -m benchmarks.labeling FOLDER [--plot docs/images/labeling-curves.png] [--keep FOLDER] [--only NAME...]
 
 Needs `pip install matplotlib scikit-activeml graphlearning`. Columns are z-scored. Each seed shuffles the
 rows and keeps at most 5,000. Accuracy is measured on the rows not asked about.
@@ -52,6 +52,8 @@ def measure_or_recall(path, name, keep):
 def with_best_graphlearning(results):
     """Put in place of graphlearning's rules the one with the best mean at each budget."""
     rules = np.array([result for name, result in results.items() if name.startswith("graphlearning")])
+    if not len(rules):
+        return results
     best = rules[:, :, 0].mean(axis=1).argmax(axis=0)
     merged = np.stack([rules[rule, :, :, budget] for budget, rule in enumerate(best)], axis=-1)
     return {name.split(",")[0]: merged if "," in name else result for name, result in results.items()}
@@ -101,12 +103,13 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--plot", type=Path, help="draw the learning curves in this file")
     parser.add_argument("--keep", type=Path, help="keep the peers' results in this folder, and reuse them")
+    parser.add_argument("--only", nargs="+", choices=CONTESTANTS, default=CONTESTANTS, help="run only these")
     options = parser.parse_args()
     paths = sorted(options.folder.glob("*.csv.gz"))
     if not paths:
         parser.error(f"{options.folder} has no .csv.gz file")
     results = {}
-    for name in CONTESTANTS:
+    for name in options.only:
         keep = None if name in ("Starlace", "PAL") else options.keep
         results[name] = np.array([measure_or_recall(path, name, keep) for path in paths])
     tables = [path.name.removesuffix(".csv.gz") for path in paths]

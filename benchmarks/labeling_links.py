@@ -16,11 +16,12 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.labeling_tasks import teach_until
 from starlace import Labeler
 from starlace.tables import Encoder
 
 LABELS = 100
-SEEDS = 10
+SEEDS = 5
 
 
 def tolokers(folder):
@@ -45,9 +46,7 @@ def score(chances, classes, y, asked):
 
 def starlace(table, edges, y, seed):
     labeler = Labeler(table, edges, seed=seed)
-    for _ in range(LABELS):
-        row = labeler.suggest(1)
-        labeler.teach(row, y[row])
+    teach_until(labeler, y, LABELS)
     return score(labeler.predict_proba(), labeler.classes, y, list(labeler.labels))
 
 

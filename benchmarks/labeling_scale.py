@@ -43,10 +43,10 @@ def timed(work):
     return work(), time.perf_counter() - start
 
 
-def answer_times(labeler, y, count):
+def answer_times(labeler, y, count, find=None):
     row, times = labeler.suggest(1), []
     for _ in range(count):
-        row, seconds = timed(lambda row=row: labeler.teach(row, y[row]) or labeler.suggest(1))
+        row, seconds = timed(lambda row=row: labeler.teach(row, y[row]) or labeler.suggest(1, find=find))
         times.append(seconds)
     return times
 
@@ -68,14 +68,21 @@ def measure(count, linked):
     with tempfile.TemporaryDirectory() as folder:
         labeler.save(path := Path(folder) / "labeler")
         reopen_seconds = timed(lambda: Labeler.load(path, X).suggest(1))[1]
+    searches = answer_times(labeler, y, 9, find=0)
     labeler.teach(np.arange(MANY_LABELS), y[:MANY_LABELS])
+    many_labels = answer_times(labeler, y, 5)
+    finer = 100 * y + np.argsort(np.argsort(X[:, 0])) * 100 // count
+    labeler.forget(list(labeler.labels))
+    labeler.teach(np.arange(3000), finer[:3000])
     return {
         "Set-up, s": graph_seconds + own_seconds,
         "of which the neighbour graph, s": graph_seconds,
         "Peak memory of set-up, MB": memory,
         "Answer and next suggestion, median, s": np.median(times),
         "the slowest, s": max(times),
-        f"the median with {MANY_LABELS:,} labels, s": np.median(answer_times(labeler, y, 9)),
+        f"the median with {MANY_LABELS:,} labels, s": np.median(many_labels),
+        "with 3,000 labels in 1,000 classes, s": np.median(answer_times(labeler, finer, 5)),
+        "when finding one class, s": np.median(searches),
         "Predict all rows, s": predict_seconds,
         "Load and suggest, s": reopen_seconds,
         f"Accuracy after {ANSWERS} answers, %": 100 * (predicted == y).mean(),

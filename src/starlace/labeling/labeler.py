@@ -18,7 +18,7 @@ from starlace.labeling.files import Saved, build_method, read_labeler, write_lab
 from starlace.labeling.inputs import as_count, as_neighbors, as_row_list
 from starlace.labeling.method import Fit, Method
 from starlace.labeling.pal import PAL
-from starlace.labeling.suspects import Suspects, against
+from starlace.labeling.suspects import Suspects, judge
 from starlace.storage.atomic import StrPath
 
 if TYPE_CHECKING:
@@ -194,9 +194,8 @@ class Labeler:
         if blend is None or len(present) < 2:
             return Suspects(np.empty(0, np.int64), self.classes[:0], self.classes[:0], np.empty(0))
         rows, codes, _ = blend.panel.taught
-        parts = self._in_chunks(
-            lambda at: against(blend.held_out(at), codes[at], blend.panel.sizes), np.arange(len(rows))
-        )
+        with single_blas():
+            parts = self._in_chunks(judge(blend), np.arange(len(rows)))
         rivals, scores = map(np.concatenate, zip(*parts, strict=True))
         worst, classes = np.lexsort((rows, -scores))[:count], self.classes[present]
         return Suspects(rows[worst], classes[codes[worst]], classes[rivals[worst]], scores[worst])
