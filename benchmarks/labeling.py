@@ -1,6 +1,6 @@
 """Accuracy after a few labels, beside peers, on every `NAME.csv.gz` in a folder (the class is in `label`).
 
-    python -m benchmarks.labeling FOLDER [--plot docs/images/labeling-curves.png] [--keep FOLDER] [--only NAME...]
+    python -m benchmarks.labeling FOLDER [--plot curves.png] [--keep FOLDER] [--only NAME...]
 
 Needs `pip install matplotlib scikit-activeml graphlearning`. Columns are z-scored. Each seed shuffles the
 rows and keeps at most 5,000. Accuracy is measured on the rows not asked about.

@@ -31,6 +31,12 @@ def test_a_search_brings_the_rare_class(method):
     assert y[search(labeler, y, 3)].sum() >= 25
 
 
+def test_a_search_among_many_classes_wastes_no_questions():
+    X, y = blobs([20] * 30, gap=20)
+    labeler = Labeler(X, labels=np.where(np.arange(600) < 150, y, np.nan))
+    assert (y[labeler.suggest(9, find=7)] == 7).all()
+
+
 def test_a_search_goes_on_to_a_new_kind():
     X, group = blobs([500, 15, 500, 15], gap=12)
     labeler, y = Labeler(X), group % 2 == 1

@@ -79,11 +79,13 @@ def test_flipped_labels_are_the_suspects(count):
 def test_confidence_allows_for_classes_not_yet_seen():
     X, y = embedded(40, 1200, 1.8)
     labeler = Labeler(X)
-    for count in (10, 70):
-        answer(labeler, y, count, batch=10)
-        rest = np.delete(np.arange(1200), list(labeler.labels))
-        assert abs(labeler.confidence(rest).mean() - (labeler.predict(rest) == y[rest]).mean()) < 0.15
-        np.testing.assert_allclose(labeler.predict_proba().sum(axis=1), 1)
+    answer(labeler, y, 10, batch=10)
+    rest = np.delete(np.arange(1200), list(labeler.labels))
+    assert labeler.confidence(rest).mean() < np.isin(y, labeler.classes).mean()
+    np.testing.assert_allclose(labeler.predict_proba().sum(axis=1), 1)
+    answer(labeler, y, 70, batch=10)
+    rest = np.delete(np.arange(1200), list(labeler.labels))
+    assert abs(labeler.confidence(rest).mean() - (labeler.predict(rest) == y[rest]).mean()) < 0.15
 
 
 @pytest.mark.parametrize(

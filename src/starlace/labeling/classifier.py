@@ -48,8 +48,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Returns:
             This classifier.
         """
-        vars(self).update(vars(Labeler(X, labels=y, seed=self.seed, threads=self.threads).classifier()))
-        return self
+        fitted = Labeler(X, labels=y, seed=self.seed, threads=self.threads).classifier()
+        return self._holding(fitted._model, fitted.classes_, fitted._encoder)
 
     def predict(self, X: Any, entities: Any = None) -> np.ndarray:
         """The likeliest label of each row.

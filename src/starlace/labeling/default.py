@@ -103,7 +103,8 @@ class DefaultFit:
         order = np.argsort(-chances, kind="stable")
         if not self._method.linked:
             order = order[first_of_each(self._method.nodes[rows[order]])]
-        best, chances = rows[order[:count]], chances[order[:count]]
+        best = rows[order[:count]]
+        chances = np.maximum(chances[order[:count]], self.blend.probabilities(best)[:, code])
         turns = len(self._taught.rows) + len(skipped) + 1 + np.arange(len(best))
         plenty = (self.blend.panel.sizes[code] > _PLENTY) & (turns % (4 * _SCOUT_EVERY) == 0)
         scouting = plenty | ((turns % _SCOUT_EVERY == 0) & (chances < _SCOUT_BELOW))

@@ -59,7 +59,7 @@ class Tally(NamedTuple):
     counts: np.ndarray
 
     def totals(self, entities: np.ndarray, classes: int) -> np.ndarray:
-        starts, stops = (np.searchsorted(self.entities, entities, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        starts, stops = (np.searchsorted(self.entities, entities, side) for side in ("left", "right"))
         sizes = stops - starts
         places = np.arange(sizes.sum()) + np.repeat(stops - sizes.cumsum(), sizes)
         totals = np.zeros((len(entities), classes), np.float32)

@@ -124,7 +124,7 @@ def _best_cut(
     stop: int,
     tallies: np.ndarray,
     node: int,
-) -> tuple[int, float]:
+) -> tuple[int, np.float32]:
     """A dimension and a cut that leaves rows on both sides, or the dimension -1."""
     size, best, best_cut, best_purity, tried = stop - start, -1, np.float32(0), 0.0, 0
     for attempt in range(8 * _TRIES if size >= _SMALLEST else 0):

@@ -6,6 +6,7 @@ from starlace.labeling import experts
 from starlace.labeling.answers import Taught
 from starlace.labeling.selection import place_in_group
 from starlace.labeling.setup import Setup
+from starlace.labeling.views import View
 
 _RIDGE = {"linear": 0.1, "sharp": 0.01, "broad": 1.0, "surroundings": 1.5, "smoothed": 0.3, "position": 0.3}
 _FOREST_CLASSES = 20
@@ -26,7 +27,8 @@ class Panel:
             found[f"graph.{number}"] = experts.graph_expert(lens, taught)
             found[f"neighbors.{number}"] = experts.neighbor_expert(lens, taught)
         found["linear"] = experts.linear_expert(view, taught, _RIDGE["linear"])
-        for name, seen in {"sharp": view, "broad": view, **setup.link_views}.items():
+        views: dict[str, View] = {"sharp": view, "broad": view, **setup.link_views}
+        for name, seen in views.items():
             found[name] = experts.gaussian_expert(seen, taught, _RIDGE[name])
         if 1 < taught.classes <= _FOREST_CLASSES:
             found["forest"] = experts.forest_expert(view, taught, self.columns.variances, setup.seed)

@@ -78,7 +78,7 @@ class Portable(NamedTuple):
 
     def probabilities(self, vectors: np.ndarray, entities: np.ndarray) -> np.ndarray:
         """`entities` has a column for each entity expert, or none at all if they are not known."""
-        points = Projected(vectors, self.centre, self.axes)[:]
+        points = Projected(vectors, self.centre, self.axes)[slice(None)]
         logits = sum(anchors.logits_of(vectors) for anchors in self.anchors)
         for name, model in self.models.items():
             if isinstance(model, Tally) and not entities.shape[1]:
