@@ -195,16 +195,15 @@ class Statement(Syntax):
     text: str
     distinct: bool = False
     limit: Expression | None = None
-    as_typed: bool = False  # whether this is the tree of its text, unchanged
 
     @property
     def is_shape(self) -> bool:
         return not isinstance(self.parts[0][-1], Projection)
 
     @cached_property
-    def key(self) -> tuple[str, str]:
+    def key(self) -> str:
         """Equal only for equal statements, and quick to hash."""
-        return self.text, "" if self.as_typed else repr(self)
+        return repr(self)
 
     @cached_property
     def pieces(self) -> tuple[Syntax, ...]:

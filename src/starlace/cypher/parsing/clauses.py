@@ -24,7 +24,9 @@ def parse(text: str) -> s.Statement:
     >>> parse("MATCH (a)-->(b)").is_shape, parse("MATCH (a)-->(b) RETURN a").is_shape
     (True, False)
     """
-    return _Reader(text).statement()
+    statement = _Reader(text).statement()
+    vars(statement)["key"] = text  # it is the only tree of this text
+    return statement
 
 
 def read_value(text: str) -> Any:
@@ -65,7 +67,7 @@ class _Reader(ExpressionReader):
         self.accept(";")
         if self.peek().kind != "end":
             raise self.expected("the end" if returns or limit else "RETURN, another clause or the end")
-        return s.Statement(tuple(map(tuple, parts)), self.text, unions == {False}, limit, as_typed=True)
+        return s.Statement(tuple(map(tuple, parts)), self.text, unions == {False}, limit)
 
     def subquery(self, kind: Any) -> s.Subquery:
         at = self.take().position

@@ -1,4 +1,4 @@
-"""Patterns over a workspace. Each is matched on a graph of just the columns and edges that it names."""
+"""Patterns over a workspace. Each is matched on a graph of just the columns and edges asked for."""
 
 import re
 import threading
@@ -124,6 +124,16 @@ class Matchers:
         if options.get("unique") is None:
             options["unique"] = isinstance(pattern, Graph) or pattern.is_shape
         changing = {names.label, names.predicted_label, names.confidence}
+        if (last := self._last) and ((held := last[0][0]).similar, held.entities) == (
+            needs.similar,
+            needs.entities,
+        ):
+            # Columns that earlier questions read stay, so that taking turns does not build the graph again.
+            needs = needs._replace(
+                node_columns=needs.node_columns | (held.node_columns - changing),
+                edge_columns=needs.edge_columns | held.edge_columns,
+                types=needs.types or held.types,
+            )
         follows_labels = needs.labels or needs.node_columns & changing
         key = needs, method, self._snapshot.answers.current().revision if follows_labels else -1
         with self._lock:
@@ -164,7 +174,7 @@ class Matchers:
             frozenset(own if everything else keys.intersection(own)) for own in self._columns(similar)
         )
         nodes |= keys.intersection(entities.keys)
-        edges |= keys.intersection(self._link_results)
+        edges |= {name for name in self._link_results if everything or name in keys}
         return _Needs(nodes, edges, labels, types or bool(entities.kinds), similar, entities.kinds)
 
     def _check_edge(self, edge: s.Edge, text: str) -> None:
