@@ -51,7 +51,7 @@ def test_no_digit_is_lost(page, server, workspace):
     go_to(page, "Patterns")
     run_pattern(page, "MATCH (a), (b), (c), (d), (e), (f), (g), (h), (i), (j)")
     assert math.comb(300, 10) > 2**53
-    expect(count(page)).to_have_text(f"{math.comb(300, 10):,} matchescomplete")
+    expect(count(page)).to_have_text(f"{math.comb(300, 10):,} occurrencescomplete")
 
 
 def test_a_sample_is_called_one(page, server, monkeypatch):

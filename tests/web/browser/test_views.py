@@ -155,7 +155,7 @@ def test_patterns(page, demo):
         go_to(page, "Patterns")
         page.get_by_role("button", name="Cycles of three").click()
         cycles = Workspace.open(demo).count("MATCH (a)-->(b)-->(c)-->(a)").value
-        expect(count(page)).to_have_text(f"{cycles:,} matchescomplete")
+        expect(count(page)).to_have_text(f"{cycles:,} occurrencescomplete")
         first = page.locator(".match").first
         expect(first.locator(".edge polygon")).to_have_count(3)
         drawn = [node.get_attribute("aria-label") for node in first.get_by_role("button").all()]
@@ -167,6 +167,10 @@ def test_patterns(page, demo):
         run_pattern(page, "MATCH (a)-->(b)\nWHERE a.module = '😀' OR b.linse > 5")
         expect(page.locator("#problem")).to_contain_text("Did you mean 'lines'?")
         expect(page.locator("mark")).to_have_text("b.linse")
+        run_pattern(
+            page, "MATCH (a)-->(b) RETURN b, count(*) AS n, collect(a) AS users ORDER BY n DESC LIMIT 5"
+        )
+        expect(count(page)).to_have_text("5 rowscomplete")
         run_pattern(page, "MATCH (a) WHERE a.lines < 0")
         expect(page.get_by_text("The pattern occurs nowhere")).to_be_visible()
 
@@ -180,7 +184,7 @@ def test_patterns(page, demo):
         expect(page.get_by_label("Classes", exact=True)).to_contain_text("meanwhile")
         go_to(page, "Patterns")
         page.get_by_role("button", name="Cancel").click()
-        expect(count(page)).to_have_text("At least 0 matchesnot complete: cancelled")
+        expect(count(page)).to_have_text("At least 0 occurrencesnot complete: cancelled")
         expect(page.get_by_text("There may still be matches")).to_be_visible()
 
 
@@ -203,7 +207,7 @@ def test_air_routes(page, shared_data, tmp_path):
         go_to(page, "Patterns")
         tests = " AND ".join(f"{edge}.miles > 7000" for edge in "xyz")
         run_pattern(page, f"MATCH (a)-[x]->(b)-[y]->(c)-[z]->(a) WHERE {tests}")
-        expect(count(page)).to_have_text("48 matchescomplete")
+        expect(count(page)).to_have_text("48 occurrencescomplete")
         expect(page.locator(".match").first.locator(".edge text")).to_have_text(
             [re.compile(r"miles: [789]\d{3}")] * 3
         )

@@ -153,9 +153,6 @@ export function patternsView() {
       ...status.notices,
       BigInt(status.count) > status.kept &&
         `The first ${whole(status.kept)} are shown. 'starlace match' writes them all.`,
-      !status.drawing.whole &&
-        status.kept > 0 &&
-        "These rows are not whole matches. Leave out RETURN to see each match drawn.",
     ];
     fill(
       notices,
