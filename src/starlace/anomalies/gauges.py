@@ -6,7 +6,7 @@ import numpy as np
 
 _BEYOND = np.array([1, 0.75, *0.5 ** np.arange(1, 8)])  # shares of the rows
 _LEVELS = -np.log(_BEYOND)
-_TIE, _LEAST_STEP = 0.02, 0.25  # distances, in standard deviations
+_LEAST_STEP = 0.25  # in standard deviations
 _MEDIAN, _OUTER = 2, 4  # places among those. The rows beyond the outer mark might all be anomalies.
 
 
@@ -34,9 +34,9 @@ class Gauges(NamedTuple):
 def learn_gauges(parts: np.ndarray, weights: np.ndarray, factors: np.ndarray) -> Gauges:
     marks = np.quantile(parts, 1 - _BEYOND, axis=0).T
     marks[:, 0] = 0
-    # Where most rows tie, a least step keeps the smallest difference from counting as a vast one.
-    tied = marks[:, [_MEDIAN]] < _TIE
-    least = np.where(tied & (np.arange(1, len(_LEVELS)) > _MEDIAN), _LEAST_STEP, 1e-3)
+    # Where most rows lie at no distance, a least step keeps the smallest difference from counting as a vast one.
+    step = np.maximum(_LEAST_STEP - marks[:, [_MEDIAN]] / 2, 1e-3)
+    least = np.where(np.arange(1, len(_LEVELS)) > _MEDIAN, step, 1e-3)
     marks[:, 1:] = np.maximum(np.diff(marks), least).cumsum(axis=1)
     # Anomalies stretch a tail, and must not make each other look usual: no tail counts as heavier than this.
     gauges, tail = Gauges(weights, factors, marks), marks[:, _OUTER:]
