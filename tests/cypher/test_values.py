@@ -89,6 +89,12 @@ def test_errors(expression, problem):
         value_of(expression)
 
 
+def test_a_value_that_all_rows_share_is_in_each():
+    text = """MATCH (a) WITH collect(a) AS all UNWIND [1, 2] AS n
+        RETURN all[0].age, head(all):Admin, id(last(all)), size(labels(all[0])), type(null), all[n - 1]"""
+    assert MATCHER.query(text).rows() == [(30, True, "bob", 2, None, id) for id in ("ann", "bob")]
+
+
 def test_totals():
     text = """UNWIND [1, 2, 2, null, 5] AS n
         RETURN sum(DISTINCT n), avg(n), stDevP(n), percentileDisc(n, 0.8), percentileCont(n, 0.75),

@@ -131,6 +131,7 @@ class Catalog:
 
 
 def looked_up(table: Any, positions: pl.Expr) -> pl.Expr:
+    """The positions must be a column: Polars would not spread a single look-up over the rows."""
     return pl.lit(pl.Series(table)).gather(positions)
 
 

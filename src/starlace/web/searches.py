@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
 
@@ -116,15 +117,21 @@ class Searches:
 
 
 class NoticeRelay(progress.Reporter):
-    """Gives a search the notices that arise in its thread, and passes on all others."""
+    """Gives a search the notices and warnings that arise in its thread, and passes on all others."""
 
     def __init__(self, others: progress.Reporter) -> None:
         self._others = others
 
     def notice(self, text: str) -> None:
+        self._say(text, self._others.notice)
+
+    def warn(self, text: str) -> None:
+        self._say(text, self._others.warn)
+
+    def _say(self, text: str, otherwise: Callable[[str], None]) -> None:
         search = threading.current_thread()
         if not isinstance(search, Search):
-            self._others.notice(text)
+            otherwise(text)
         elif text not in search.notices:
             search.notices.append(text)
 

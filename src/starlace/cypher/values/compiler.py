@@ -164,7 +164,7 @@ class Compiler:
     def property(self, owner: Value, key: str) -> Value:
         if owner.type in (t.NODE, t.EDGE):
             try:
-                return self.catalog.property(owner, key)
+                return self.catalog.property(self.held(owner), key)
             except PatternError as error:
                 self.catalog.schema.check_absent(
                     owner.type == t.NODE, key, self.context.text, self._inside[-1].position
@@ -229,7 +229,9 @@ class Compiler:
             return t.null(t.BOOLEAN)
         if subject.type not in (t.NODE, t.EDGE):
             raise Mismatch(f"This is {subject.type}, which has no labels.")
-        return Value(looked_up(self.catalog.with_labels(subject.type, labels), subject.expr), t.BOOLEAN)
+        return Value(
+            looked_up(self.catalog.with_labels(subject.type, labels), self.held(subject).expr), t.BOOLEAN
+        )
 
     def _case(self, case: s.Case) -> Value:
         subject = case.subject and self.held(self.value(case.subject))

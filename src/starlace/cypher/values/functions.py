@@ -140,7 +140,7 @@ def _on(
 
     def function(compiler: "Compiler", value: Value) -> Value | None:
         return (
-            Value(build(compiler.catalog, t.converted(value, type).expr), result)
+            Value(build(compiler.catalog, compiler.held(t.converted(value, type)).expr), result)
             if _suits(value, type)
             else None
         )
@@ -220,7 +220,7 @@ def _null_if(compiler: "Compiler", value: Value, other: Value) -> Value:
 
 def _id(compiler: "Compiler", owner: Value) -> Value | None:
     if owner.type == NODE:
-        return compiler.catalog.id(owner.expr)
+        return compiler.catalog.id(compiler.held(owner).expr)
     return Value(_whole(owner.expr), INTEGER, 2**31) if _suits(owner, EDGE) else None
 
 
