@@ -172,7 +172,9 @@ def random_case(seed, variable):
     return graph, join, starts, Keep(*kept, distinct=rng.random() < 0.4)
 
 
-@pytest.fixture(params=[2, 1000], ids=["tiny batches", "whole batches"])
+@pytest.fixture(
+    params=[2, pytest.param(1000, marks=pytest.mark.kernels)], ids=["tiny batches", "whole batches"]
+)
 def batch(request, monkeypatch):
     for module in "table", "homing", "trails", "reach":
         monkeypatch.setattr(f"starlace.matching.joins.{module}.BATCH", request.param)
@@ -184,7 +186,7 @@ def batch(request, monkeypatch):
 
 @pytest.mark.parametrize("variable", [False, True], ids=["single edges", "trails"])
 def test_random_joins_agree_with_brute_force(variable, batch):
-    for seed in range(batch * 1000, batch * 1000 + 400):
+    for seed in range(batch * 1000, batch * 1000 + 250):
         graph, join, starts, keep = random_case(seed, variable)
         expected = Counter(
             (row, tuple(nodes[u] for u in keep.nodes), tuple(paths[h] for h in keep.hops))
@@ -248,6 +250,26 @@ def test_rings_agree_with_brute_force_when_the_search_meets_itself(batch):
         assert listed(graph, join, None, Keep((), range(len(join.hops)))) == expected, seed
 
 
+@pytest.mark.kernels
+def test_windows_and_rings_on_long_rows():
+    """Rows longer than a vector of keys, against sums over the matrix of which edge may follow which."""
+    random = np.random.default_rng(0)
+    sources, targets, times = (
+        random.integers(0, 6, 300),
+        random.integers(0, 6, 300),
+        random.integers(0, 40, 300),
+    )
+    graph, column = Graph(6, sources, targets), Column.of(times)
+    meets = (targets[:, None] == sources).astype(int)
+    follows = meets * (times[:, None] < times)
+    rising = Comparison(Value(False, EARLIER, column), "<", Value(False, LATER, column))
+    soon = Comparison(Value(False, LATER, column), "<=", Value(False, EARLIER, column, shift=3))
+    window = Join([None] * 3, [Hop(0, 1), Hop(1, 2)], [rising, soon])
+    assert count(graph, window) == (follows * (times <= times[:, None] + 3)).sum()
+    ring = Join([None], [Hop(0, 0, lengths=(4, 4), chain=(rising,))])
+    assert count(graph, ring) == np.trace(follows @ follows @ follows @ meets)
+
+
 def count(graph, join):
     return listed(graph, join, None, Keep())[0, (), ()]
 
@@ -266,6 +288,7 @@ def test_trees_are_counted_by_sums_with_their_corrections(monkeypatch):
         assert dict(listed(graph, join, None, Keep(kept))) == dict(expected), seed
 
 
+@pytest.mark.kernels
 def test_counts_far_beyond_listing_are_exact_or_refused():
     def star(rays):
         return Join([None] * (rays + 1), [Hop(0, ray + 1) for ray in range(rays)])

@@ -126,8 +126,8 @@ class Draft:
         if edge.arrow == "<-":
             self.backward.add(len(self.hops))
         self.edges[edge.name] = len(self.hops)
-        ends = self.nodes[source], self.nodes[target]
-        self.hops.append(Hop(*ends, directed, allowed, lengths, path.clause, path.shortest))
+        places = self.nodes[source], self.nodes[target]
+        self.hops.append(Hop(*places, directed, allowed, lengths, path.clause, path.shortest))
         self.terms += s.entry_terms(edge)
         self._notice(False, set(edge.types))
         return edge

@@ -40,10 +40,11 @@ def _goes_on(first: s.Match, second: s.Match) -> bool:
     ):
         return False
     nodes = {node.name for path in first.paths for node in path.nodes}
-    declared = {part.name for path in second.paths for part in (path, *path.nodes, *path.edges)}
-    if (declared & s.variables(first)) - nodes or any(
-        edge.name in nodes for path in second.paths for edge in path.edges
-    ):
+    others = {edge.name for path in second.paths for edge in path.edges} | {
+        path.name for path in second.paths
+    }
+    fresh = {node.name for path in second.paths for node in path.nodes} - nodes
+    if (others | fresh) & s.variables(first):
         return False
     return all(not nodes.isdisjoint(node.name for node in path.nodes) for path in second.paths)
 

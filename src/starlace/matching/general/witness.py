@@ -15,7 +15,7 @@ from starlace.matching.general.state import Conditions, Witness
 from starlace.matching.runs import lower_bound
 from starlace.matching.tally import Tally, tally_of, times
 
-_ALL = np.int64(-1)  # the mask of all nodes
+_ALL: Any = np.int64(-1)  # the mask of all nodes
 
 
 @step

@@ -4,7 +4,7 @@ Each row of a batch gets a span of slots in some `Ways`. Comparisons narrow the 
 them into the rows of the next batch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def fill_ways(ways: Ways, tails: np.ndarray, heads: np.ndarray, edges: np.ndarra
 
 
 @step
-def _bit_of(pairs: np.ndarray, tail: int, head: int) -> int:
+def _bit_of(pairs: np.ndarray, tail: int, head: int) -> Any:
     mixed = at(tail) * at(0x2545F4914F6CDD1D) + at(head) * at(0x3C79AC492BA7B653)
     return np.int64(mixed >> at(32)) & 8 * len(pairs) - 1
 
