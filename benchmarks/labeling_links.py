@@ -3,8 +3,8 @@
     python -m benchmarks.labeling_links FOLDER
 
 The folder holds tolokers/nodes.tsv, tolokers/edges.csv.gz and cora/cora.npz. Scores are measured on the rows
-not asked about: AUC for Tolokers, accuracy for Cora. Logistic regression gets random picks, and the best of
-three strengths of regularisation.
+not asked about: AUC for Tolokers, accuracy for Cora. Each batch of questions is a fifth of the
+answers so far. Logistic regression gets random picks and the best of three strengths of regularisation.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from starlace import Labeler
 from starlace.tables import Encoder
 
 LABELS = 100
-SEEDS = 5
+SEEDS = 4
 
 
 def tolokers(folder):

@@ -36,8 +36,8 @@ class Calibration(NamedTuple):
         if logits.shape[1] < 2:
             return cls(1.0, 0.0)
         logits = logits.astype(np.float64)
-        wanted = expit(_accuracy(trial, softmax(logits).max(axis=1).mean()))
-        low, high = -2.5, 1.5
+        wanted = expit(_accuracy(trial, logits))
+        low, high = -2.5, 2.0
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             too_sure = softmax(np.exp(middle) * logits).max(axis=1).mean() > wanted
@@ -55,17 +55,19 @@ def summing_to_one(chances: np.ndarray) -> np.ndarray:
     return chances + np.where(lacking > 1e-9, lacking, 0) / max(chances.shape[1], 1)
 
 
-def _accuracy(trial: Trial, confidence: float) -> float:
-    """The log odds of being right about a row of a known class, given the blend's own mean confidence."""
-    counts = trial.counts * ~trial.alone
+def _accuracy(trial: Trial, logits: np.ndarray) -> float:
+    """The log odds of being right about a row of a known class."""
+    counts, alone = trial.counts * ~trial.alone, trial.alone.sum() / trial.counts.sum()
+    # Lone labels leave the weights at their prior, which is the more timid the more classes there are.
+    confidence = softmax(logits * (1 + 0.7 * alone**2 * np.log(logits.shape[1] / 2))).max(axis=1).mean()
     tested, wrong = counts.sum(), counts @ (trial.logits.argmax(axis=1) != trial.codes)
     held_out, claimed = logit(np.clip([1 - (wrong + 1) / (tested + 4), confidence], 1 - _SURE, _SURE))
-    few, alone = _FEW / (_FEW + tested), trial.alone.sum() / trial.counts.sum()
+    few = _FEW / (_FEW + tested)
     return (
         logit(min(confidence, 1 - 1e-9))
-        - 0.46 * few * claimed
-        + 0.21 * (1 - few) * (1 - alone) * (held_out - claimed)
-        + alone * (1.31 + 0.23 * claimed - 0.42 * tested / (tested + 10))
+        - 0.45 * few * claimed
+        + 0.2 * (1 - few) * (1 - alone) * (held_out - claimed)
+        + alone * (0.42 + 0.29 * claimed - 0.56 * tested / (tested + 10))
     )
 
 
@@ -79,5 +81,5 @@ def _unseen(trial: Trial, logits: np.ndarray, gap: float) -> float:
         return 0.0
     support = trial.logits[trial.alone].max(axis=1)
     weaker = np.searchsorted(np.sort(logits.max(axis=1)), support).mean() / len(logits)
-    odds = -3.31 + 2.31 * gap + 0.7 * np.log(weaker + 0.01) + 0.65 * np.log(logits.shape[1])
+    odds = -3.93 + 2.34 * gap + 0.6 * np.log(weaker + 0.01) + 0.78 * np.log(logits.shape[1])
     return float(min(trial.alone.sum() / trial.counts.sum() * expit(odds), _SURE))

@@ -12,6 +12,7 @@ from starlace.labeling.weights import softmax
 
 _SCORED = 25_000  # up to this many rows, the whole blend scores each
 _LEADS = 3000  # rows that each cheap guess puts on the short list
+_UNHINTED = 3
 _CLASSES = 200  # that cost as much to score as all the rest of a row
 
 
@@ -54,6 +55,21 @@ def chances_of(blend: Blend, code: int, rows: np.ndarray) -> np.ndarray:
     if logits.shape[1] == 1:
         return expit(logits[:, 0])
     return softmax(logits)[:, code]
+
+
+def with_hints(
+    rows: np.ndarray, hints: np.ndarray, askable: np.ndarray, nodes: np.ndarray, asked: int
+) -> np.ndarray:
+    """Put hints in place of these suggestions, but for every third question, in case the hints mislead."""
+    is_askable = np.zeros(len(nodes), bool)
+    is_askable[askable] = True
+    hints = hints[is_askable[hints]][: 1000 * len(rows)]  # enough to get past copies
+    hinted = (asked + 1 + np.arange(len(rows))) % _UNHINTED != 0
+    hints = hints[first_of_each(nodes[hints])][: hinted.sum()]
+    hinted &= hinted.cumsum() <= len(hints)
+    others = rows[~np.isin(nodes[rows], nodes[hints])]
+    rows[hinted], rows[~hinted] = hints, others[: len(rows) - len(hints)]
+    return rows
 
 
 def _best(rows: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from starlace.errors import InputError
-from starlace.kernels.copies import first_of_each
 from starlace.kernels.pool import run_chunks, single_blas, thread_count
 from starlace.labeling.answers import AUDITED, OPEN, SKIPPED, TAUGHT, Answers, read_labels
 from starlace.labeling.audit import Audit, clopper_pearson
@@ -15,6 +14,7 @@ from starlace.labeling.calibration import summing_to_one
 from starlace.labeling.data import Data
 from starlace.labeling.default import DefaultFit
 from starlace.labeling.files import Saved, build_method, read_labeler, write_labeler
+from starlace.labeling.finding import with_hints
 from starlace.labeling.inputs import as_count, as_neighbors, as_row_list
 from starlace.labeling.method import Fit, Method
 from starlace.labeling.pal import PAL
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from starlace.labeling.classifier import Classifier
 
 _CHUNK = 2048
-_UNHINTED = 3
 
 
 class Labeler:
@@ -104,7 +103,8 @@ class Labeler:
             rows = fit.suggest(count, askable, skipped).astype(np.int64)
         if find is None or hints is None:
             return rows
-        return self._with_hints(rows, as_row_list(hints, len(self), "hints"), askable, len(busy))
+        hints = as_row_list(hints, len(self), "hints")
+        return with_hints(rows, hints, askable, self._method.nodes, np.count_nonzero(~is_open))
 
     def teach(self, rows: Any, labels: Any, *, audit: bool = False) -> None:
         """Give any rows their labels, or correct them.
@@ -156,11 +156,25 @@ class Labeler:
         return self.classes[self._best(rows)[0]]
 
     def predict_proba(self, rows: Any = None) -> np.ndarray:
-        """The probability of each of `classes`, for each of `rows`."""
+        """The probability of each class. That of a class not yet seen is shared among the taught ones.
+
+        Args:
+            rows: Row numbers; by default, all.
+
+        Returns:
+            A row for each of `rows` that sums to 1, and a column for each of `classes`.
+        """
         return np.concatenate(self._in_chunks(partial(self._probabilities, whole=True), self._rows(rows)))
 
     def confidence(self, rows: Any = None) -> np.ndarray:
-        """The estimated chance that each prediction is right. It is 1 for a label that was given."""
+        """The estimated chance that each prediction is right, allowing for classes not yet seen.
+
+        Args:
+            rows: Row numbers; by default, all.
+
+        Returns:
+            One number a row. It is 1 for a label that was given.
+        """
         if not self._answers.names:
             return np.zeros(len(self._rows(rows)))
         return self._best(rows)[1].copy()
@@ -246,7 +260,19 @@ class Labeler:
         neighbors: Any = None,
         threads: int | None = None,
     ) -> Self:
-        """Resume from a file, given the same table. If rows were appended or links changed, set up again."""
+        """Resume from a file. If rows were appended or links changed, set up again and keep the answers.
+
+        Args:
+            path: A file that `save` wrote.
+            X: The same table, to which rows may have been appended.
+            edges: Its links, if they have changed or rows were appended.
+            entities: Its entities, if it had any. The file does not hold them.
+            neighbors: The neighbour graph of a table that has grown, if you have it.
+            threads: How many threads to use; by default, one a core.
+
+        Returns:
+            The labeler, with all its answers.
+        """
         labeler, threads = cls.__new__(cls), thread_count(threads)
         labeler._start(read_labeler(path, X, edges, entities, neighbors, threads), threads)
         return labeler
@@ -298,19 +324,6 @@ class Labeler:
             raise InputError(f"find is {label!r}, but the labels look like {known[0]!r}. Match them.")
         taught = [known[place] for place in self._fit[1]]
         return taught.index(names[0]) if names[0] in taught else None
-
-    def _with_hints(self, rows: np.ndarray, hints: np.ndarray, askable: np.ndarray, busy: int) -> np.ndarray:
-        """Hints in place of these suggestions, but for every third question, in case the hints mislead."""
-        is_askable, nodes = np.zeros(len(self), bool), self._method.nodes
-        is_askable[askable] = True
-        hints = hints[is_askable[hints]][: 100 * len(rows)]
-        turns = np.count_nonzero(self._answers.states != OPEN) + busy + 1 + np.arange(len(rows))
-        hinted = turns % _UNHINTED != 0
-        hints = hints[first_of_each(nodes[hints])][: hinted.sum()]
-        hinted &= hinted.cumsum() <= len(hints)
-        others = rows[~np.isin(nodes[rows], nodes[hints])]
-        rows[hinted], rows[~hinted] = hints, others[: len(rows) - len(hints)]
-        return rows
 
     def _askable(self, is_open: np.ndarray, copies: bool) -> np.ndarray:
         """The open rows, shuffled, of which no copy has been asked about.
