@@ -12,6 +12,7 @@ from starlace.labeling.ridge import ridge_slopes
 from starlace.labeling.views import Projected, tamed_sample
 
 _WIDEST = 1024  # past this, a table that is all one column is seen through its principal components
+_RAREST = 0.05  # a flag that fewer rows have splits off no cluster worth the name
 _ROUNDS = 3
 _RIDGE = 0.5
 _DOUBT = 3.0  # slopes' worth of belief that all columns matter alike
@@ -30,7 +31,8 @@ class Columns(NamedTuple):
         sample = tamed_sample(own.vectors, seed)
         variances = sample.var(axis=0)
         some = own.vectors[:: 1 + len(own.vectors) // 1000]
-        binary = ((some == some.min(axis=0)) | (some == some.max(axis=0))).all(axis=0)
+        low, high = ((some == end).mean(axis=0) for end in (some.min(axis=0), some.max(axis=0)))
+        binary = np.isclose(low + high, 1) & (np.minimum(low, high) >= _RAREST)
         total = variances.sum() or 1
         if len(widths) == 1 and widths[0] > _WIDEST:
             variances = np.square((sample[:1000] - own.centre) @ own.axes).mean(axis=0)
