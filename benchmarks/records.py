@@ -1,7 +1,7 @@
 """Generated people, companies and products, with known duplicates and with look-alikes that are none.
 
-People live in households that share a surname, an address and often a phone. Companies
-share buildings. Products come in sizes and colours. Column `truth` says which thing a row describes.
+People live in households that share a surname, an address and often a phone. Companies share buildings.
+Products come in sizes, colours and editions. Column `truth` says which thing a row describes.
 """
 
 import random
@@ -85,9 +85,10 @@ def products(world):
         world.digits(7),
     )
     variants = [f"{colour} {size}" for colour in ("Black", "White", "Red") for size in ("20 cm", "30 cm")]
+    variants = draw.choice([variants, variants, ["", "Pro", "Mini", "Pro Max"]])
     for at, variant in enumerate(draw.sample(variants, draw.choice([1, 1, 2, 4]))):
         yield {
-            "title": f"{brand} {model} {kind} {variant}",
+            "title": f"{brand} {model} {kind} {variant}".strip(),
             "brand": brand,
             "category": kind,
             "sku": f"P-{code}{at}",

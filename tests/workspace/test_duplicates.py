@@ -82,3 +82,18 @@ def test_numbers_get_their_near_copies_and_no_others(tmp_path):
     assert linked.select("id", "other").rows() == [("img_9.png", "new")]
     with pytest.raises(InputError, match="from 0 up"):
         workspace.duplicates(-1)
+
+
+def test_names_that_differ_only_in_a_number_are_other_people(tmp_path):
+    rows = [
+        {"name": f"Person {at}", "email": f"p{at}@example.org", "plan": "ab"[at % 2]} for at in range(100)
+    ]
+    assert Workspace.create(tmp_path / "clean", pl.DataFrame(rows)).duplicates().is_empty()
+    assert Workspace.create(tmp_path / "one", pl.DataFrame([*rows, rows[7]])).duplicates().height == 2
+
+
+def test_a_log_gets_only_the_events_that_were_entered_twice(tmp_path):
+    rows = [{"id": f"e{at}", "step": at // 3, "card": f"c{at % 30}", "amount": 5.0} for at in range(120)]
+    log = pl.DataFrame([*rows, rows[7] | {"id": "again"}])
+    workspace = Workspace.create(tmp_path, log, id="id", time="step", entities=["card"])
+    assert workspace.duplicates()["id"].to_list() == ["e7", "again"]

@@ -10,7 +10,9 @@ from starlace.neighbors import Index
 
 _DIMENSIONS = 128
 _NEIGHBORS = 8
+_DEGREE = 16
 _POOL = 32
+_SMALL = 50_000
 _WINDOW = 3
 _LEAST_COSINE = 0.3
 _CHUNK = 20_000
@@ -21,9 +23,11 @@ def candidate_pairs(records: Records, seed: int, threads: int | None) -> np.ndar
     size = len(records.values)
     vectors = np.zeros((size, _DIMENSIONS), np.float32)
     run_chunks(lambda start, stop: _sketch(records, start, vectors[start:stop]), size, _CHUNK, threads)
-    index = Index.build(vectors, threads=threads, seed=seed, candidates=_POOL, degree=24)
-    nearest, _ = index.search(vectors, _NEIGHBORS + 1, threads=threads, pool=_POOL)
-    found = [np.column_stack([np.arange(size), rows]) for rows in nearest.T]
+    index = Index.build(vectors, threads=threads, seed=seed, candidates=_DEGREE, degree=_DEGREE)
+    nearest, distances = index.search(vectors, _NEIGHBORS + 1, threads=threads, pool=_POOL)
+    # The more rows, the nearer strangers come by chance. A small table can afford to look at them all.
+    near = (distances < 0.95 * distances[:, -1:]) | (size < _SMALL)
+    found = [np.column_stack([np.nonzero(near)[0], nearest[near]])]
     # Rows that share a cell are sorted by two other telling columns, and meet those next to them.
     columns = records.values.T[np.argsort(records.shares.mean(axis=0), kind="stable")[:8]]
     for at, column in enumerate(columns):

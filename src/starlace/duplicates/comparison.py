@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from starlace.duplicates.records import Records
-from starlace.duplicates.spelling import borrowing, common_end, contains, one_edit, shortens, two_edits
+from starlace.duplicates.spelling import (
+    borrowing,
+    common_end,
+    common_start,
+    contains,
+    one_edit,
+    shortens,
+    two_edits,
+)
 from starlace.kernels.jit import kernel, step
 from starlace.kernels.pool import run_chunks
 
@@ -16,6 +24,8 @@ LEVELS = 6
 
 _RANDOM_PAIRS = 100_000
 _RAREST = 1e-3  # the least that a cell's chance can be, against that of a value that one other row has
+_LONG_CODE = 7
+_NAME_WORDS = 6  # a cell with more is prose, where a few more words make another meaning
 _CHUNK = 20_000
 
 
@@ -78,11 +88,24 @@ def _word_level(records: Records, first: int, second: int) -> int:
     rare = min(records.counts[first], records.counts[second])
     common = max(records.counts[first], records.counts[second])
     if rare <= 3 or (4 * rare <= common and len(long) > 3):  # else both are real words
-        if len(long) >= 3 and one_edit(short, long):
+        rhymes = len(long) <= 4 and len(short) == len(long) == common_end(short, long) + 1  # Jim and Tim
+        if len(long) >= 3 and not rhymes and one_edit(short, long):
             return CLOSE
         if len(long) >= 7 and two_edits(short, long):
             return CLOSE
     return PART if shortens(short, long) else DIFFERENT
+
+
+@borrowing
+def _code_level(one: np.ndarray, other: np.ndarray) -> int:
+    """How two unequal codes agree. One may have a prefix, as a phone has for its country."""
+    shorter = min(len(one), len(other))
+    if shorter >= _LONG_CODE and len(one) != len(other) and common_end(one, other) >= shorter - 1:
+        return CLOSE
+    if shorter < 4 or not one_edit(one, other):
+        return DIFFERENT
+    in_series = len(one) == len(other) == common_start(one, other) + 1  # as two tickets bought together are
+    return OVERLAP if in_series else CLOSE
 
 
 @borrowing
@@ -108,7 +131,7 @@ def _cover(records: Records, own: np.ndarray, other: np.ndarray) -> tuple[int, f
         worst, total = max(worst, level), total + weight
         if level < DIFFERENT:
             found += weight
-            chance *= min(1.0, max(count - 1, 1) / len(records.values)) ** power
+            chance *= min(1.0, max(count - 1.7, 0.3) / len(records.values)) ** power  # Good and Turing
             power = 0.7  # words go together, so each after the rarest tells less
     return worst, found / total, chance
 
@@ -119,24 +142,26 @@ def _cell_level(records: Records, first: int, second: int, worded: bool) -> tupl
     one, other = spelt(records, records.squeezed[first]), spelt(records, records.squeezed[second])
     equal = records.squeezed[first] == records.squeezed[second]
     if not worded:
-        shorter = min(len(one), len(other))
-        prefixed = shorter >= 7 and common_end(one, other) >= shorter - 1 and len(one) != len(other)
-        return EQUAL if equal else CLOSE if prefixed or (
-            shorter >= 4 and one_edit(one, other)
-        ) else DIFFERENT, 1.0
+        return EQUAL if equal else _code_level(one, other), 1.0 if len(one) < _LONG_CODE else 0.1 / len(
+            records.values
+        )
     own, others = words_in(records, first), words_in(records, second)
     worst, share, chance = _cover(records, own, others)
     if equal:
         return EQUAL, chance
     if len(own) != len(others) and len(one) >= 6 and one_edit(one, other) and worst == DIFFERENT:
-        return CLOSE, chance
+        at = common_start(one, other)
+        if not (at < len(one) and 48 <= one[at] <= 57) and not (at < len(other) and 48 <= other[at] <= 57):
+            return CLOSE, chance  # a typo that joined or split words, and changed no digit
     if share == 0:
         return DIFFERENT, 1.0
     other_worst, other_share, _ = _cover(records, others, own)
     if max(worst, other_worst) <= CLOSE:
         return CLOSE, chance
     if min(worst, other_worst) <= PART:
-        return PART, chance
+        return PART, chance if max(len(own), len(others)) <= _NAME_WORDS else max(
+            chance, 1 / len(records.values)
+        )
     return OVERLAP if max(share, other_share) >= 0.4 else DIFFERENT, chance
 
 
@@ -190,8 +215,12 @@ def _compare(
             share = float(max(records.shares[first, column], records.shares[second, column]))
             if level <= CLOSE and share * size < 3:  # too rare to count, so its words must tell
                 share = min(share, max(of_words, _RAREST * share))
+            elif level == PART and share * size < 3:
+                share = max(of_words, _RAREST * share)
             elif level > CLOSE:
-                share = max(share, of_words) * (level < DIFFERENT)
+                share = max(share, of_words if records.is_worded[column] else 10 * share) * (
+                    level < DIFFERENT
+                )
             levels[column], chance[column] = level, max(share, chances[column, level] * (level > EQUAL))
         for column in range(width):
             if records.is_worded[column] and levels[column] >= OVERLAP:

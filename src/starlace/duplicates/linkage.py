@@ -27,7 +27,10 @@ class Found(NamedTuple):
 
 def link(cells: pl.DataFrame, roles: Mapping[str, Role], seed: int = 0, threads: int | None = None) -> Found:
     """The duplicates among tidy rows."""
-    record_of, firsts = _merge_copies(cells, roles)
+    telling = [cells[name].is_not_null().to_numpy() for name, role in roles.items() if role != Role.DETAIL]
+    record_of, firsts = _merge_copies(cells, np.any(telling, axis=0))  # equal details alone prove nothing
+    if len(firsts) < 2:
+        return equal_rows(cells)
     records, size = as_records(cells[firsts], roles), len(firsts)
     chances = chance_levels(records, seed, threads)
     pairs = candidate_pairs(records, seed, threads)
@@ -44,10 +47,16 @@ def link(cells: pl.DataFrame, roles: Mapping[str, Role], seed: int = 0, threads:
     return Found(record_of, groups, pairs[kept], expit(log_odds[kept]), compared.levels[kept])
 
 
-def _merge_copies(cells: pl.DataFrame, roles: Mapping[str, Role]) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's record, and each record's first row. A row with only details is a copy of no other."""
-    telling = [cells[name].is_not_null().to_numpy() for name, role in roles.items() if role != Role.DETAIL]
+def equal_rows(cells: pl.DataFrame) -> Found:
+    """Only the rows that are equal in every tidy cell."""
+    record_of, firsts = _merge_copies(cells, np.ones(cells.height, bool))
+    no_pairs, no_levels = np.zeros((0, 2), np.int64), np.zeros((0, cells.width), np.int8)
+    return Found(record_of, np.arange(len(firsts)), no_pairs, np.zeros(0), no_levels)
+
+
+def _merge_copies(cells: pl.DataFrame, may_merge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's record, and each record's first row."""
     rows = pl.DataFrame({"cells": cells.to_struct()}).with_row_index("row")
     first = rows.select(pl.col("row").first().over("cells")).to_series().to_numpy()
-    firsts, record_of = np.unique(np.where(np.any(telling, axis=0), first, rows["row"]), return_inverse=True)
+    firsts, record_of = np.unique(np.where(may_merge, first, rows["row"]), return_inverse=True)
     return record_of, firsts

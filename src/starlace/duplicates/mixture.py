@@ -83,7 +83,9 @@ def _fitted(compared: Compared, every: int, is_name: np.ndarray, differing: np.n
         )
         counts = counts + _PRIOR_PAIRS * expected
         rates[..., :GAP] = learnt * counts / counts.sum(axis=2, keepdims=True) + (1 - learnt) * expected
-        mixture = mixture._replace(sizes=shares[:-1].sum(axis=1) + _LEAST_PAIRS)
+        before, mixture = mixture.sizes, mixture._replace(sizes=shares[:-1].sum(axis=1) + _LEAST_PAIRS)
+        if np.allclose(before, mixture.sizes, rtol=0.002, atol=0.02):
+            break
     return mixture
 
 

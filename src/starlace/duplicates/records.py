@@ -39,7 +39,7 @@ def as_records(cells: pl.DataFrame, roles: Mapping[str, Role]) -> Records:
         for column, worded in zip(cells, is_worded, strict=True)
     )
     codes, texts = _numbered(stacked)
-    values = np.ascontiguousarray(codes.reshape(cells.width, -1).T)
+    values = codes.reshape(cells.width, -1).T.copy()
     split = texts.str.split(" ").list.unique(maintain_order=True)
     lengths = split.list.len().to_numpy().astype(np.int64)
     numbers, strings = _numbered(pl.concat([texts.str.replace_all(" ", "", literal=True), split.explode()]))

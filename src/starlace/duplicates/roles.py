@@ -16,6 +16,7 @@ _NAMING = (
     {"title", "company", "organization", "organisation", "business", "product", "customer", "vendor"},
 )
 _PLACES = {"address", "addr", "street", "city", "town", "suburb", "state", "country", "county", "region"}
+_WORDED = {"name", "email", "mail", "address"}  # no codes, even if they differ only in their numbers
 _VARIED = 20  # different values; a column with fewer sorts rows into kinds
 _SAMPLE = 20_000
 
@@ -49,10 +50,15 @@ def tidy(column: pl.Series) -> pl.Series:
     return column.to_frame().select(cell.alias(column.name)).to_series()
 
 
-def roles_of(cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> dict[str, Role]:
-    """The role of each of some tidy columns."""
+def roles_of(cells: pl.DataFrame, kinds: Mapping[str, Kind], id: str | None = None) -> dict[str, Role]:
+    """The role of each of some tidy columns. The rows' `id` has none, unless it is made of words."""
     some = cells.sample(min(cells.height, _SAMPLE), seed=0)
     roles = {column.name: _role(column.drop_nulls(), kinds[column.name]) for column in some}
+    if id is not None and roles[id] != Role.WORDS:
+        del roles[id]
+    for name, role in roles.items():
+        if role == Role.CODE and _WORDED.intersection(words_of(name)):
+            roles[name] = Role.WORDS
     worded = [name for name, role in roles.items() if role == Role.WORDS]
     worded = [name for name in worded if _PLACES.isdisjoint(words_of(name))] or worded
     named = ([name for name in worded if words.intersection(words_of(name))] for words in _NAMING)
@@ -63,6 +69,8 @@ def can_identify(cells: pl.DataFrame, roles: Mapping[str, Role]) -> bool:
     """Whether the words tell many rows apart, or a code nearly all. A code that never recurs is a serial."""
     worded = [cells[name] for name, role in roles.items() if role in (Role.NAME, Role.WORDS)]
     codes = [cells[name].drop_nulls() for name, role in roles.items() if role == Role.CODE]
+    if not (worded or codes):
+        return False
     rows = cells.n_unique()
     if worded and 5 * pl.DataFrame(worded).n_unique() > rows:
         return True

@@ -9,7 +9,7 @@ borrowing = step(forceinline=False, _nrt=False)
 
 
 @borrowing
-def _common_start(first: np.ndarray, second: np.ndarray) -> int:
+def common_start(first: np.ndarray, second: np.ndarray) -> int:
     at, shorter = 0, min(len(first), len(second))
     while at < shorter and first[at] == second[at]:
         at += 1
@@ -36,7 +36,7 @@ def one_edit(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether at most one letter was added, dropped, changed, or swapped with the next."""
     if abs(len(first) - len(second)) > 1:
         return False
-    start = _common_start(first, second)
+    start = common_start(first, second)
     rest = max(len(first), len(second)) - start - common_end(first[start:], second[start:])
     return rest <= 1 or (rest == 2 and len(first) == len(second) and _swapped(first, second, start))
 
@@ -45,7 +45,7 @@ def one_edit(first: np.ndarray, second: np.ndarray) -> bool:
 def two_edits(first: np.ndarray, second: np.ndarray) -> bool:
     if abs(len(first) - len(second)) > 2:
         return False
-    at = _common_start(first, second)
+    at = common_start(first, second)
     for skipped, other in ((1, 1), (1, 0), (0, 1), (2, 2)):
         possible = skipped < 2 or _swapped(first, second, at)
         if possible and one_edit(first[at + skipped :], second[at + other :]):
@@ -59,7 +59,7 @@ def shortens(short: np.ndarray, long: np.ndarray) -> bool:
     if len(short) + 2 > len(long) or short[0] != long[0]:
         return False
     if len(short) > 4:
-        return _common_start(short, long) == len(short)
+        return common_start(short, long) == len(short)
     found = 0
     for letter in long:
         if found < len(short) and letter == short[found]:
@@ -70,6 +70,6 @@ def shortens(short: np.ndarray, long: np.ndarray) -> bool:
 @borrowing
 def contains(long: np.ndarray, short: np.ndarray) -> bool:
     for at in range(len(long) - len(short) + 1):
-        if long[at] == short[0] and _common_start(long[at:], short) == len(short):
+        if long[at] == short[0] and common_start(long[at:], short) == len(short):
             return True
     return False

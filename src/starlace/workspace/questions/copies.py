@@ -8,7 +8,7 @@ import polars as pl
 from starlace.duplicates.comparison import DIFFERENT, EQUAL, GAP
 from starlace.duplicates.distances import near_pairs
 from starlace.duplicates.groups import chains
-from starlace.duplicates.linkage import Found, link
+from starlace.duplicates.linkage import Found, equal_rows, link
 from starlace.duplicates.roles import Role, can_identify, roles_of, tidy
 from starlace.errors import InputError
 from starlace.kernels.copies import first_of_each, merge_copies
@@ -19,7 +19,7 @@ from starlace.workspace.building.sources import load_table
 from starlace.workspace.store.generation import Arrays, Generation
 from starlace.workspace.store.neighbors import euclidean, euclidean_neighbors, nearest_rows
 
-_METHOD = "1"  # raise it when the method changes, so that stored results are made again
+_METHOD = "2"  # raise it when the method changes, so that stored results are made again
 
 
 class Copies(NamedTuple):
@@ -29,34 +29,33 @@ class Copies(NamedTuple):
 
 
 def find_copies(generation: Generation, within: float | None, against: Any, threads: int | None) -> Copies:
-    cells, roles = _identifying(generation) if within is None else (pl.DataFrame(), {})
-    if not roles:
-        return _by_distance(generation, within, against, threads)
-    seed = generation.recipe.seed
-    if against is None:
-        stored = generation.cached("records", lambda: link(cells, roles, seed, threads)._asdict(), _METHOD)
-        return Copies(Found(**stored), cells, None)
-    other = _read_like(generation, against)
-    shared = {name: role for name, role in roles.items() if name in other}
-    if set(shared.values()) <= {Role.DETAIL}:
-        needed = listing([name for name, role in roles.items() if role != Role.DETAIL])
-        raise InputError(f"The second table has none of the columns {needed}. Give its columns these names.")
-    cells = pl.DataFrame([pl.concat([cells[name], tidy(other[name])]) for name in shared])
-    return Copies(link(cells, shared, seed, threads), cells, other)
-
-
-def _identifying(generation: Generation) -> tuple[pl.DataFrame, dict[str, Role]]:
-    """The tidy columns and their roles. There are no roles if nothing but distances can tell."""
     recipe = generation.recipe
     kinds = {name: kind for name, kind in recipe.kinds.items() if name not in recipe.spare}
-    if Kind.VECTOR in kinds.values():
-        return pl.DataFrame(), {}
+    if within is not None or Kind.VECTOR in kinds.values():
+        return _by_distance(generation, within, against, threads)
     cells = pl.DataFrame([tidy(column) for column in generation.columns(kinds)])
-    roles = roles_of(cells, kinds)
-    if roles[recipe.names.id] not in (Role.NAME, Role.WORDS):
-        del roles[recipe.names.id]
+    roles = roles_of(cells, kinds, recipe.names.id)
     cells = pl.DataFrame([cells[name] for name in roles])
-    return cells, roles if can_identify(cells, roles) else {}
+    # A log names the same entities again and again, and two events of one entity are no duplicates.
+    entities = recipe.log.entities if recipe.log else {}
+    identified = can_identify(cells, {name: role for name, role in roles.items() if name not in entities})
+    if not (identified or entities):
+        return _by_distance(generation, None, against, threads)
+
+    def find(cells: pl.DataFrame) -> Found:
+        shared = {name: roles[name] for name in cells.columns}
+        return link(cells, shared, recipe.seed, threads) if identified else equal_rows(cells)
+
+    if against is None:
+        return Copies(
+            Found(**generation.cached("records", lambda: find(cells)._asdict(), _METHOD)), cells, None
+        )
+    other = _read_like(generation, against)
+    needed = [name for name, role in roles.items() if role != Role.DETAIL or name in entities]
+    if not set(needed) & set(other.columns):
+        raise InputError(f"The second table has none of the columns {listing(needed)}. Rename its columns.")
+    cells = pl.DataFrame([pl.concat([cells[name], tidy(other[name])]) for name in roles if name in other])
+    return Copies(find(cells), cells, other)
 
 
 def _read_like(generation: Generation, table: Any) -> pl.DataFrame:
