@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from starlace.events.finding import find_log
+from starlace.events.names import are_different_things
 from starlace.events.times import DAY, HOUR, MINUTE, WEEK, Clock
 from starlace.tables import read_table
 from tests.events.data import START
@@ -74,6 +75,21 @@ def test_a_time_of_day_beside_the_date(format):
     assert np.array_equal(times - times.min(), SECONDS - SECONDS.min())
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "differ"),
+    [
+        ("userId", "movieId", True),
+        ("author_id", "paper_id", True),
+        ("order_id", "product_id", True),
+        ("user_id", "friend_id", False),
+        ("from_page", "to_page", False),
+        ("source", "target", False),
+    ],
+)
+def test_ends_of_different_things(source, target, differ):
+    assert are_different_things(source, target) == differ
+
+
 def test_two_sides_are_of_one_kind():
     log = found({"step": SECONDS, "nameOrig": codes("C", 99), "nameDest": codes("C", 99), "amount": MONEY})
     assert log.entities == {"nameOrig": "party", "nameDest": "party"} and log.amount == "amount"
@@ -91,6 +107,7 @@ def test_two_sides_are_of_one_kind():
         {"hire_date": DAYS, "manager_id": codes("E", 50), "department_id": codes("D", 40)},
         {"date": DAYS, "zip": codes("0", 99), "model": codes("X", 60), "price": MONEY},
         {"user_id": codes("u", 50), "amount": MONEY},
+        {"id": np.arange(SIZE), "email": codes("a@b.c", 2000), "created_at": MOMENTS, "balance": MONEY},
         {"user_id": codes("u", 50), "month": SECONDS % 12, "day": SECONDS % 28},
         {
             "Name": codes("Ann Lee, Mrs. Bo ", 10**9),

@@ -17,6 +17,7 @@ _MOST_ENTITIES = 6  # that are found; any number may be asked for
 _FEWEST_EVENTS = 50
 _FEWEST_ACTORS = 5
 _REPEATS = 0.02  # the share of a column's ids that must repeat an earlier one
+_MOSTLY_UNIQUE = 0.75
 
 
 def find_log(
@@ -76,29 +77,24 @@ def _find_entities(
 ) -> list[str]:
     """Columns named for an actor, and then others of codes that recur. None, if the rows are no events."""
     paired = {name for *pair, kind in names.sides(list(kinds)) if kind == names.PARTY for name in pair}
-    actors, codes, subjects = [], [], []
+    actors, codes, subjects, uniqueness = [], [], [], {}
     for name, kind in kinds.items():
-        column = rows[name]
-        named = bool(names.family(name)) or name in paired
-        if (
-            kind == Kind.TEXT
-            and names.says_subject(name)
-            and column.n_unique() > (1 - _REPEATS) * len(column)
-        ):
-            subjects.append(name)
-        if not _may_hold_ids(column, kind, name in paired or names.says_id(name)):
+        is_name = kind == Kind.TEXT and names.says_subject(name)
+        if not (is_name or _may_hold_ids(rows[name], kind, name in paired or names.says_id(name))):
             continue
-        ids = entity_ids(column).drop_nulls()
-        distinct = ids.n_unique()
-        coded = kind != Kind.CATEGORY or 2 * sample(ids).str.contains(r"[\d@]").sum() > len(sample(ids))
-        if distinct > (1 - _REPEATS) * len(ids):
+        ids = entity_ids(rows[name]).drop_nulls()
+        distinct, some = ids.n_unique(), sample(ids)
+        coded = kind != Kind.CATEGORY or 2 * some.str.contains(r"[\d@]").sum() > len(some)
+        named = names.family(name) or (name in paired and (coded or distinct > FEW_VALUES))
+        uniqueness[name] = distinct / max(len(ids), 1)
+        if uniqueness[name] > 1 - _REPEATS:
             subjects += [name] if names.says_subject(name) and 2 * len(ids) > rows.height else []
-        elif distinct >= _FEWEST_ACTORS and (
-            names.family(name) or (named and (coded or distinct > FEW_VALUES))
-        ):
+        elif named and distinct >= _FEWEST_ACTORS:
             actors.append(name)
-        elif distinct > FEW_VALUES and coded and not names.says_no_entity(name):
+        elif distinct > FEW_VALUES and coded and not (is_name or names.says_no_entity(name)):
             codes.append(name)
+    if all(names.family(name) == "person" and uniqueness[name] > _MOSTLY_UNIQUE for name in actors):
+        subjects += actors  # a list of people, some of whom were entered twice
     if not (asked or _are_events(actors, codes, subjects, clock, fine)):
         return []
     found = actors[:_MOST_ENTITIES]

@@ -7,7 +7,7 @@ from starlace.tables.columns import words_of
 # Things that act or are acted on. Ids of one family may name the same things; ids of two never do.
 _FAMILIES = {
     "person": "user username usr login customer cust client member buyer subscriber player patient employee"
-    " passenger person student visitor holder cardholder actor principal caller driver rider email"
+    " passenger person student visitor holder cardholder actor principal caller driver rider author email"
     " kunde benutzer nutzer cliente usuario usuário utente utilisateur",
     "account": "account acct acc iban wallet konto cuenta conta conto compte",
     "card": "card cc pan karte tarjeta cartao cartão carta carte",
@@ -18,6 +18,12 @@ _FAMILIES = {
 }
 PARTY = "party"  # the kind of a payer and a payee, whose names do not say what they are
 _FAMILY = {word: family for family, words in _FAMILIES.items() for word in words.split()}
+# Other things that edges may join, each a family of its own. A role, such as friend, is in none.
+_THINGS = set(
+    """order invoice claim policy loan session page post comment thread forum group team course class paper
+    film video game app url domain file tag category topic company organization project repo repository
+    location venue city restaurant hotel business artist playlist campaign ad phone event""".split()  # noqa: SIM905
+)
 _PLAIN = set("id ids uuid number num no nr name key hash code address addr h".split())  # noqa: SIM905
 _FROM = {"source", "src", "from", "origin", "orig", "originator", "sender", "payer", "debtor"}
 _TO = {"target", "tgt", "dst", "dest", "destination", "to", "resp", "receiver", "recipient", "payee"}
@@ -39,19 +45,7 @@ _LIFE = set(
     """birth birthday birthdate born dob signup sign joined join registered registration hire hired since
     opened open founded expiry expires expiration exp due last first updated modified""".split()  # noqa: SIM905
 )
-_AMOUNTS = (
-    "amount",
-    "amt",
-    "betrag",
-    "montant",
-    "importe",
-    "importo",
-    "valor",
-    "total",
-    "value",
-    "price",
-    "bytes",
-)
+_AMOUNTS = "amount amt betrag montant importe importo valor total value price bytes".split()  # noqa: SIM905
 
 
 def _words(name: str) -> list[str]:
@@ -98,7 +92,8 @@ def sides(columns: Sequence[str]) -> list[tuple[str, str, str]]:
 
 def are_different_things(first: str, second: str) -> bool:
     """Whether one id in both columns names two things, as under `user_id` and `merchant_id`."""
-    families = {family(first), family(second)}
+    lasts = ((_nouns(name) or [""])[-1] for name in (first, second))
+    families = {noun if noun in _THINGS else _FAMILY.get(noun) for noun in lasts}
     return None not in families and len(families) == 2
 
 
