@@ -19,7 +19,7 @@ def test_summary(api):
     summary = api.get("/workspace").json()
     assert (summary["rows"], summary["links"], summary["directed"]) == (300, 3600, True)
     assert (summary["names"]["id"], summary["caption"]) == ("account", "owner")
-    assert {"name": MARKUP_COLUMN, "kind": "category"} in summary["columns"]
+    assert {"name": MARKUP_COLUMN, "kind": "category", "description": None} in summary["columns"]
 
 
 def test_a_row_has_its_values_similar_rows_and_links(api, workspace):
@@ -51,8 +51,10 @@ def test_search_and_sort(api):
 
 
 def test_an_export_has_the_rows_that_are_shown(api):
-    selection = {"generation": api.get("/version").json()["generation"], "points": list(range(30))}
-    query = {"search": "south", "sort": "amount", "selection": selection}
+    api.post(
+        "/selection", json={"generation": api.get("/version").json()["generation"], "points": [*range(30)]}
+    )
+    query = {"search": "south", "sort": "amount", "selected": True}
     exported = pl.read_csv(api.post("/rows/export", json=query).content, infer_schema=False)
     assert exported["account"].to_list() == found(api, **query)
     assert sorted(exported["account"]) == sorted(IDS[1:30:3])
@@ -134,9 +136,10 @@ def test_the_map_follows_a_rebuild_and_what_was_shown_before_is_refused(api, odd
     while (positions := api.get("/map/positions").json())["progress"] < 1:
         assert positions["error"] is None
     assert len(np.unique(np.reshape(positions["xy"], (10, 2)), axis=0)) == 10
-    assert api.post("/rows", json={"selection": {"generation": old, "points": [0]}}).status_code == 409
+    assert api.post("/selection", json={"generation": old, "points": [0]}).status_code == 409
     assert api.post("/labels/teach", json={"id": "007", "label": "a", "generation": old}).status_code == 409
-    exported = api.post("/map/export", json={"selection": {"generation": new, "points": [1]}})
+    api.post("/selection", json={"generation": new, "points": [1]})
+    exported = api.post("/map/export", json={"selected": True})
     assert pl.read_csv(exported.content, infer_schema=False)["account", "map_x"].drop_nulls()[0, 0] == LONG_ID
 
 

@@ -2,38 +2,53 @@
 
 import re
 
-import numpy as np
 import polars as pl
 
-_NUMERIC = re.compile(r"[-0-9.:]+")
+_NUMERIC = re.compile(r"[-0-9.: ]+")
+_TERM = re.compile(r'["“]([^"“”]+)["”]|(\S+)')
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+# Unicode does not take these letters apart into a plain one and an accent.
+_PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "ß": "ss", "æ": "ae", "œ": "oe", "ς": "σ", "’": "'"}
 
 
-def find(frame: pl.DataFrame, id: str, search: str, sort: str | None, descending: bool) -> np.ndarray:
-    """The numbers of the rows that hold every word of `search`, in any columns and any letter case.
+def find(frame: pl.DataFrame, id: str, search: str) -> pl.Series:
+    """The numbers of the rows that hold every word or quoted phrase of `search`, in any columns.
 
-    Unless sorted, a row whose id is the search comes first, and then those whose ids hold it.
+    Letter case and accents do not count. A row whose id is the search comes first, and then those whose
+    ids hold it.
     """
     rows = pl.int_range(frame.height, eager=True)
-    for word in search.split():
-        rows = rows.filter(_holds(frame, rows, word))
-    if sort:
-        keys = frame[sort][rows]
-        keys = keys.str.to_lowercase() if keys.dtype == pl.String else keys
-    elif search.strip():
-        ids, wanted = frame[id][rows].cast(pl.String).str.to_lowercase(), search.strip().lower()
-        keys, descending = (ids == wanted).cast(pl.Int8) + ids.str.contains(wanted, literal=True), True
-    else:
-        return rows.to_numpy()
-    keyed = pl.DataFrame({"key": keys, "row": rows})
-    return keyed.sort("key", descending=descending, nulls_last=True, maintain_order=True)["row"].to_numpy()
+    (wanted,) = _folded(pl.Series([search.strip()]))
+    if not wanted:
+        return rows
+    columns = [_folded(column) if column.dtype == pl.String else column for column in frame]
+    for phrase, word in _TERM.findall(wanted):
+        rows = rows.filter(_holds(columns, rows, phrase or word))
+    ids = _folded(frame[id][rows].cast(pl.String))
+    return rows[ordered((ids == wanted).cast(pl.Int8) + ids.str.contains(wanted, literal=True), True)]
 
 
-def _holds(frame: pl.DataFrame, rows: pl.Series, word: str) -> pl.Series:
-    """Text may hold the word anywhere. A number or a date must start with it."""
+def ordered(keys: pl.Series, descending: bool) -> pl.Series:
+    """The places of `keys` in sorted order. Ties keep their order, and missing values come last."""
+    keyed = (_folded(keys) if keys.dtype == pl.String else keys).to_frame("key").with_row_index("place")
+    return keyed.sort("key", descending=descending, nulls_last=True, maintain_order=True)["place"]
+
+
+def _folded(texts: pl.Series) -> pl.Series:
+    if (texts.str.len_bytes() == texts.str.len_chars()).all():  # ASCII, which is much quicker
+        return texts.str.to_lowercase()
+    bare = texts.str.normalize("NFKD").str.replace_all("[\u0300-\u036f]", "").str.normalize("NFC")
+    return bare.str.to_lowercase().str.replace_many(_PLAIN)
+
+
+def _holds(columns: list[pl.Series], rows: pl.Series, term: str) -> pl.Series:
+    """Text may hold the term anywhere. A number or a date must start with it."""
     found = pl.repeat(False, len(rows), eager=True)
-    for column in frame:
+    for column in columns:
         if column.dtype == pl.String:
-            found |= column[rows].str.contains(f"(?i){pl.escape_regex(word)}").fill_null(False)
-        elif (column.dtype.is_numeric() or column.dtype.is_temporal()) and _NUMERIC.fullmatch(word):
-            found |= column[rows].cast(pl.String).str.starts_with(word).fill_null(False)
+            found |= column[rows].str.contains(term, literal=True).fill_null(False)
+        elif column.dtype == pl.Boolean and term in _TRUTHS:
+            found |= column[rows].eq_missing(_TRUTHS[term])
+        elif (column.dtype.is_numeric() or column.dtype.is_temporal()) and _NUMERIC.fullmatch(term):
+            found |= column[rows].cast(pl.String).str.starts_with(term).fill_null(False)
     return found

@@ -25,6 +25,7 @@ class Bins(BaseModel):
     ticks: list[Tick]
     logarithmic: bool
     row_at: float | None
+    bounds: list[float] = Field(description="The rule's numbers, which the row's must not be rounded to.")
     rule_span: tuple[float, float] | None = Field(description="The stretch that meets the rule.")
 
 
@@ -79,5 +80,6 @@ def _bins(column: pl.Series, row: int, conditions: "list[Condition]") -> Bins:
         ticks=ticks,
         logarithmic=bool(scale.unit),
         row_at=None if np.isnan(places[row]) else places[row],
+        bounds=[value for _, _, value, _ in conditions if isinstance(value, int | float)],
         rule_span=(bounds.get(">", 0.0), bounds.get("<", 1.0)) if bounds else None,
     )

@@ -55,6 +55,10 @@ class Layout:
         """One row a point."""
         return self._workspace.frame(columns, self.ids if self._sampled else None, view=view)
 
+    def points_of(self, ids: pl.Series) -> list[int]:
+        """The points of those of these rows that are on the map."""
+        return pl.Series(self.ids).is_in(ids.cast(pl.String).implode()).arg_true().to_list()
+
     def stop(self) -> None:
         self._stopped = True
 

@@ -13,6 +13,7 @@ from starlace.web.app import create_app
 from starlace.web.guards import Keys
 from starlace.web.positions import Layouts
 from starlace.web.searches import NoticeRelay, Searches
+from starlace.web.selections import Selections
 from starlace.workspace import Workspace
 
 _HOST = "127.0.0.1"
@@ -38,7 +39,7 @@ class Server:
         # A browser sends no part of a URL after the #, so these stay out of logs and referrers.
         self.url = f"{self.address}/#token={self.keys.token}"
         self.ticket_url = f"{self.address}/#ticket={self.keys.ticket}"
-        self._served = Served(workspace, name, Layouts(workspace), Searches(workspace))
+        self._served = Served(workspace, name, Layouts(workspace), Searches(workspace), Selections(workspace))
         config = uvicorn.Config(
             create_app(self._served, self.keys),
             ws="none",

@@ -11,6 +11,7 @@ Cell = bool | int | float | str | None
 
 _EXACT = 2**53  # a JavaScript number holds every whole number below this
 _WIDTH = 200
+_END = 20
 
 
 def cell(value: Any, width: int | None = None) -> Cell:
@@ -31,7 +32,8 @@ def cell(value: Any, width: int | None = None) -> Cell:
 
 
 def clipped(text: str, width: int = _WIDTH) -> str:
-    return text if len(text) <= width else text[:width] + "…"
+    """The end stays, since long names often differ only there."""
+    return text if len(text) <= width else f"{text[: width - _END]}…{text[-_END:]}"
 
 
 def lines(frame: pl.DataFrame, whole: Container[int] = ()) -> list[list[Cell]]:

@@ -44,7 +44,7 @@ def test_map(page, demo):
         page.mouse.up()
         page.keyboard.up("Shift")
         left = exported(page)
-        expect(page.locator(".selection")).to_contain_text(f"{left.height:,} points selected")
+        expect(page.locator(".selection")).to_contain_text(f"{left.height:,} rows selected")
         page.keyboard.press("Escape")
         everything = exported(page).cast({"map_x": float}).sort("map_x")
         assert 0 < left.height < everything.height == len(workspace)
@@ -94,7 +94,7 @@ def test_table_and_anomalies(page, demo):
         page.reload()
         expect(chosen(page)).to_have_text(worst["id"][1])
 
-        page.get_by_role("link", name="Give one").click()
+        page.get_by_role("button", name="Give one").click()
         assert name_class(page, "odd") == worst["id"][1]
         expect(page.get_by_label("Question")).to_contain_text("Suggested row")
         assert workspace.labels()["id", "label"].rows() == [(worst["id"][1], "odd")]

@@ -1,16 +1,18 @@
 """What the routes share."""
 
+import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import polars as pl
-from fastapi import Depends, HTTPException, Request, Response
-from pydantic import BaseModel, Field
+from fastapi import Depends, Header, HTTPException, Request, Response
+from pydantic import BaseModel
 
 from starlace.tables import Kind, table_bytes
-from starlace.web.positions import MAX_POINTS, Layout, Layouts
+from starlace.web.positions import Layouts
 from starlace.web.searches import Searches
+from starlace.web.selections import Selections
 from starlace.web.values import Cell, cell
 from starlace.workspace import Workspace
 
@@ -23,13 +25,27 @@ class Served:
     name: str
     layouts: Layouts
     searches: Searches
+    selections: Selections
+
+    def selected(self, tab: str) -> pl.Series:
+        """The ids of the rows that a tab has selected."""
+        if (selected := self.selections.get(tab)) is None:
+            raise HTTPException(409, "The selection is no longer kept. Select the rows again.")
+        return selected.ids
 
 
 async def _served(request: Request) -> Served:
     return request.app.state.served
 
 
+async def _tab(
+    x_tab: Annotated[str, Header(pattern=r"^[\w-]{1,64}$", description="Tells one tab from another.")] = "0",
+) -> str:
+    return f"page {x_tab}"
+
+
 Here = Annotated[Served, Depends(_served)]
+Tab = Annotated[str, Depends(_tab)]  # the `who` of the workspace's methods
 
 
 class Download(Response):
@@ -37,19 +53,8 @@ class Download(Response):
 
     @classmethod
     def of(cls, frame: pl.DataFrame, format: Format) -> "Download":
-        return cls(table_bytes(frame, format), headers={"Content-Disposition": "attachment"})
-
-
-class Selection(BaseModel):
-    """Points of the map of one generation."""
-
-    generation: int
-    points: list[Annotated[int, Field(ge=0, lt=MAX_POINTS)]]
-
-    def checked(self, layout: Layout) -> list[int]:
-        if self.generation != layout.generation or max(self.points, default=0) >= len(layout.rows):
-            raise HTTPException(409, "This selection is of another map. Select the points again.")
-        return sorted(set(self.points))
+        mark = codecs.BOM_UTF8 if format == "csv" else b""  # without it, Excel misreads all but ASCII
+        return cls(mark + table_bytes(frame, format), headers={"Content-Disposition": "attachment"})
 
 
 class Brief(BaseModel):

@@ -1,13 +1,16 @@
 """The map: its points, their positions and their colours."""
 
+from typing import Annotated
+
 import numpy as np
 import polars as pl
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from starlace.errors import InputError
-from starlace.web.api.common import Download, Format, Here, Selection
+from starlace.web.api.common import Download, Format, Here, Tab
 from starlace.web.colors import Colors, colors_of
+from starlace.web.values import Cell, lines
 
 router = APIRouter(prefix="/map", tags=["map"])
 
@@ -36,13 +39,20 @@ class PointColors(Colors):
 
 
 class MapExport(BaseModel):
-    selection: Selection | None = None
+    selected: bool = Field(False, description="Keep to the tab's selection.")
 
 
 @router.get("/points")
 def points(here: Here) -> Points:
     layout = here.layouts.current()
     return Points(generation=layout.generation, rows=len(here.workspace), ids=layout.ids)
+
+
+@router.get("/cells")
+def cells(here: Here, id: str, column: Annotated[list[str], Query()]) -> dict[str, Cell]:
+    """A few of a row's values, for the tip over its point."""
+    frame = here.workspace.frame(column, [id])
+    return dict(zip(frame.columns, lines(frame)[0], strict=True))
 
 
 @router.get("/positions")
@@ -77,12 +87,12 @@ def colors(here: Here, column: str) -> PointColors:
 
 
 @router.post("/export", response_class=Download)
-def export_map(here: Here, shown: MapExport, format: Format = "csv") -> Download:
+def export_map(here: Here, tab: Tab, shown: MapExport, format: Format = "csv") -> Download:
     """The rows on the map, or those selected, with their positions."""
     layout = here.layouts.current()
     if (found := layout.progress.positions) is None:
         raise HTTPException(409, "The map has no positions yet.")
-    points = shown.selection.checked(layout) if shown.selection else np.arange(len(found))
+    points = layout.points_of(here.selected(tab)) if shown.selected else list(range(len(found)))
     frame = layout.frame(view="typed")[points]
     for name, values in zip(("map_x", "map_y"), found[points].T, strict=True):
         while name in frame:

@@ -1,29 +1,28 @@
 """The table, and one row with its similar rows and links."""
 
-from typing import Literal
-
 import polars as pl
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from starlace.errors import InputError
 from starlace.tables import Kind
-from starlace.web.api.common import Brief, Download, Format, Here, Selection, Served, briefs
-from starlace.web.finding import find
+from starlace.web.api.common import Brief, Download, Format, Here, Served, Tab, briefs
+from starlace.web.api.links import Links, links_of
+from starlace.web.finding import find, ordered
 from starlace.web.values import Cell, cell, lines
 
 router = APIRouter(tags=["rows"])
 
 _SIMILAR = 8
-_LINKS = 100  # in each direction
-_LINK_COLUMNS = 8
+_NEAREST = 100  # rows that a search by meaning gives
 
 
 class Query(BaseModel):
     search: str = Field("", max_length=200, description="Words that a row must hold, in any columns.")
+    by_meaning: bool = Field(False, description=f"Give the {_NEAREST} rows whose text is nearest instead.")
     sort: str | None = None
     descending: bool = False
-    selection: Selection | None = None
+    selected: bool = Field(False, description="Keep to the tab's selection.")
 
 
 class PageQuery(Query):
@@ -37,20 +36,11 @@ class Page(BaseModel):
     ids: list[str]
     columns: list[str]
     rows: list[list[Cell]]
+    distances: list[float] | None = Field(description="From the phrase, in a search by meaning.")
 
 
 class Similar(Brief):
     distance: float
-
-
-class Link(Brief):
-    values: list[Cell]
-
-
-class Links(BaseModel):
-    direction: Literal["out", "in", "either"]
-    total: int
-    first: list[Link]
 
 
 class Row(BaseModel):
@@ -62,16 +52,24 @@ class Row(BaseModel):
 
 
 @router.post("/rows")
-def rows(here: Here, query: PageQuery) -> Page:
-    found = _found(here, query)
-    ids = found.slice(query.offset, query.limit).cast(pl.String).to_list()
+def rows(here: Here, tab: Tab, query: PageQuery) -> Page:
+    found = _found(here, tab, query)
+    shown = found.slice(query.offset, query.limit)
+    ids = shown["id"].cast(pl.String).to_list()
     part = here.workspace.frame(query.columns, ids)
-    return Page(total=len(found), ids=ids, columns=part.columns, rows=lines(part))
+    distances = shown["distance"].to_list() if "distance" in shown else None
+    return Page(total=found.height, ids=ids, columns=part.columns, rows=lines(part), distances=distances)
+
+
+@router.post("/rows/select", status_code=204)
+def select_rows(here: Here, tab: Tab, query: Query) -> None:
+    """Make the rows found the tab's selection."""
+    here.selections.set(tab, _found(here, tab, query)["id"], f"found by “{query.search.strip()}”")
 
 
 @router.post("/rows/export", response_class=Download)
-def export_rows(here: Here, query: Query, format: Format = "csv") -> Download:
-    return Download.of(here.workspace.frame(ids=_found(here, query).to_list(), view="typed"), format)
+def export_rows(here: Here, tab: Tab, query: Query, format: Format = "csv") -> Download:
+    return Download.of(here.workspace.frame(ids=_found(here, tab, query)["id"], view="typed"), format)
 
 
 @router.get("/row")
@@ -80,15 +78,7 @@ def row(here: Here, id: str) -> Row:
     values = workspace.row(id)
     own = values[workspace.names.id]
     near = workspace.similar(id, _SIMILAR)
-    links = workspace.links(id)[:, : 2 + _LINK_COLUMNS]
-    leaving = links["source"] == own
-    outward, inward = links.filter(leaving).drop("source"), links.filter(~leaving).drop("target")
-    if not workspace.link_count:
-        groups = []
-    elif workspace.directed:
-        groups = [_links(here, "out", outward), _links(here, "in", inward)]
-    else:
-        groups = [_links(here, "either", outward.vstack(inward.rename({"source": "target"})))]
+    link_columns, links = links_of(workspace, own)
     return Row(
         id=str(own),
         values=[cell(value) for value in values.values()],
@@ -96,30 +86,25 @@ def row(here: Here, id: str) -> Row:
             Similar(**brief, distance=distance)
             for brief, distance in zip(briefs(workspace, near["id"]), near["distance"], strict=True)
         ],
-        link_columns=links.columns[2:],
-        links=groups,
+        link_columns=link_columns,
+        links=links,
     )
 
 
-def _links(here: Served, direction: Literal["out", "in", "either"], links: pl.DataFrame) -> Links:
-    """`links` has the other end first, and then the edges' own columns."""
-    first = links.head(_LINKS)
-    described = zip(briefs(here.workspace, first.to_series()), lines(first), strict=True)
-    return Links(
-        direction=direction,
-        total=links.height,
-        first=[Link(**brief, values=values[1:]) for brief, values in described],
-    )
-
-
-def _found(here: Served, query: Query) -> pl.Series:
-    """The ids of the rows to show, in order."""
+def _found(here: Served, tab: str, query: Query) -> pl.DataFrame:
+    """The `id` of each row to show, in order, with its `distance` in a search by meaning."""
     workspace, id = here.workspace, here.workspace.names.id
-    searched = [name for name, kind in workspace.columns.items() if kind != Kind.VECTOR and query.search]
-    frame = workspace.frame([id, query.sort or id, *searched])
-    if query.selection:
-        layout = here.layouts.current()
-        frame = frame[layout.rows[query.selection.checked(layout)]]
-    if query.sort and frame[query.sort].dtype.is_nested():
+    only = here.selected(tab) if query.selected else None
+    if query.by_meaning and query.search.strip():
+        where = None if only is None else pl.col(id).is_in(only.implode())
+        found = workspace.search_text(query.search, _NEAREST, where).select("id", "distance")
+    else:
+        searched = [name for name, kind in workspace.columns.items() if kind != Kind.VECTOR and query.search]
+        frame = workspace.frame([id, *searched], only)
+        found = frame[id][find(frame, id, query.search)].to_frame("id")
+    if not query.sort:
+        return found
+    keys = workspace.frame([query.sort], found["id"] if query.search else only)
+    if keys.dtypes[0].is_nested():
         raise InputError(f"Column {query.sort!r} holds vectors, which have no order.")
-    return frame[id][find(frame, id, query.search, query.sort, query.descending)]
+    return found[ordered(keys.to_series(), query.descending)]

@@ -18,11 +18,13 @@ class Version(BaseModel):
 class Column(BaseModel):
     name: str
     kind: Kind
+    description: str | None = Field(description="What a derived column holds, in words.")
 
 
 class Class(BaseModel):
     name: str
     count: int
+    key: str | None = Field(description="What to press for it. The workspace keeps it for good.")
 
 
 class Summary(Version):
@@ -34,6 +36,7 @@ class Summary(Version):
     columns: list[Column]
     names: dict[str, str] = Field(description="What the id and the result columns are called.")
     caption: str | None = Field(description="The column that is shown beside ids.")
+    texts: list[str] = Field(description="The columns that can be searched by meaning.")
     classes: list[Class] = Field(description="In order of first use.")
 
 
@@ -48,7 +51,7 @@ def summary(here: Here) -> Summary:
     workspace, names = here.workspace, here.workspace.names
     generation, revision = workspace.version
     flags, labels = workspace.frame([names.anomaly_flag, names.label])
-    counts = dict(commonest(labels).rows())
+    counts, keys, said = dict(commonest(labels).rows()), workspace.class_keys(), workspace.descriptions
     return Summary(
         generation=generation,
         revision=revision,
@@ -57,8 +60,14 @@ def summary(here: Here) -> Summary:
         links=workspace.link_count,
         directed=workspace.directed,
         flagged=int(flags.sum()),
-        columns=[Column(name=name, kind=kind) for name, kind in workspace.columns.items()],
+        columns=[
+            Column(name=name, kind=kind, description=said.get(name))
+            for name, kind in workspace.columns.items()
+        ],
         names=names._asdict(),
         caption=caption_column(workspace),
-        classes=[Class(name=name, count=counts.get(name, 0)) for name in workspace.classes],
+        texts=list(workspace.text_models),
+        classes=[
+            Class(name=name, count=counts.get(name, 0), key=keys.get(name)) for name in workspace.classes
+        ],
     )

@@ -1,5 +1,10 @@
 // Requests to the server. The token arrives after the # of the address, and is then kept for this tab alone.
 
+import { remember, remembered } from "./memory.js";
+
+const RELEASE = "/labels/release";
+const RELOAD_TAKES = 2000; // milliseconds for the page before a reload to let go of the tab's name
+
 export class Refusal extends Error {
   /** `status` is 0 where no answer came. */
   constructor(status, message) {
@@ -8,11 +13,16 @@ export class Refusal extends Error {
   }
 }
 
-async function request(method, path, query = {}, body = undefined, token = sessionStorage.getItem("token")) {
+async function request(method, path, query = {}, body = undefined, token = remembered("token")) {
   const response = await fetch(`/api${path}?${new URLSearchParams(query)}`, {
     method,
-    headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+    headers: {
+      Authorization: `Bearer ${token}`,
+      "Content-Type": "application/json",
+      "X-Tab": remembered("tab", "0"),
+    },
     body: JSON.stringify(body),
+    keepalive: path === RELEASE,
   }).catch(() => {
     throw new Refusal(0, "The server does not answer. Is 'starlace serve' still running?");
   });
@@ -36,11 +46,28 @@ export async function download(path, query, body, name) {
 
 export const addressHasKey = () => /^#(token|ticket)=/.test(location.hash);
 
+/** Let other tabs be asked about this one's row. The request outlives the page. */
+export const release = () => request("POST", RELEASE).catch(() => {});
+
+/** A name that outlasts a reload. A duplicated tab inherits it, finds it locked, and takes another. */
+async function nameTab() {
+  const claim = (name) =>
+    new Promise((claimed) => {
+      const hold = () => new Promise(() => claimed(true));
+      const held = navigator.locks?.request(name, { signal: AbortSignal.timeout(RELOAD_TAKES) }, hold);
+      (held ?? Promise.reject()).catch((error) => claimed(error?.name !== "TimeoutError"));
+    });
+  if (remembered("tab") && (await claim(remembered("tab")))) return;
+  remember("tab", crypto.getRandomValues(new Uint32Array(2)).join("-"));
+  await claim(remembered("tab"));
+}
+
 export async function signIn() {
+  await nameTab();
   if (!addressHasKey()) return;
   const [, kind, key] = location.hash.match(/^#(\w+)=([\w-]*)/);
-  history.replaceState(null, "", "/");
+  history.replaceState(null, "", location.pathname + location.search);
   const token =
     kind === "token" ? key : (await (await request("POST", "/token", {}, undefined, key)).json()).token;
-  sessionStorage.setItem("token", token);
+  remember("token", token);
 }

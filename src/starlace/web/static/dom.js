@@ -36,7 +36,8 @@ export const failed = (error, retry) =>
     retry && h("button", { onclick: retry }, "Try again"),
   );
 
-/** Give a function that fills `element` from `fetch`, with loading and error states. Only its last call counts. */
+/** Give a function that fills `element` from `fetch`, with loading and error states. Only its last call
+ * counts, and that one gives true. */
 export function loader(element, text, fetch, render) {
   let calls = 0;
   return async function load() {
@@ -53,14 +54,15 @@ export function loader(element, text, fetch, render) {
     if (call !== calls) return;
     element.removeAttribute("aria-busy");
     fill(element, show());
+    return true;
   };
 }
 
 let toastTimer;
 
-/** Tell of an error that belongs to no one part of the page. */
-export function toast(error) {
-  const element = fill(document.getElementById("toast"), error.message);
+/** Tell of an error, or of anything else with a `message`, that belongs to no one part of the page. */
+export function toast({ message }) {
+  const element = fill(document.getElementById("toast"), message);
   element.hidden = false;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (element.hidden = true), 8000);

@@ -1,7 +1,9 @@
 // One column's values over all rows, with one row marked and the stretch that its rule covers shaded.
 
 import { h } from "./dom.js";
-import { cell, counted, shortened, whole } from "./format.js";
+import { cell, counted, digitsFor, shortened, whole } from "./format.js";
+import { ends } from "./parts.js";
+import { columnOf } from "./store.js";
 
 const share = (part) => `${100 * part}%`;
 
@@ -9,7 +11,8 @@ const share = (part) => `${100 * part}%`;
 const shift = (at) => share(at < 0.01 ? 0 : at > 0.99 ? -1 : -0.5);
 
 export function histogram({ column, value, missing, bins, bars, others }) {
-  const own = value === null ? "missing" : shortened(cell(value), 40);
+  const own =
+    value === null ? "missing" : shortened(cell(value, digitsFor([value, ...(bins?.bounds ?? [])])), 40);
   const notes = [
     bins?.logarithmic && "log scale",
     others > 0 && `${counted(others, "row")} in other categories`,
@@ -24,6 +27,7 @@ export function histogram({ column, value, missing, bins, bars, others }) {
       h("strong", { class: "clip" }, column),
       h("span", { class: "muted small" }, notes.filter(Boolean).join(" · ")),
     ),
+    columnOf(column)?.description && h("p", { class: "muted small" }, columnOf(column).description),
     value === null &&
       h("p", { class: "marker" }, `this row: missing, as in ${counted(missing - 1, "other row")}`),
     bins ? binned(bins, own) : categories(bars),
@@ -64,7 +68,7 @@ function categories(bars) {
       h(
         "div",
         { class: isRow && "marker" },
-        h("span", { class: "clip", title: value }, value),
+        h("span", { class: "line", title: value }, ends(value)),
         h(
           "span",
           { class: "line" },

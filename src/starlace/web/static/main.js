@@ -2,10 +2,12 @@
 
 import { addressHasKey, download, get, signIn } from "./api.js";
 import { failed, fill, h, toast } from "./dom.js";
-import { counted } from "./format.js";
+import { counted, whole } from "./format.js";
 import { startInspector } from "./inspector.js";
 import { mapPanel } from "./map/panel.js";
-import { choose, chooseAgain, on, refresh, remembered, select, store } from "./store.js";
+import { remember, remembered } from "./memory.js";
+import { arrive, chooseAgain, go, on, readSelection, refresh, select, store } from "./store.js";
+import { switchTheme } from "./theme.js";
 import { anomaliesView } from "./views/anomalies.js";
 import { labelView } from "./views/label.js";
 import { mapView } from "./views/map.js";
@@ -23,8 +25,7 @@ let views;
 let current;
 
 function showView() {
-  const name = location.hash.slice(1);
-  const view = Object.hasOwn(views, name) ? views[name] : views.map;
+  const view = Object.hasOwn(views, store.place.view) ? views[store.place.view] : views.map;
   if (view === current) return;
   current?.hide?.();
   current = view;
@@ -32,11 +33,6 @@ function showView() {
   document.title = `${view.title} · ${store.summary.name} · Starlace`;
   fill(byId("view"), view.element);
   view.show();
-}
-
-function goTo(name) {
-  location.hash = name;
-  showView();
 }
 
 function showAbout() {
@@ -74,16 +70,16 @@ function useKey(event) {
     if (event.key === "Escape") event.target.blur();
     return event.key === "Escape";
   }
+  if (current.key?.(event)) return true;
   const letter = event.shiftKey && event.key.toLowerCase();
   const named = Object.keys(views).find((name) => name[0] === letter);
-  if (named) goTo(named);
+  if (named) go({ view: named });
   else if (letter === "e") byId("export-button").click();
   else if (event.key === "?") byId("help-button").click();
   else if (event.key === "/") {
-    goTo("table");
+    go({ view: "table" });
     views.table.focusSearch();
-  } else if (current.key?.(event)) return true;
-  else if (event.key === "Escape") select(null);
+  } else if (event.key === "Escape" && store.selection) select(null);
   else return false;
   return true;
 }
@@ -102,6 +98,19 @@ async function watch() {
     byId("offline").hidden = false;
   }
   setTimeout(watch, WATCH_EVERY);
+}
+
+/** The page starts afresh after a build or an append, and must say why. */
+function tellOfChange(lost) {
+  const [before, { rows }] = [remembered("rowsBefore"), store.summary];
+  if (!before) return;
+  remember("rowsBefore", null);
+  const said = [
+    `The workspace was built again or added to. It has ${counted(rows, "row")}`,
+    before === rows ? ", as before." : `, and had ${whole(before)}.`,
+    lost > 0 && ` The selection has lost ${counted(lost, "row")}.`,
+  ];
+  toast({ message: said.filter(Boolean).join("") });
 }
 
 async function start() {
@@ -128,13 +137,16 @@ async function start() {
     "keydown",
     (event) => !event.defaultPrevented && useKey(event) && event.preventDefault(),
   );
-  choose(remembered("row", null));
-  showView();
+  byId("theme-button").addEventListener("click", switchTheme);
+  tellOfChange(await readSelection());
+  on("place", showView);
+  arrive();
+  addEventListener("popstate", () => addressHasKey() || arrive());
   setTimeout(watch, WATCH_EVERY);
 }
 
 // A restarted server's address may differ from this page's only after the #, which alone loads nothing.
-addEventListener("hashchange", () => (addressHasKey() ? location.reload() : views && showView()));
+addEventListener("hashchange", () => addressHasKey() && location.reload());
 start().catch((error) =>
   fill(byId("view"), failed(error, error.status !== 401 && (() => location.reload()))),
 );

@@ -2,7 +2,8 @@
 
 import { h } from "../dom.js";
 import { whole } from "../format.js";
-import { FALSE, markOf, MISSING, OTHER, RAMP, rampAt, swatch, TRUE } from "../palette.js";
+import { css, FALSE, markOf, MISSING, OTHER, RAMP, rampAt, swatch, TRUE } from "../palette.js";
+import { ends } from "../parts.js";
 import { store } from "../store.js";
 
 const STEPS = 64;
@@ -33,15 +34,19 @@ export function styleOf(column, colors) {
   return { marks, markOf, order, members, emphasised: few ? labelled : [] };
 }
 
-/** A click on a category calls `select` with its points. */
+/** A click on a category calls `select` with its points and a title for them. */
 export function legendOf(column, colors, { marks, members, emphasised }, select) {
   const item = (name, mark) =>
     members[mark].length > 0 &&
     h(
       "button",
-      { class: "quiet", title: `Select these points: ${name}`, onclick: () => select(members[mark]) },
+      {
+        class: "quiet",
+        title: `Select these points: ${name}`,
+        onclick: () => select(members[mark], `with ${column}: ${name}`),
+      },
       swatch(marks[mark]),
-      h("span", { class: "clip" }, name),
+      ends(name),
       h("span", { class: "muted" }, whole(members[mark].length)),
     );
   return [
@@ -56,7 +61,7 @@ const ramp = ({ ticks, logarithmic }) => [
   h(
     "div",
     { class: "ramp" },
-    h("div", { style: { background: `linear-gradient(to right, ${RAMP})` } }),
+    h("div", { style: { background: `linear-gradient(to right, ${RAMP.map(css)})` } }),
     ticks.map(({ at, text }) => h("span", { style: { left: `${100 * at}%` } }, text)),
   ),
   logarithmic && h("span", { class: "key" }, "log scale"),

@@ -1,9 +1,10 @@
 // The map with its controls. There is one, which the Map and Label views take turns to show.
 
-import { get, post } from "../api.js";
+import { get } from "../api.js";
 import { debounced, failed, fill, h, loader, loading } from "../dom.js";
 import { cell, counted, percent, shortened, whole } from "../format.js";
-import { choose, on, select, store } from "../store.js";
+import { ends } from "../parts.js";
+import { choose, columnOf, isBlind, labelThis, on, select, store } from "../store.js";
 import { addGestures } from "./gestures.js";
 import { legendOf, styleOf } from "./legend.js";
 import { Plot } from "./plot.js";
@@ -17,7 +18,7 @@ const RESULTS = {
 };
 
 export function mapPanel() {
-  const { generation, names, caption } = store.summary;
+  const { names, caption } = store.summary;
   const plot = new Plot();
   let ids = [];
   let pointOf = new Map();
@@ -33,7 +34,12 @@ export function mapPanel() {
   );
   const zoomButton = (title, sign, onclick) => h("button", { "aria-label": title, title, onclick }, sign);
   const cover = h("div", { class: "cover" });
-  const notes = { sample: h("span"), layout: h("span", { role: "status" }), chosen: h("span") };
+  const notes = {
+    sample: h("span"),
+    layout: h("span", { role: "status" }),
+    chosen: h("span"),
+    column: h("span"),
+  };
   const selection = h("div", { class: "selection", role: "status", hidden: true });
   const tip = h("div", { class: "tip", role: "tooltip", hidden: true });
   const legend = h("div", { class: "legend", role: "group", "aria-label": "Legend" });
@@ -66,7 +72,7 @@ export function mapPanel() {
     legend,
   );
 
-  const selectPoints = (points) => select({ generation, points });
+  const selectPoints = (points, title = "on the map") => select({ points, title });
   const isLassoing = () => lasso.ariaPressed === "true";
   const key = addGestures(plot, {
     hover,
@@ -131,11 +137,12 @@ export function mapPanel() {
     const wanted = `${followsLabels && store.summary.revision} ${chooser.value}`;
     if (!element.isConnected || wanted === colored) return;
     colored = wanted;
+    fill(notes.column, columnOf(chooser.value).description);
     loadColors();
   }
 
   function markChosen() {
-    const chosen = store.blind ? -1 : (pointOf.get(store.chosenId) ?? -1);
+    const chosen = isBlind() ? -1 : (pointOf.get(store.chosenId) ?? -1);
     const similar = store.row?.id === store.chosenId ? store.row.similar : [];
     const near = similar.map(({ id }) => pointOf.get(id)).filter((point) => point !== undefined);
     plot.annotate({ chosen, near, title: shortened(store.chosenId ?? "", 32) });
@@ -151,8 +158,9 @@ export function mapPanel() {
     fill(
       selection,
       points && [
-        h("strong", {}, `${counted(points.length, "point")} selected`),
+        h("strong", { title: store.selection.title }, `${counted(store.selection.count, "row")} selected`),
         h("a", { href: "#table" }, "Show in the table"),
+        h("button", { class: "link", onclick: () => labelThis({ selection: true }) }, "Label them"),
         h("button", { class: "link", onclick: () => select(null) }, "Clear"),
       ],
     );
@@ -169,25 +177,21 @@ export function mapPanel() {
       far ? "calc(-100% - 10px)" : "10px",
     );
     Object.assign(tip.style, { left: `${x}px`, top: `${y}px`, transform: `translate(${shift})` });
-    fill(tip, h("strong", { class: "clip" }, ids[point]));
+    fill(tip, h("strong", { class: "line" }, ends(ids[point])));
     describe(point);
   }
 
   const describe = debounced(async (point) => {
-    const query = {
-      selection: { generation, points: [point] },
-      columns: [caption ?? chooser.value, chooser.value],
-    };
-    const found = point === hovered && (await post("/rows", query).catch(() => null)); // the id alone will do
+    if (point !== hovered) return;
+    const query = [
+      ["id", ids[point]],
+      ...[caption ?? chooser.value, chooser.value].map((name) => ["column", name]),
+    ];
+    const found = await get("/map/cells", query).catch(() => null); // the id alone will do
     if (!found || point !== hovered) return;
-    const line = (name, at) =>
-      h(
-        "div",
-        { class: "clip" },
-        h("span", { class: "muted" }, name, " "),
-        cell(found.rows[0][at] ?? "missing"),
-      );
-    fill(tip, tip.firstChild, found.columns.map(line));
+    const line = ([name, value]) =>
+      h("div", {}, h("span", { class: "muted" }, name, " "), shortened(cell(value ?? "missing"), 120));
+    fill(tip, tip.firstChild, Object.entries(found).map(line));
   }, 70);
 
   on("choose", () => {
@@ -214,7 +218,7 @@ export function mapPanel() {
       const count = store.selection?.points.length ?? ids.length;
       const what = `${counted(count, store.selection ? "selected row" : "row")} of the map, with all columns and positions`;
       return (
-        plot.size > 0 && { what, name: "map", path: "/map/export", body: { selection: store.selection } }
+        plot.size > 0 && { what, name: "map", path: "/map/export", body: { selected: !!store.selection } }
       );
     },
   };

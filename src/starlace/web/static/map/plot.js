@@ -1,15 +1,17 @@
 // The points of the map, a camera over them, and the rings and lasso that are drawn on top.
 
 import { debounced, fill, h, svg } from "../dom.js";
-import { MISSING } from "../palette.js";
+import { channels, MISSING, mixed } from "../palette.js";
+import { isDark, onTheme } from "../theme.js";
 import { stamp, stampOf } from "./stamps.js";
 
 const MARGIN = 30; // pixels around the whole map
 const MAX_ZOOM = 400;
 const MANY = 20_000; // points; from here a moving map is drawn at one pixel to a CSS pixel
 const EMPHASIS = 1.5; // the radius of an emphasised point, as a multiple
-const HALO = { color: "#ffffff" };
-const INK = "#1c2330";
+const FADED = 0.15; // the share of its colour that an unselected point keeps
+const PANEL = ["#ffffff", "#1b1f27"]; // as in base.css
+const INK = ["#1c2330", "#e4e7ed"];
 
 export class Plot {
   #canvas = h("canvas");
@@ -41,6 +43,7 @@ export class Plot {
       ({ width: this.width, height: this.height } = contentRect);
       this.#draw();
     }).observe(this.element);
+    onTheme(() => this.#redraw());
   }
 
   get size() {
@@ -174,7 +177,9 @@ export class Plot {
       this.#image = new ImageData(width, height);
       Object.assign(this.#canvas, { width, height });
     }
-    const pixels = new Uint32Array(this.#image.data.buffer).fill(0xffffffff);
+    const theme = Number(isDark());
+    const [ground] = new Uint32Array(Uint8Array.of(...channels(PANEL[theme]), 255).buffer);
+    const pixels = new Uint32Array(this.#image.data.buffer).fill(ground);
     const [scale, left, top] = this.#transform().map((value) => value * density);
     const { marks, markOf, order, emphasised } = this.#style ?? this.#unstyled();
     const [xy, selected, radius] = [this.#xy, this.#selected, this.#radius() * density];
@@ -185,15 +190,17 @@ export class Plot {
       stamp(pixels, width, height, x, y, stamps[markOf[point]]);
     };
     for (const wanted of this.size === 0 ? [] : selected ? [0, 1] : [1]) {
-      const stampsOf = (size, changes) =>
-        marks.map((mark) => stampOf({ ...mark, ...changes }, size, !wanted));
+      const stampsOf = (size, only) =>
+        marks.map(({ shape, color }) =>
+          stampOf(shape, mixed(PANEL[theme], (only ?? color)[theme], wanted ? 1 : FADED), size),
+        );
       const usual = stampsOf(radius);
       for (const point of order) if (!selected || selected[point] === wanted) put(point, usual);
       const large = Math.max(radius * EMPHASIS, 3.5 * density);
       const layers = [
-        stampsOf(large + 2 * density, HALO),
-        stampsOf(large + 1.2 * density, { color: INK }),
-        stampsOf(large, HALO),
+        stampsOf(large + 2 * density, PANEL),
+        stampsOf(large + 1.2 * density, INK),
+        stampsOf(large, PANEL),
         stampsOf(large),
       ];
       for (const point of emphasised) {

@@ -3,7 +3,6 @@
 import { channels } from "../palette.js";
 
 const OPACITY = 0.88;
-const FADED = 0.13; // the share of its colour that an unselected point keeps
 const masks = new Map();
 
 /** The pixels that a shape covers, as triples of x, y and opacity. */
@@ -27,10 +26,8 @@ function maskOf(shape, radius) {
 }
 
 /** A mark, ready for `stamp`. The radius is in pixels. */
-export function stampOf({ color, shape }, radius, faded = false) {
-  const [red, green, blue] = channels(color).map((value) =>
-    faded ? Math.round(255 - (255 - value) * FADED) : value,
-  );
+export function stampOf(shape, hex, radius) {
+  const [red, green, blue] = channels(hex);
   return { ...maskOf(shape, Math.round(radius * 4) / 4), redBlue: red | (blue << 16), green: green << 8 };
 }
 

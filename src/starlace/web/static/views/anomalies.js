@@ -40,7 +40,7 @@ export function anomaliesView() {
     () => get("/anomalies", { top }),
     (found) => {
       ids = found.map(({ id }) => id);
-      if (store.chosenId === null && element.isConnected) choose(ids[0]);
+      if (store.chosenId === null && element.isConnected) choose(ids[0], true);
       return [
         found.map((anomaly, at) => [at === flagged && h("h3", {}, "Not flagged"), entry(anomaly, at)]),
         top < Math.min(rows, MOST) && h("button", { class: "link", onclick: showMore }, "Show more"),

@@ -4,7 +4,7 @@ import { get, post } from "../api.js";
 import { empty, failed, fill, h, loading } from "../dom.js";
 import { counted, percent, whole } from "../format.js";
 import { className } from "../parts.js";
-import { choose, on, refresh, result, store } from "../store.js";
+import { choose, isBlind, on, refresh, result, store } from "../store.js";
 
 const KEYS = "1234567890abcdefghijklmopqrtvwxyz"; // all but n, s and u
 const MOST_BUTTONS = 200;
@@ -62,7 +62,8 @@ export function labelView(map) {
   async function ask(instead) {
     question = await get("/labels/next", { audit: auditing }).catch((error) => error);
     const id = instead ?? question.id ?? null;
-    if (element.isConnected) await choose(id, auditing && id === question.id);
+    store.auditedId = auditing ? question.id : null;
+    if (element.isConnected) await choose(id, true);
   }
 
   /** Do one thing at a time. `action` gives what to say of it, and perhaps a row to show next. */
@@ -139,7 +140,7 @@ export function labelView(map) {
     if (!element.isConnected) return;
     const hasRow = question !== null && shownId() !== null;
     const label = hasRow ? result("label") : null;
-    const predicted = hasRow && !store.blind && label === null ? result("predicted_label") : null;
+    const predicted = hasRow && !isBlind() && label === null ? result("predicted_label") : null;
     const focused = [...classes.children].indexOf(document.activeElement);
     fill(subject, describeSubject());
     const bySlot = store.summary.classes.toSorted(
@@ -212,7 +213,7 @@ export function labelView(map) {
   }
 
   function key(event) {
-    const pressed = event.key.toLowerCase();
+    const pressed = event.shiftKey ? event.key : event.key.toLowerCase();
     const named = [...store.slots].find(([, slot]) => KEYS[slot] === pressed);
     const action = named ? () => teach(named[0]) : { n: () => typed.focus(), s: skip, u: undo }[pressed];
     if (!action) return map.key(event);
@@ -230,10 +231,10 @@ export function labelView(map) {
       map.showIn(element, store.summary.names.predicted_label);
       if (!working) question = null;
       render();
-      work(() => [null, store.toLabel]);
+      work(() => [null, store.toLabel?.id]);
       store.toLabel = null;
     },
-    hide: () => store.blind && choose(null),
+    hide: () => isBlind() && choose(null),
     exported: () => ({
       what: "Every row's id, given label, predicted label and confidence",
       name: "labels",

@@ -1,7 +1,8 @@
 // The Map view: the map alone, in the colours last chosen here.
 
 import { h } from "../dom.js";
-import { remember, remembered, store } from "../store.js";
+import { remember, remembered } from "../memory.js";
+import { store } from "../store.js";
 
 export function mapView(map) {
   const element = h("div", { class: "view", onchange: () => remember("color", map.chooser.value) });

@@ -6,7 +6,7 @@ import { drawMatches } from "../drawing.js";
 import { editor } from "../editor.js";
 import { counted, whole } from "../format.js";
 import { pager, standsFor, valueCell } from "../parts.js";
-import { remember, remembered } from "../store.js";
+import { remember, remembered } from "../memory.js";
 
 const PAGE = 24;
 const SECONDS = { 10: "10 seconds", 60: "1 minute", 300: "5 minutes" };

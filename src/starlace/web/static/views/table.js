@@ -1,33 +1,41 @@
-// The Table view: search, sort and page through the rows, or through those selected on the map.
+// The Table view: search, sort and page through the rows, or through those that are selected.
 
 import { post } from "../api.js";
 import { debounced, empty, fill, h, loader } from "../dom.js";
-import { counted, whole } from "../format.js";
-import { className, flag, pager, revealChosen, standsFor, valueCell } from "../parts.js";
-import { chooseNearby, on, remember, remembered, select, store } from "../store.js";
+import { counted, digitsFor, shortened, whole } from "../format.js";
+import { remember, remembered } from "../memory.js";
+import { className, ends, flag, pager, revealChosen, standsFor, valueCell } from "../parts.js";
+import { choose, chooseNearby, columnOf, labelThis, on, select, store } from "../store.js";
 
 const ROWS = 50;
 const COLUMNS = 60; // at a time, beside the id
+const WIDEST = 36; // characters of a category or an id
+const DERIVED_DIGITS = 4;
 
 export function tableView() {
-  const { names } = store.summary;
-  const idColumn = store.summary.columns.find(({ name }) => name === names.id);
+  const { names, texts } = store.summary;
+  const idColumn = columnOf(names.id);
   const others = store.summary.columns.filter((column) => column !== idColumn);
-  let order = { sort: null, descending: false };
+  const asked = remembered("table", { search: "", by_meaning: false, sort: null, descending: false });
+  if (!columnOf(asked.sort)) asked.sort = null; // a rebuild has taken the column away
+  asked.by_meaning &&= texts.length > 0;
   let [offset, firstColumn] = [0, 0];
   let page = { total: 0, ids: [] };
 
   const search = h("input", {
     type: "search",
     maxlength: 200,
-    value: remembered("search", ""),
-    placeholder: "Search all columns",
+    value: asked.search,
     "aria-label": "Search",
-    oninput: debounced(() => turnTo(0), 150),
-    onkeydown: (event) => ["Enter", "ArrowDown"].includes(event.key) && leaveSearch(),
+    // Half a word means nothing, so a search by meaning waits for Enter.
+    oninput: debounced(() => isPending() && !(asked.by_meaning && search.value) && change({}), 150),
+    onkeydown: (event) => ["Enter", "ArrowDown"].includes(event.key) && !event.isComposing && leaveSearch(),
   });
+  const ways = ["Words", "Meaning"].map((title, at) =>
+    h("button", { onclick: () => change({ by_meaning: at === 1 }) }, title),
+  );
   const total = h("span", { class: "muted", role: "status" });
-  const selection = h("span", { class: "line" });
+  const filters = h("div", { class: "bar filters", role: "group", "aria-label": "Filters" });
   const rowPager = pager("rows", ROWS, turnTo);
   const columnPager = pager("columns", COLUMNS, (first) => {
     firstColumn = first;
@@ -41,84 +49,161 @@ export function tableView() {
       "div",
       { class: "bar" },
       search,
+      texts.length > 0 && h("div", { class: "group" }, ways),
       total,
-      selection,
       h("span", { class: "gap" }),
       columnPager.element,
       rowPager.element,
     ),
+    filters,
     sheet,
   );
 
-  const query = () => ({ search: search.value, ...order, selection: store.selection });
+  const isPending = () => search.value.trim() !== asked.search;
+  const query = () => ({ ...asked, selected: store.selection !== null });
   const shownColumns = () => [idColumn, ...others.slice(firstColumn, firstColumn + COLUMNS)];
 
   const load = loader(
     sheet,
     "Reading the rows…",
     () => {
+      page = { total: 0, ids: [] };
+      showFilters();
       const columns = [...shownColumns().map(({ name }) => name), names.anomaly_flag];
       return post("/rows", { ...query(), columns, offset, limit: ROWS });
     },
     (answer) => {
       page = answer;
       const all = store.summary.rows;
-      fill(total, page.total < all && `${whole(page.total)} of `, counted(all, "row"));
+      const some = page.distances ? `The nearest ${whole(page.total)} of ` : `${whole(page.total)} of `;
+      fill(total, page.total < all && some, counted(all, "row"));
       rowPager.set(offset, page.total);
       columnPager.set(firstColumn, others.length, "Columns");
-      fill(
-        selection,
-        store.selection && [
-          h("span", { class: "badge" }, "Selected on the map"),
-          h("button", { class: "link", onclick: () => select(null) }, "Clear"),
-        ],
-      );
-      if (!page.total) return empty("No row matches", "Every word must appear in some column of the row.");
-      return h(
-        "table",
-        {},
-        h("thead", {}, h("tr", {}, shownColumns().map(heading))),
-        h("tbody", {}, page.rows.map(line)),
-      );
+      showFilters();
+      return page.total ? table() : nothingFound();
     },
   );
 
+  function showFilters() {
+    const { selection } = store;
+    const chip = (what, text, onclick) =>
+      h(
+        "span",
+        { class: "chip", title: text },
+        ends(text),
+        h("button", { class: "link", "aria-label": `Clear the ${what}`, onclick }, "×"),
+      );
+    const action = (title, onclick) => h("button", { class: "link", onclick }, title);
+    const order = asked.descending ? "descending" : "ascending";
+    ways.forEach((button, at) => (button.ariaPressed = (at === 1) === asked.by_meaning));
+    search.placeholder = asked.by_meaning ? "Type a phrase, then Enter" : "Search all columns";
+    fill(
+      filters,
+      asked.search &&
+        chip("search", `${asked.by_meaning ? "Means" : "Holds"} “${asked.search}”`, clearSearch),
+      selection &&
+        chip("selection", `Selected: ${counted(selection.count, "row")} ${selection.title}`, () =>
+          select(null),
+        ),
+      asked.sort && chip("order", `Sorted by ${asked.sort}, ${order}`, () => change({ sort: null })),
+      asked.search
+        ? page.total > 0 && action(`Select these ${whole(page.total)}`, selectFound)
+        : selection && action("Label them", () => labelThis({ selection: true })),
+    );
+  }
+
+  function nothingFound() {
+    if (store.selection)
+      return empty("No selected row matches", [
+        `The search kept to the ${counted(store.selection.count, "row")} selected ${store.selection.title}.`,
+        h(
+          "div",
+          { class: "line" },
+          h("button", { onclick: clearSearch }, "Show the whole selection"),
+          h("button", { onclick: () => select(null) }, "Search all rows"),
+        ),
+      ]);
+    const advice = asked.by_meaning
+      ? "No text has a word that is like one of these."
+      : "Every word must appear in some column of the row.";
+    return empty("No row matches", advice);
+  }
+
+  function change(changes) {
+    remember("table", Object.assign(asked, { search: search.value.trim() }, changes));
+    return turnTo(0);
+  }
+
+  function clearSearch() {
+    search.value = "";
+    return change({});
+  }
+
+  async function selectFound() {
+    await select(query(), "/rows/select");
+    clearSearch();
+  }
+
   async function turnTo(first) {
     offset = first;
-    remember("search", search.value);
-    await load();
+    const isLatest = await load();
     sheet.scrollTop = 0;
+    return isLatest;
   }
 
-  function leaveSearch() {
+  /** The rows on show may be those of an earlier text, so the first is chosen only once this text's are in. */
+  async function leaveSearch() {
     sheet.focus();
-    chooseNearby(page.ids.slice(0, 1), 0);
+    if ((await change({})) && page.total) choose(page.ids[0]);
   }
 
-  function heading({ name, kind }, at) {
-    const sorted = order.sort !== name ? "none" : order.descending ? "descending" : "ascending";
+  function table() {
+    const columns = shownColumns().map((column, place) => {
+      const isDerived = column.description || Object.values(names).includes(column.name);
+      const values = page.rows.map((row) => row[place]);
+      return { ...column, digits: digitsFor(values, isDerived ? DERIVED_DIGITS : undefined) };
+    });
+    const [first, ...rest] = columns.map(heading);
+    const distance = page.distances && h("th", { class: "number", scope: "col" }, "distance");
+    const lines = page.rows.map((values, at) => line(columns, values, at));
+    return h("table", {}, h("thead", {}, h("tr", {}, first, distance, rest)), h("tbody", {}, lines));
+  }
+
+  function heading({ name, kind, description }, at) {
+    const sorted = asked.sort !== name ? "none" : asked.descending ? "descending" : "ascending";
     async function onclick() {
-      order = { sort: sorted === "descending" ? null : name, descending: sorted === "ascending" };
-      await turnTo(0);
+      await change({ sort: sorted === "descending" ? null : name, descending: sorted === "ascending" });
       sheet.querySelectorAll("th button")[at]?.focus();
     }
     return h(
       "th",
       { class: kind === "number" && "number", scope: "col", "aria-sort": sorted },
-      h("button", { title: name, disabled: kind === "vector", onclick }, h("span", { class: "clip" }, name)),
+      h("button", { title: name, disabled: kind === "vector", onclick }, ends(name)),
+      description && h("div", { class: "said", title: description }, description),
     );
   }
 
-  function line(values, at) {
+  function line(columns, values, at) {
     const id = page.ids[at];
-    const cells = shownColumns().map(({ name, kind }, place) => {
+    const [, ...cells] = columns.map(({ name, kind, digits }, place) => {
       const value = values[place];
-      if (name === names.id)
-        return h("td", { title: id }, id, values[page.columns.indexOf(names.anomaly_flag)] && flag());
-      const isClass = value !== null && [names.label, names.predicted_label].includes(name);
-      return isClass ? h("td", {}, className(value)) : valueCell("td", value, kind === "number");
+      if (typeof value !== "string") return valueCell("td", value, kind === "number", digits);
+      if ([names.label, names.predicted_label].includes(name)) return h("td", {}, className(value));
+      if (kind === "text") return h("td", { class: "text", title: value }, value);
+      return h(
+        "td",
+        { class: kind === "number" ? "number" : "name", title: value },
+        shortened(value, WIDEST),
+      );
     });
-    return h("tr", standsFor(id), cells);
+    const isFlagged = values[page.columns.indexOf(names.anomaly_flag)];
+    return h(
+      "tr",
+      standsFor(id),
+      h("td", { class: "name", title: id }, shortened(id, WIDEST), isFlagged && flag()),
+      page.distances && h("td", { class: "number" }, page.distances[at].toFixed(3)),
+      cells,
+    );
   }
 
   function key({ key }) {
