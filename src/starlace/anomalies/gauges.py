@@ -34,7 +34,7 @@ class Gauges(NamedTuple):
 def learn_gauges(parts: np.ndarray, weights: np.ndarray, factors: np.ndarray) -> Gauges:
     marks = np.quantile(parts, 1 - _BEYOND, axis=0).T
     marks[:, 0] = 0
-    # Where most rows lie at no distance, a least step keeps the smallest difference from counting as a vast one.
+    # Where most rows lie at no distance, a least step keeps a small difference from counting as a vast one.
     step = np.maximum(_LEAST_STEP - marks[:, [_MEDIAN]] / 2, 1e-3)
     least = np.where(np.arange(1, len(_LEVELS)) > _MEDIAN, step, 1e-3)
     marks[:, 1:] = np.maximum(np.diff(marks), least).cumsum(axis=1)
