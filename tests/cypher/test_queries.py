@@ -47,6 +47,7 @@ def test_unique_and_induced_read_the_match_as_a_shape(matcher):
 
 def test_shapes_take_parameters_and_several_labels(matcher):
     assert matcher.query("MATCH (a)-[{amount: $n}]->(b)", {"n": 10}).rows() == [("bob", "cy")]
+    assert matcher.query("MATCH ()-->()").columns == ["_1", "_2"]
     counts = [matcher.count(f"MATCH (a:{labels})").value for labels in ("A", "A:B", "A|B", "A:C")]
     assert counts == [2, 1, 3, 0]
     assert matcher.count(Graph(2, [0], [1], labels=["B", "A"])) == (2, True)

@@ -37,7 +37,7 @@ class Matches:
         if drawn is not None:
             nodes = [(name, u) for u, name in enumerate(drawn.ids.tolist())]
             edges = [(i, i) for i in range(drawn.edge_count)]
-        shown = nodes or [(node.name, u) for u, node in enumerate(pattern.nodes)]
+        shown = nodes or [(f"_{u + 1}", u) for u in range(len(pattern.nodes))]
         self.columns, self._shown = [str(name) for name, _ in shown], [u for _, u in shown]
         self._batches = self._limited(limit)
         views = (map(partial(Match, batch, (nodes, edges)), range(len(batch))) for batch in self._batches)

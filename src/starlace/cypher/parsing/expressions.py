@@ -8,6 +8,7 @@ from starlace.cypher.parsing.literals import read_number, read_text
 from starlace.cypher.parsing.tokens import Cursor
 
 MAX_DEPTH = 50
+_COSTLY = 7  # further levels for what is planned several times over, or nesting it would take very long
 
 _NOT, _COMPARISON, _TEST, _SIGN = 4, 5, 6, 10
 _BINDING = {
@@ -78,8 +79,8 @@ class ExpressionReader(Cursor, ABC):
         entries = dict(self.several(entry, "}"))
         return s.Map(tuple(entries), tuple(entries.values()), position=at)
 
-    def _descend(self) -> None:
-        self.depth += 1
+    def _descend(self, levels: int = 1) -> None:
+        self.depth += levels
         if self.depth > MAX_DEPTH + 1:
             raise self.error(f"An expression has at most {MAX_DEPTH} operators inside one another.")
 
@@ -93,7 +94,8 @@ class ExpressionReader(Cursor, ABC):
             if self.peek().kind == "number":
                 return s.Constant(self.literal(read_number, "-"), position=at)
             return s.Operation("negate", (self.expression(_SIGN),), position=at)
-        value = self._atom()
+        depth, value = self.depth, self._atom()
+        self.depth = depth
         while self.peek().key in (".", "[", ":"):
             self._descend()
             value = self._suffixed(value)
@@ -157,6 +159,7 @@ class ExpressionReader(Cursor, ABC):
         if self.accept("$"):
             return s.Parameter(self.name(or_number=True), position=at)
         if self._sees_pattern():
+            self._descend(_COSTLY)
             return s.Subquery("exists", (s.Match((self.path(),), position=at),), closed=True, position=at)
         if self.accept("("):
             value = self.expression()
@@ -169,6 +172,7 @@ class ExpressionReader(Cursor, ABC):
         if key == "case" and self.peek(1).key not in (".", ",", ")"):
             return self._case()
         if key in ("exists", "count", "collect") and self.sees("{", ahead=1):
+            self._descend(_COSTLY)
             return self.subquery(key)
         if not self.sees_name() or key in _NOT_VALUES:
             raise self.expected("a value")
@@ -205,6 +209,7 @@ class ExpressionReader(Cursor, ABC):
             self.expect("where")
             result = s.Loop(name, variable, source, self.expression(), position=at)  # type: ignore[arg-type]
         elif name == "reduce":
+            self._descend(_COSTLY)
             accumulator = self.name()
             self.expect("=")
             initial = self.expression()
@@ -249,6 +254,7 @@ class ExpressionReader(Cursor, ABC):
             if self.accept("|"):
                 result = s.Loop("map", variable, result, self.expression(), position=at)
         else:
+            self._descend(_COSTLY)
             clause = s.Match((self.path(),), self.where(), position=at)
             self.expect("|")
             result = s.Subquery("collect", (clause,), self.expression(), position=at)

@@ -17,6 +17,8 @@ from starlace.matching.joins import Comparison, Hop, Join
 from starlace.matching.query import notice_of_unknown
 from starlace.matching.schedule import Allowance
 
+MAX_PARTS = 200
+
 
 class Draft:
     """Rules move `terms` into the other attributes."""
@@ -37,6 +39,8 @@ class Draft:
         self._reused: set[str] = set()  # edges of earlier clauses
         for path in clause.paths:
             self._add_path(path)
+            if len(self.nodes) + len(self.hops) > MAX_PARTS:
+                raise context.error(f"A MATCH has at most {MAX_PARTS} nodes and edges.", path)
         self.terms += s.terms_of(clause.where)
         checker = Compiler(context, self.scope)  # mistakes are found here, so rules may trust the terms
         for term in self.terms:
@@ -114,8 +118,8 @@ class Draft:
             self._declare(edge, type)
             self.terms.append(s.Operation("=", (s.Variable(edge.name), given), position=at))
             if not edge.lengths:  # this says where the search starts
-                ends = tuple(s.Call(end, (given,)) for end in ["startnode", "endnode"][: 2 - directed])
-                self.terms.append(s.Operation("in", (s.Variable(source), s.Operation("list", ends))))
+                calls = tuple(s.Call(end, (given,)) for end in ["startnode", "endnode"][: 2 - directed])
+                self.terms.append(s.Operation("in", (s.Variable(source), s.Operation("list", calls))))
         allowed = None if bound else self.catalog.usual_edges
         if edge.types:
             allowed = self.catalog.with_labels(t.EDGE, (edge.types,))
