@@ -90,7 +90,7 @@ def test_parts_too_large_to_send(one, many, client):
 
 
 def test_a_worker_dies_in_a_count(one, many, client, tmp_path):
-    with a_worker_dies(client, "starlace.matching.Matcher.count", tmp_path):
+    with a_worker_dies(client, "starlace.Matcher.count", tmp_path):
         assert many.count(TRIANGLE) == one.count(TRIANGLE)
 
 
