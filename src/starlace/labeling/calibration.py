@@ -34,7 +34,7 @@ class Calibration(NamedTuple):
     def fit(cls, trial: Trial, logits: np.ndarray, gap: float) -> Self:
         """`logits` are of random rows, and `gap` is their median squared distance to the nearest label."""
         if logits.shape[1] < 2:
-            return cls(1.0, 0.0)
+            return cls(1.0, float(1 / (trial.counts.sum() + 2)))  # Laplace's rule of succession
         logits = logits.astype(np.float64)
         wanted = expit(_accuracy(trial, logits))
         low, high = -2.5, 2.0
