@@ -50,10 +50,13 @@ def trigrams(table):
 
 def splink(python, path):
     script = Path(__file__).with_name("duplicates_splink.py")
-    return np.array(subprocess.check_output([python, "-P", script, path], text=True).split(), int)
+    run = subprocess.run([python, "-P", script, path], stdout=subprocess.PIPE, text=True)
+    return None if run.returncode else np.array(run.stdout.split(), int)
 
 
 def quality(truth, groups):
+    if groups is None:
+        return "error"
     (_, false), (missed, right) = pair_confusion_matrix(truth, groups) // 2
     return f"{2 * right / (2 * right + false + missed):.3f}" if right + missed else f"{false} false pairs"
 

@@ -5,6 +5,7 @@ frequencies, blocks on each column with over 50 values, and EM on the three most
 """
 
 import sys
+from contextlib import suppress
 from itertools import combinations
 
 import pandas as pd
@@ -28,6 +29,7 @@ linker.training.estimate_probability_two_random_records_match(sure, recall=0.8)
 linker.training.estimate_u_using_random_sampling(200_000, seed=0)
 for name in varied[:3]:
     if table[name].dropna().duplicated().any():
-        linker.training.estimate_parameters_using_expectation_maximisation(block_on(name))
+        with suppress(ValueError):  # a probability fell to 0, so the round is dropped
+            linker.training.estimate_parameters_using_expectation_maximisation(block_on(name))
 groups = linker.clustering.cluster_pairwise_predictions_at_threshold(linker.inference.predict(), 0.5)
 print(*groups.as_pandas_dataframe().sort_values("unique_id")["cluster_id"])
