@@ -19,7 +19,7 @@ from starlace.labeling.weights import Probes, fit_weights
 _PRIOR = {
     "graph": (6.0, 0.3, 1.0),
     "neighbors": (1.0, 0.1, 0.3),
-    "linear": (0.1, 0.2, 0.2),
+    "linear": (0.1, 0.2, 0.6),
     "sharp": (0.1, 0.1, 0.0),
     "broad": (0.1, 3.0, 3.0),
     "forest": (0.05, 0.3, 0.3),

@@ -104,7 +104,7 @@ class Labeler:
         if find is None or hints is None:
             return rows
         hints = as_row_list(hints, len(self), "hints")
-        return with_hints(rows, hints, askable, self._method.nodes, np.count_nonzero(~is_open))
+        return with_hints(rows, hints, askable, self._method.nodes, int((~is_open).sum()))
 
     def teach(self, rows: Any, labels: Any, *, audit: bool = False) -> None:
         """Give any rows their labels, or correct them.
