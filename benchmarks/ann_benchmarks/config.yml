@@ -9,5 +9,5 @@ float:
       disabled: false
       run_groups:
         defaults:
-          args: {}
+          args: []
           query_args: [[10, 14, 20, 28, 40, 56, 80, 110, 160, 230, 320, 450, 640, 900, 1300, 2000]]
