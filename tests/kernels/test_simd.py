@@ -9,7 +9,7 @@ from llvmlite import binding, ir
 from starlace.kernels.jit import kernel
 from starlace.kernels.simd import I8, I32, I64, Emitter, key_score, make_key
 from starlace.kernels.simd_codes import _byte_products, _nibble_products, score_codes, unpack_code
-from starlace.kernels.simd_pool import append_unseen, shift_block
+from starlace.kernels.simd_pool import append_unseen, mark_seen, shift_block
 
 pytestmark = pytest.mark.kernels
 seeds = st.integers(0, 2**32)
@@ -32,7 +32,10 @@ def insert_and_list(keys, key, listed, seen, nodes):
     block = len(keys) - 8
     while shift_block(keys, block, key):
         block -= 8
-    return append_unseen(listed, 0, seen, 9, nodes, 2)
+    end = append_unseen(listed, 0, seen, 9, nodes, 2)
+    mark_seen(listed, 0, seen, 9)
+    mark_seen(listed, 8, seen, 9)
+    return end
 
 
 @given(floats, floats)

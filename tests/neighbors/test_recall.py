@@ -71,7 +71,7 @@ def test_recall_is_what_was_asked_for_any_k(metric):
     default = surplus()
     index.calibrate(cloud(1000, 48, seed=2, latent=32))
     assert min(default.min(), surplus().min()) >= -0.02
-    assert surplus()[:6].max() <= 0.03  # a pool is never under k, so a larger k can get more
+    assert surplus()[2:6].max() <= 0.03  # a pool is never under 8 or under k, so other k can get more
 
 
 @pytest.mark.parametrize(("copies", "noise"), [(3, 0.01), (12, 0.3)])

@@ -149,10 +149,20 @@ def primitive(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], A
 @primitive(types.void, None, types.int64)
 def prefetch_row(emit: Emitter, matrix: Any, row: Value) -> None:
     """Start fetching one row of a matrix into the cache."""
-    start = emit.ir.bitcast(emit.row(matrix, row), I8.as_pointer())
+    _prefetch(emit, matrix, [emit.row(matrix, row)])
 
+
+@primitive(types.void, None, None, types.int64)
+def prefetch_rows(emit: Emitter, matrix: Any, rows: Any, at: Value) -> None:
+    """The same for the 8 rows that are listed from `rows[at]`."""
+    _prefetch(emit, matrix, emit.listed_rows(matrix, emit.at(rows.data, at), 8))
+
+
+def _prefetch(emit: Emitter, matrix: Any, rows: list[Value]) -> None:
     def fetch(offset: Value, _: list[Value]) -> list[Value]:
-        emit.call("llvm.prefetch.p0", ir.VoidType(), emit.at(start, offset), I32(0), I32(3), I32(1))
+        for row in rows:
+            line = emit.at(emit.ir.bitcast(row, I8.as_pointer()), offset)
+            emit.call("llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
         return []
 
     emit.accumulate([], emit.ir.extract_value(matrix.strides, 0), LINE, fetch)

@@ -50,7 +50,7 @@ def scores_under(emit: Emitter, scores: Any, start: Value, bound: Value) -> Valu
 def append_unseen(
     emit: Emitter, listed: Any, start: Value, seen: Any, mark: Value, nodes: Any, end: Value
 ) -> Value:
-    """Give `mark` to the 16 distinct nodes from `listed[start]`. Append those without it at `nodes[end]`.
+    """Of the 16 nodes from `listed[start]`, append those that lack `mark` at `nodes[end]`.
 
     Return the new end. All loads come before the one store whose address depends on them, since a CPU that
     does not speculate past stores would otherwise take them one at a time.
@@ -62,11 +62,17 @@ def append_unseen(
     marks = ir.VectorType(I8, LANES)(ir.Undefined)
     for lane, cell in enumerate(cells):
         marks = build.insert_element(marks, build.load(cell), I32(lane))
-    for cell in cells:
-        build.store(mark, cell)
     unseen = build.icmp_unsigned("!=", marks, emit.splat(mark, LANES))
     emit.store(_compress(emit, numbers, unseen), emit.at(nodes.data, end))
     return build.add(end, build.ctpop(emit.mask(unseen)))
+
+
+@primitive(types.void, None, types.int64, None, types.uint8)
+def mark_seen(emit: Emitter, nodes: Any, start: Value, seen: Any, mark: Value) -> None:
+    """Give `mark` to the 8 nodes from `nodes[start]`. Here too the loads come first."""
+    numbers = [emit.ir.load(emit.at(emit.at(nodes.data, start), lane)) for lane in range(BLOCK)]
+    for number in numbers:
+        emit.ir.store(mark, emit.at(seen.data, emit.ir.zext(number, I64)))
 
 
 @primitive(types.int64, None, None, None, types.int64, types.int64, types.int64, *[types.float32] * 3)

@@ -43,7 +43,7 @@ def build_graph(vectors: Vectors, inner: bool, options: Options, threads: int | 
     graph = SSG(vectors, space, codec, links, copies, inner, unmeasured, unmeasured, History(0, 0, 0, 0))
     suited = calibration.candidates_for(trial(graph, truth, threads), truth) if truth else 32
     candidates = options.candidates or suited
-    degree = options.degree or (32 if candidates <= 64 else 64)
+    degree = options.degree or (32 if candidates <= 32 else 48 if candidates <= 96 else 64)
     links = Links(linker.refine(links.edges, absent, candidates, degree), navigating)
     graph = replace(graph, links=links, history=History(candidates, degree, len(vectors), len(rows)))
     if truth:

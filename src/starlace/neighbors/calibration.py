@@ -61,7 +61,7 @@ def unmeasured() -> np.ndarray:
 def candidates_for(search: Search, truth: Truth) -> int:
     """The paper's l for a data set. It grows with the pool that a draft of the graph needs."""
     probes = np.arange(len(truth.queries))
-    for pool, candidates in ((16, 32), (40, 64), (160, 128)):
+    for pool, candidates in ((16, 32), (40, 80), (160, 128)):
         if share_found(search(probes, 10, pool), truth.scores[probes], 10).mean() >= 0.93:
             return candidates
     return 256

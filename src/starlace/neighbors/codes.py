@@ -18,7 +18,7 @@ from starlace.kernels.jit import kernel, step
 from starlace.kernels.pool import run_chunks
 from starlace.kernels.simd import prefetch_row
 from starlace.kernels.simd_codes import GROUP, TRAILER, round_to_bytes, score_codes
-from starlace.kernels.simd_floats import largest_size
+from starlace.kernels.simd_floats import TILE, largest_size
 from starlace.neighbors.structures import Codec, Scratch, new_scratch
 from starlace.neighbors.vectors import Table, Vectors, allocate, load_rows
 
@@ -56,13 +56,17 @@ def encode(
 def _encode(
     codec: Codec, table: Table, rows: np.ndarray, scratch: Scratch, codes: np.ndarray, floats: np.ndarray
 ) -> None:
-    values, levels = scratch.values, scratch.probe
+    levels = scratch.probe
     plane, middle = codec.size - TRAILER, 1 << (codec.bits - 1)
     slots = plane * 8 // codec.bits
     for node in range(len(rows)):
-        prefetch_row(table.data, rows[min(node + 2, len(rows) - 1)])
-        load_rows(table, rows[node:], 1, scratch.floats, 0)
-        square, excess = project(codec, scratch.floats[0], float32(1), scratch)
+        prefetch_row(table.data, rows[min(node + TILE, len(rows) - 1)])
+        if node % TILE == 0:
+            count = min(TILE, len(rows) - node)
+            load_rows(table, rows[node:], count, scratch.floats, 0)
+            project(codec, scratch.floats[:count], True, scratch)
+        values = scratch.values[node % TILE]
+        square, excess = _lengths(codec, node % TILE, scratch)
         round_to_bytes(
             values, slots, (middle - 0.5) / max(largest_size(values, slots), TINY), middle - 1, levels
         )
@@ -77,38 +81,61 @@ def _encode(
 
 
 @step(_nrt=False, reorder=True, forceinline=False)
-def project(codec: Codec, vector: np.ndarray, centering: float, scratch: Scratch) -> tuple[float, float]:
-    """Put a vector's coordinates in `scratch.values`, and return its squared length there and its excess."""
-    values, count, whole = scratch.values, len(vector), float32(0)
-    for slot in range(len(values)):
-        values[slot] = 0
-    for slot in range(count):
-        values[slot] = vector[slot] - centering * codec.center[slot]
-        whole += values[slot] * values[slot]
-    if len(codec.axes):
-        unit = max(largest_size(values, count), TINY) / 127
-        offset = 128 * round_to_bytes(values, codec.axes.shape[1], 1 / unit, 127, scratch.probe)
-        count = len(codec.axes)
+def project(codec: Codec, vectors: np.ndarray, centred: bool, scratch: Scratch) -> None:
+    """Put the coordinates of up to a tile of vectors in `scratch.values`.
+
+    Reading the axes takes longer than multiplying by them, so the vectors share one reading.
+    """
+    count, terms = vectors.shape[1], scratch.terms
+    for lane in range(len(vectors)):
+        vector, values, whole = vectors[lane], scratch.values[lane], float32(0)
         for slot in range(len(values)):
-            values[slot], scratch.nodes[slot] = 0, slot
-        for first in range(0, count, GROUP):
-            score_codes(codec.axes, scratch.nodes, first, False, scratch.probe, offset, unit, 0, 0, values)
-    square = float32(0)
-    for slot in range(count):
+            values[slot] = 0
+        for slot in range(count):
+            values[slot] = vector[slot] - float32(centred) * codec.center[slot]
+            whole += values[slot] * values[slot]
+        terms[lane, 0] = whole
+        if len(codec.axes):
+            terms[lane, 1] = unit = max(largest_size(values, count), TINY) / 127
+            terms[lane, 2] = 128 * round_to_bytes(
+                values, codec.axes.shape[1], 1 / unit, 127, scratch.levels[lane]
+            )
+            for slot in range(len(values)):
+                values[slot] = 0
+    for slot in range(len(codec.axes)):
+        scratch.nodes[slot] = slot
+    for first in range(0, len(codec.axes), GROUP):
+        for lane in range(len(vectors)):
+            score_codes(
+                codec.axes, scratch.nodes, first, False, scratch.levels[lane],
+                terms[lane, 2], terms[lane, 1], 0, 0, scratch.values[lane],
+            )  # fmt: skip
+
+
+@step(_nrt=False, reorder=True, forceinline=False)
+def _lengths(codec: Codec, lane: int, scratch: Scratch) -> tuple[float, float]:
+    """A projected vector's squared length, and its excess."""
+    values, square = scratch.values[lane], float32(0)
+    for slot in range(len(codec.axes) or len(codec.center)):
         square += values[slot] * values[slot]
-    return square, max((1 - _ROUNDING) * whole - square - codec.tolerance, 0.0)
+    return square, max((1 - _ROUNDING) * scratch.terms[lane, 0] - square - codec.tolerance, 0.0)
 
 
 @step(_nrt=False)
-def query_probe(codec: Codec, query: np.ndarray, inner: bool, scratch: Scratch) -> tuple[Probe, bool]:
-    """Make ready to estimate squared distances from `query`, or negated inner products less a constant.
+def query_probe(
+    codec: Codec, queries: np.ndarray, query: int, inner: bool, scratch: Scratch
+) -> tuple[Probe, bool]:
+    """Make ready to estimate squared distances from a query, or negated inner products less a constant.
 
-    Also says whether the query is a stray.
+    Also says whether the query is a stray. Queries must come in turn.
     """
-    square, excess = project(codec, query, float32(not inner), scratch)
+    if query % TILE == 0:
+        project(codec, queries[query : query + TILE], not inner, scratch)
+    values = scratch.values[query % TILE]
+    square, excess = _lengths(codec, query % TILE, scratch)
     span = codec.size * 8 // codec.bits
-    unit = max(largest_size(scratch.values, span), TINY) / 127
-    offset = round_to_bytes(scratch.values, span, 1 / unit, 127, scratch.probe) << (codec.bits - 1)
+    unit = max(largest_size(values, span), TINY) / 127
+    offset = round_to_bytes(values, span, 1 / unit, 127, scratch.probe) << (codec.bits - 1)
     if inner:
         return Probe(offset, -unit, 0.0, 0.0), False
     return Probe(offset, -2 * unit, 1.0, float64(square)), excess > 0

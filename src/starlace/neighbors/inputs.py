@@ -38,6 +38,10 @@ class Intake(NamedTuple):
     def read(self, given: Any, what: str, threads: int | None) -> tuple[np.ndarray, bool]:
         """A float32 matrix, which may be `given`'s own memory, and whether `given` was one 1-D vector."""
         array, single = self._matrix(given, what)
+        if len(array) == 1 and array.dtype == np.float32 and self.origin is None:  # quicker for one query
+            vectors = array.copy()
+            if check_rows(vectors, self.metric == "cosine", NO_SCALES) < 0:
+                return vectors, single
         return self.store(array, what, np.dtype(np.float32), threads, borrow=True).stored, single
 
     def read_rows(self, given: Any, like: Vectors, threads: int | None) -> Vectors:

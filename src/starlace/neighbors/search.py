@@ -59,7 +59,7 @@ def search_graph(
     for query in range(len(queries)):
         probe, exact = Probe(0, 0.0, 0.0, 0.0), True
         if codec.bits:
-            probe, exact = query_probe(codec, queries[query], inner, scratch)
+            probe, exact = query_probe(codec, queries, query, inner, scratch)
         while True:
             target = Target(queries[query], probe, exact, inner, scratch.scores[:0])
             mark = begin_walk(scratch.seen)
@@ -132,7 +132,7 @@ def _rerank(
     space: Space, eligible: Eligible, target: Target, count: int, k: int, scratch: Scratch, best: np.ndarray
 ) -> float:
     """Put the k best rows in `best`, as in a pool, and return the deviation of their estimates' errors."""
-    rows, estimates, exact = scratch.nodes, scratch.scores, scratch.values
+    rows, estimates, exact = scratch.nodes, scratch.scores, scratch.scores[-TILE:]
     sure = max(k, _SAMPLE)
     for place in range(BLOCK + sure + BLOCK):
         best[place] = NO_KEY if place >= BLOCK else -(1 << 63)

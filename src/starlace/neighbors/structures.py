@@ -47,14 +47,16 @@ class Scratch(NamedTuple):
     nodes: np.ndarray  # uint32: nodes waiting for a score
     scores: np.ndarray  # float32: their scores
     rows: np.ndarray  # uint32: the rows that are being scored exactly
-    values: np.ndarray  # float32: a centred or projected vector
-    probe: np.ndarray  # int8: the same, rounded
+    probe: np.ndarray  # int8: the target, centred or projected, and rounded
+    values: np.ndarray  # float32: a tile of centred or projected vectors
+    levels: np.ndarray  # int8: the same, rounded before they are projected
+    terms: np.ndarray  # float64: for each, its squared length, and the unit and the offset of its levels
     floats: np.ndarray  # float32: a tile of vectors that are stored narrower, and then one that is a target
 
 
 def new_scratch(dimensions: int, code_size: int, nodes: int = 0, longest: int = 0) -> Scratch:
     """Working memory for pools, edge lists and sets of navigating points of up to `longest` nodes."""
-    span = max(dimensions, 2 * code_size) + 2 * LINE
+    span = (max(dimensions, 2 * code_size) // LINE + 3) * LINE
     listed = 2 * (max(longest, span) + 2 * SPAN)
     pool = _zeros(longest + 3 * BLOCK, np.int64)
     pool[:BLOCK] = np.iinfo(np.int64).min
@@ -64,8 +66,10 @@ def new_scratch(dimensions: int, code_size: int, nodes: int = 0, longest: int = 
         _zeros(listed, np.uint32),
         _zeros(listed, np.float32),
         np.zeros(BLOCK, np.uint32),
-        _zeros(span, np.float32),
         _zeros(span, np.int8),
+        _zeros(TILE * span, np.float32).reshape(TILE, span),
+        _zeros(TILE * span, np.int8).reshape(TILE, span),
+        np.zeros((TILE, 3)),
         aligned_empty((TILE + 1, dimensions), np.float32),
     )
 

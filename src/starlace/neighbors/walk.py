@@ -10,10 +10,19 @@ import numpy as np
 from numba import float32, uint32, uint64
 
 from starlace.kernels.jit import step
-from starlace.kernels.simd import key_score, lowest_bit, make_key, prefetch_row
+from starlace.kernels.simd import key_score, lowest_bit, make_key, prefetch_row, prefetch_rows
 from starlace.kernels.simd_codes import GROUP, score_codes
 from starlace.kernels.simd_floats import TILE, score_floats
-from starlace.kernels.simd_pool import BLOCK, LANES, SPAN, append_unseen, even_keys, scores_under, shift_block
+from starlace.kernels.simd_pool import (
+    BLOCK,
+    LANES,
+    SPAN,
+    append_unseen,
+    even_keys,
+    mark_seen,
+    scores_under,
+    shift_block,
+)
 from starlace.neighbors.codes import Probe
 from starlace.neighbors.scan import NO_KEY
 from starlace.neighbors.structures import Scratch, Space
@@ -60,12 +69,23 @@ def begin_walk(seen: np.ndarray) -> int:
 @step(_nrt=False)
 def list_unseen(edges: np.ndarray, node: int, seen: np.ndarray, nodes: np.ndarray, end: int) -> int:
     """Mark a seen node's targets as seen, append the new ones at `nodes[end]`, and return the new end."""
-    targets = edges[node]
+    targets, start = edges[node], end
     for first in range(0, len(targets), LANES):
         end = append_unseen(targets, first, seen, seen[-1], nodes, end)
         if targets[first + LANES - 1] == node:
             break
+    _pad(nodes, start, end)
+    for first in range(start, end, GROUP):
+        mark_seen(nodes, first, seen, seen[-1])
     return end
+
+
+@step(_nrt=False)
+def _pad(nodes: np.ndarray, start: int, stop: int) -> None:
+    """Fill up a short group with a node that is being fetched anyway."""
+    last = nodes[uint64(max(stop - 1, start))]
+    for spare in range(GROUP):
+        nodes[uint64(stop + spare)] = last
 
 
 @step(_nrt=False)
@@ -92,9 +112,7 @@ def score_rows(
 def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop: int) -> None:
     """Fill `scratch.scores[start:stop]` for the same places of `scratch.nodes`."""
     nodes, scores, probe = scratch.nodes, scratch.scores, target.probe
-    last = nodes[max(stop - 1, start)]
-    for spare in range(GROUP):  # a short group repeats a node that is being fetched anyway
-        nodes[uint64(stop + spare)] = last
+    _pad(nodes, start, stop)
     if target.exact:
         for first in range(start, stop, TILE):
             for lane in range(TILE):
@@ -113,12 +131,12 @@ def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop
 
 @step(_nrt=False)
 def prefetch_nodes(space: Space, exact: bool, nodes: np.ndarray, start: int, stop: int) -> None:
-    for place in range(start, stop):
-        node = nodes[uint64(place)]
-        if exact:
-            prefetch_row(space.table.data, space.rows[node])
-        else:
-            prefetch_row(space.codes, node)
+    if exact:
+        for place in range(start, stop):
+            prefetch_row(space.table.data, space.rows[nodes[uint64(place)]])
+    else:
+        for first in range(start, stop, GROUP):
+            prefetch_rows(space.codes, nodes, first)
 
 
 @step(_nrt=False)
