@@ -3,6 +3,7 @@
 Commands import the engines inside their bodies, so that `starlace --help` loads none of them.
 """
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from starlace.cli import interrupt
 
 def main() -> NoReturn:
     """Run the command line as a process."""
+    gc.set_threshold(100_000)  # imports make that many objects, and hardly any garbage
     interrupt.watch()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -23,6 +25,7 @@ def main() -> NoReturn:
         status = interrupt.STATUS
     if status == interrupt.STATUS:
         interrupt.leave()
+    gc.freeze()  # spares the collection at exit
     sys.exit(status)
 
 
