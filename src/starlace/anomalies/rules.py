@@ -33,15 +33,18 @@ class Condition(NamedTuple):
     value: Value = None
     item: str | None = None
 
-    def __str__(self) -> str:
-        subject = _display_name(self.column)
+    @property
+    def subject(self) -> str:
+        """What is tested, as the rule's text has it: `amount`, or `hour of opened`."""
+        name = _display_name(self.column)
         if self.item and self.item.startswith(since := "days since "):
-            subject = f"days from {_display_name(self.item.removeprefix(since))} to {subject}"
-        elif self.item:
-            subject = f"{self.item} of {subject}"
+            return f"days from {_display_name(self.item.removeprefix(since))} to {name}"
+        return f"{self.item} of {name}" if self.item else name
+
+    def __str__(self) -> str:
         if self.op == "is missing":
-            return f"{subject} is missing"
-        return f"{subject} {self.op} {_display_value(self.value)}"
+            return f"{self.subject} is missing"
+        return f"{self.subject} {self.op} {_display_value(self.value)}"
 
 
 class Distance(NamedTuple):
@@ -119,6 +122,10 @@ class Rule:
         tests = list(map(_expression, self.conditions, self._readings))
         return pl.all_horizontal(tests or pl.repeat(True, pl.len())).alias("meets_rule")
 
+    def subjects(self) -> "list[pl.Expr]":
+        """For each condition, an expression for what it tests: a column, or a part of a date."""
+        return list(map(_subject, self.conditions, self._readings))
+
     def to_sql(self) -> str:
         """The conditions for a WHERE clause, with names and values quoted as standard SQL has it."""
         return " AND ".join(map(_sql, self.conditions, self._readings)) or "TRUE"
@@ -139,16 +146,19 @@ def _display_value(value: Value) -> str:
     return str(value).lower()
 
 
+def _subject(condition: Condition, reading: Reading) -> "pl.Expr":
+    if reading.since:
+        return (_times(reading) - _times(reading.since)).dt.total_microseconds() / 86_400e6
+    if condition.item:
+        return _times(reading).dt.hour() if condition.item == "hour" else _times(reading).dt.strftime("%A")
+    return _column(reading)
+
+
 def _expression(condition: Condition, reading: Reading) -> "pl.Expr":
     import polars as pl
 
-    _, op, value, item = condition
-    column = _column(reading)
-    if reading.since:
-        column = (_times(reading) - _times(reading.since)).dt.total_microseconds() / 86_400e6
-    elif item:
-        column = _times(reading).dt.hour() if item == "hour" else _times(reading).dt.strftime("%A")
-    elif isinstance(value, datetime):
+    (_, op, value, _), column = condition, _subject(condition, reading)
+    if isinstance(value, datetime):
         return (_times(reading) > value if op == ">" else _times(reading) < value).fill_null(False)
     if op == "is missing":
         return column.cast(pl.String).is_in(reading.spellings or ["NaN", "inf", "-inf"]).fill_null(True)

@@ -23,6 +23,7 @@ class Rows:
 
     Attributes:
         columns: The names of RETURN.
+        types: The type of each column, by its name.
         complete: Turns True when the last row has been read, unless the caller's limit, a time-out or a
             cancel came first. The rows given by then are rows of the whole answer. So a total or a ranking
             that was stopped gives none.
@@ -37,6 +38,7 @@ class Rows:
         self._own.announce()
         self._read = False
         self.columns = list(self._own.columns)
+        self.types = {name: value.type for name, value in self._own.columns.items()}
         self.complete = False
 
     def frames(self) -> Iterator[pl.DataFrame]:

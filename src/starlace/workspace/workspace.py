@@ -8,11 +8,21 @@ from starlace.workspace.questions.entities import Entities
 from starlace.workspace.questions.findings import Findings
 from starlace.workspace.questions.links import LinkAnomalies
 from starlace.workspace.questions.patterns import Patterns
+from starlace.workspace.questions.saved import SavedQueries
 from starlace.workspace.questions.similar import SimilarRows
 
 
 class Workspace(
-    SimilarRows, Duplicates, Anomalies, Findings, LinkAnomalies, Entities, Patterns, Classes, Cases
+    SimilarRows,
+    Duplicates,
+    Anomalies,
+    Findings,
+    LinkAnomalies,
+    Entities,
+    Patterns,
+    SavedQueries,
+    Classes,
+    Cases,
 ):
     """A table, its links, the models fitted to them and its labels, kept in a folder.
 

@@ -1,9 +1,10 @@
 """What the routes share."""
 
 import codecs
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, TypeVar
 
 import polars as pl
 from fastapi import Depends, Header, HTTPException, Request, Response
@@ -17,6 +18,7 @@ from starlace.web.values import Cell, cell
 from starlace.workspace import Workspace
 
 Format = Literal["csv", "xlsx", "parquet", "jsonl"]
+Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,16 @@ class Served:
     layouts: Layouts
     searches: Searches
     selections: Selections
+    _kept: dict[object, tuple[int, Any]] = field(default_factory=dict)
+    _locks: dict[object, threading.Lock] = field(default_factory=dict)
+
+    def kept(self, make: Callable[[Workspace], Kept]) -> Kept:
+        """`make(workspace)`, made once for each build or append."""
+        with self._locks.setdefault(make, threading.Lock()):
+            generation = self.workspace.version[0]
+            if make not in self._kept or self._kept[make][0] != generation:
+                self._kept[make] = generation, make(self.workspace)
+            return self._kept[make][1]
 
     def selected(self, tab: str) -> pl.Series:
         """The ids of the rows that a tab has selected."""

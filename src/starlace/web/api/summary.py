@@ -37,6 +37,7 @@ class Summary(Version):
     names: dict[str, str] = Field(description="What the id and the result columns are called.")
     caption: str | None = Field(description="The column that is shown beside ids.")
     texts: list[str] = Field(description="The columns that can be searched by meaning.")
+    entities: list[str] = Field(description="The kinds of entity that a log has.")
     classes: list[Class] = Field(description="In order of first use.")
 
 
@@ -67,6 +68,7 @@ def summary(here: Here) -> Summary:
         names=names._asdict(),
         caption=caption_column(workspace),
         texts=list(workspace.text_models),
+        entities=list(dict.fromkeys(workspace.entity_columns.values())),
         classes=[
             Class(name=name, count=counts.get(name, 0), key=keys.get(name)) for name in workspace.classes
         ],

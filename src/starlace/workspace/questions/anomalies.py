@@ -37,9 +37,19 @@ class Anomalies(Core):
         )
 
     def explain(self, ids: Any) -> "list[Rule]":
-        now = self._now()
-        rows = now.generation.rows_of(recording.as_list(ids))
-        return scores.explain_rows(now.generation, rows)
+        """A rule for each of these rows, flagged or not.
+
+        Args:
+            ids: One id, or several.
+        """
+        from starlace.events.rules import counted_in
+
+        generation = self._now().generation
+        rules = scores.explain_rows(generation, generation.rows_of(recording.as_list(ids)))
+        if (recipe := generation.recipe).log is None:
+            return rules
+        events = pl.DataFrame(generation.columns(recipe.features))
+        return counted_in(rules, events, generation.column(recipe.names.anomaly_flag))
 
     def score(self, table: Any = None, edges: Any = None) -> pl.DataFrame:
         """Score new rows without storing them. New events get the history that they would have once added.

@@ -30,6 +30,7 @@ class EntityNodes:
         named = {kind for name, kind in self._all.items() if everything or name in types or kind in labels}
         self.columns = {name: kind for name, kind in self._all.items() if kind in named}
         self.kinds = tuple(dict.fromkeys(self.columns.values()))
+        self.names_classes = bool(labels.difference(self.kinds))  # and not only kinds of entity
         self._variables = self._kinds_of_variables(pattern) if isinstance(pattern, s.Statement) else {}
         self._results = _returned_variables(pattern) if isinstance(pattern, s.Statement) else {}
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from starlace.cypher.rows import Rows, frames_of
+from starlace.cypher.values.types import NODE, Type
 from starlace.matching import Matches
 from starlace.workspace.questions.entity_nodes import EntityNodes
 
@@ -19,15 +20,21 @@ class Witness(NamedTuple):
 
 
 class Found:
-    """The matches of a shape or the rows of a query, as a stream that can be read once."""
+    """The matches of a shape or the rows of a query, as a stream that can be read once.
+
+    Attributes:
+        follows_labels: Whether the text reads labels or predictions, which a later answer may change.
+    """
 
     def __init__(
         self,
         matches: Matches | Rows,
         edges: Callable[[np.ndarray], pl.DataFrame],
         nodes: EntityNodes,
+        follows_labels: bool,
     ) -> None:
         self._matches, self._edges, self._nodes = matches, edges, nodes
+        self.follows_labels = follows_labels
 
     @property
     def complete(self) -> bool:
@@ -38,6 +45,23 @@ class Found:
     def entities(self) -> dict[str, str]:
         """The columns whose ids are those of a log's entities and not of rows, each with its kind."""
         return self._nodes.returned
+
+    @property
+    def types(self) -> dict[str, Type]:
+        """The Cypher type of each column, which tells a node from its id and an edge from its number."""
+        found = self._matches
+        return found.types if isinstance(found, Rows) else dict.fromkeys(found.columns, NODE)
+
+    def edges(self, numbers: np.ndarray) -> pl.DataFrame:
+        """Spell out edges that the result gives as numbers.
+
+        Args:
+            numbers: The edges.
+
+        Returns:
+            Their `source`, `target` and other columns. A log's entity is named as `kind:id`.
+        """
+        return self._edges(numbers)
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """One frame or more, with the columns of RETURN or else one id for each node variable."""

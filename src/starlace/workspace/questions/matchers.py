@@ -82,6 +82,8 @@ class _Columns(Schema):
 class Matchers:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, self._generation = snapshot, snapshot.generation
+        names = snapshot.recipe.names
+        self._changing = {names.label, names.predicted_label, names.confidence}
         self._lock = threading.Lock()
         self._last: tuple[tuple[_Needs, Method, int], Matcher] | None = None
 
@@ -103,11 +105,12 @@ class Matchers:
             chosen = edges()[numbers]
             return chosen.with_columns(ids()[chosen[end]].alias(end) for end in (SOURCE, TARGET))
 
-        return Found(matcher.find(pattern, **options), spelt_out, entities)
+        follows_labels = entities.names_classes or bool(needs.node_columns & self._changing)
+        return Found(matcher.find(pattern, **options), spelt_out, entities, follows_labels)
 
     def _prepared(self, asked: Asked, options: dict[str, Any]) -> tuple[Matcher, Any, _Needs, EntityNodes]:
         """Takes `method` out of the options, and settles `unique` in them."""
-        names, method = self._generation.recipe.names, options.pop("method", "auto")
+        method = options.pop("method", "auto")
         pattern = parse(asked) if isinstance(asked, str) else asked
         if not isinstance(pattern, Graph | s.Statement):
             raise InputError(f"A pattern is Cypher text or a Graph; got {type(asked).__name__}.")
@@ -123,18 +126,17 @@ class Matchers:
             needs = self._needs(pattern, entities)
         if options.get("unique") is None:
             options["unique"] = isinstance(pattern, Graph) or pattern.is_shape
-        changing = {names.label, names.predicted_label, names.confidence}
         if (last := self._last) and ((held := last[0][0]).similar, held.entities) == (
             needs.similar,
             needs.entities,
         ):
             # Columns that earlier questions read stay, so that taking turns does not build the graph again.
             needs = needs._replace(
-                node_columns=needs.node_columns | (held.node_columns - changing),
+                node_columns=needs.node_columns | (held.node_columns - self._changing),
                 edge_columns=needs.edge_columns | held.edge_columns,
                 types=needs.types or held.types,
             )
-        follows_labels = needs.labels or needs.node_columns & changing
+        follows_labels = needs.labels or needs.node_columns & self._changing
         key = needs, method, self._snapshot.answers.current().revision if follows_labels else -1
         with self._lock:
             if self._last is None or self._last[0] != key:

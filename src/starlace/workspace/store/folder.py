@@ -16,6 +16,7 @@ from starlace.storage.folders import PIN, FolderFormat, Pin, VersionedFolder
 
 FORMAT = FolderFormat("workspace", 2, "starlace.json", "writer.lock", re.compile(r"generation-\d+"))
 _LABELS = "labels.sqlite"
+_QUERIES = "queries.json"
 
 
 class Pinned(Pin):
@@ -29,7 +30,7 @@ class Pinned(Pin):
 class Folder(VersionedFolder):
     def __init__(self, path: StrPath) -> None:
         super().__init__(path, FORMAT)
-        self.labels = self.path / _LABELS
+        self.labels, self.queries = self.path / _LABELS, self.path / _QUERIES
 
     def is_workspace(self) -> bool:
         return self.pointer.is_file()
@@ -77,7 +78,7 @@ class Folder(VersionedFolder):
         target, root = Path(path).resolve(), self.path.resolve()
         if root in target.parents:
             name = target.relative_to(root).parts[0]
-            if name in (FORMAT.pointer, FORMAT.lock, _LABELS) or FORMAT.versions.fullmatch(name):
+            if name in (FORMAT.pointer, FORMAT.lock, _LABELS, _QUERIES) or FORMAT.versions.fullmatch(name):
                 raise InputError(f"{path} is part of the workspace. Export to another file.")
 
     @contextmanager
