@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from starlace.graphs import Graph
     from starlace.labeling import Labeler
     from starlace.neighbors import Index
+    from starlace.web.page import serve
     from starlace.workspace import Workspace
 
 __version__ = "0.1.0"
-__all__ = ["Detector", "Graph", "Index", "InputError", "Labeler", "Matcher", "Workspace"]
+__all__ = ["Detector", "Graph", "Index", "InputError", "Labeler", "Matcher", "Workspace", "serve"]
 
 # Each name is imported on first use, so that `import starlace` loads no Numba, scikit-learn or Polars.
 __getattr__ = lazy.exports(
@@ -26,6 +27,7 @@ __getattr__ = lazy.exports(
     Labeler="labeling",
     Matcher="cypher",
     Workspace="workspace",
+    serve="web.page",
 )
 
 

@@ -39,6 +39,10 @@ def reporting(reporter: Reporter) -> Iterator[None]:
         _reporter = previous
 
 
+def current() -> Reporter:
+    return _reporter
+
+
 def task(label: str | None, total: int | None = None) -> AbstractContextManager[Advance]:
     """Report a piece of work: `with task("Linking rows", n) as advance`. Without a label, report nothing."""
     return Reporter().task("", total) if label is None else _reporter.task(label, total)

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from starlace import Workspace
-from tests.web.oddities import IDS, IMAGE, LARGE, LONG_ID, MARKUP_COLUMN, OUTLIER, SCRIPT, tables
+from starlace.web.finding import find
+from tests.web.oddities import IDS, LARGE, LONG_ID, MARKUP_COLUMN, OUTLIER, tables
 
 pytestmark = pytest.mark.filterwarnings("ignore:A false-alarm rate")
 
@@ -64,37 +65,50 @@ def test_an_export_has_the_rows_that_are_shown(api):
         assert read(io.BytesIO(response.content))["account"].to_list() == found(api, **query)
 
 
-def test_labels_are_stored_and_taken_back(api, workspace):
-    first = api.get("/labels/next").json()
-    assert first == {"id": workspace.suggest()[0], "accuracy": None}
-    for id, label in [("007", "zebra"), (LONG_ID, IMAGE), (SCRIPT, "ant")]:
-        assert api.post("/labels/teach", json={"id": id, "label": label}).status_code == 204
-    assert [known["name"] for known in api.get("/workspace").json()["classes"]] == ["zebra", IMAGE, "ant"]
-    assert api.post("/labels/undo").json() == {"ids": [SCRIPT]}
-    api.post("/labels/forget", json={"id": "007"})
-    assert workspace.labels()["id", "label"].rows() == [(LONG_ID, IMAGE)]
-    asked = api.get("/labels/next").json()["id"]
-    api.post("/labels/skip", json={"id": asked})
-    assert api.get("/labels/next").json()["id"] != asked
+def test_search_ignores_accents_and_reads_booleans_and_quoted_phrases():
+    cities = ["São Paulo", "Sa\u0303o Tomé", "Łódź", "Paulo Sao", "MÜNCHEN Straße", None]
+    frame = pl.DataFrame({"id": range(6), "city": cities, "open": [True, False, None, True, False, False]})
+    for search, rows in {
+        "sao paulo": [0, 3],
+        '"SÃO paulo"': [0],
+        "são tome": [1],
+        "lodz": [2],
+        "munchen strasse": [4],
+        "true": [0, 3],
+        "No sao": [1],
+    }.items():
+        assert find(frame, "id", search).to_list() == rows, search
 
 
-def test_undo_leaves_the_answers_of_others_alone(api, workspace):
-    assert api.post("/labels/undo").json() == {"ids": []}
-    workspace.teach(IDS[:40], "imported")
-    api.post("/labels/teach", json={"id": "007", "label": "corrected"})
-    assert api.post("/labels/undo").json() == {"ids": ["007"]}
-    assert api.post("/labels/undo").json() == {"ids": []}
-    assert workspace.labels()["label"].to_list() == ["imported"] * 40
+def test_search_by_meaning_keeps_to_the_selection(api, odd):
+    texts = [
+        f"I have {what} my {thing} again today" for what in ("lost", "sold") for thing in ("card", "bike")
+    ]
+    table = pl.DataFrame({"note": [f"{text}, case {n}" for n, text in enumerate(texts * 10)]})
+    workspace = Workspace.create(odd, table, kinds={"note": "text"}, text_model="words")
+    query = {"search": "lost cards", "by_meaning": True}
+    nearest = workspace.search_text("lost cards", 100)
+    page = api.post("/rows", json=query).json()
+    assert page["ids"] == nearest["id"].cast(str).to_list()
+    assert page["distances"] == nearest["distance"].to_list()
+    api.post("/selection", json={"ids": ["2", "4"]})
+    assert found(api, **query, selected=True) == ["4", "2"]
 
 
-def test_an_audit_gives_the_accuracy(api):
-    api.post("/labels/teach", json={"id": "007", "label": "a"})
-    for label in "aab":
-        id = api.get("/labels/next", params={"audit": True}).json()["id"]
-        api.post("/labels/teach", json={"id": id, "label": label, "audit": True})
-    audit = api.get("/labels/next").json()["accuracy"]
-    assert (audit["correct"], audit["asked"]) == (2, 3)
-    assert audit["low"] < audit["accuracy"] < audit["high"]
+def test_a_selection_belongs_to_its_tab_and_follows_its_rows(api, odd):
+    table = pl.DataFrame({"x": np.random.default_rng(0).normal(size=12)})
+    workspace = Workspace.create(odd, table[:10])
+    api.post("/selection", json={"ids": ["1", "8", "no such"], "title": "by hand"})
+    assert api.get("/selection", headers={"X-Tab": "other"}).json() is None
+    workspace.append(table[10:])
+    kept = {"title": "by hand", "count": 2, "labelled": 0, "lost": 0, "points": [1, 8]}
+    assert api.get("/selection").json() == kept
+    Workspace.create(odd, table[[0, 1, 3, 4, 5, 6, 7, 8, 9, 10, 11, 2]])  # 8 is now another row's number
+    assert api.get("/selection").json() == {**kept, "count": 1, "lost": 1, "points": [1]}
+
+
+def test_csv_has_the_mark_that_excel_needs(api):
+    assert api.post("/rows/export", json={}).content.startswith(b"\xef\xbb\xbfaccount,")
 
 
 def test_anomalies_come_ranked_and_explained(api, workspace):

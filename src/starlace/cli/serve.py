@@ -1,9 +1,6 @@
 """`starlace serve`."""
 
 import sys
-import threading
-import webbrowser
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -11,7 +8,6 @@ import typer
 from starlace.cli.options import Folder
 from starlace.cli.output import plain
 from starlace.cli.reporter import TerminalReporter
-from starlace.errors import InputError
 
 
 def serve(
@@ -25,16 +21,11 @@ def serve(
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
 ) -> None:
     """Explore, label, explain and match in a browser."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise InputError("The page needs the 'web' extra. In Starlace's source folder: pip install '.[web]'")
-    from starlace.workspace import Workspace
+    from starlace.web.page import listening, open_browser
 
-    workspace = Workspace.open(folder)
-    from starlace.web.server import Server
-
-    server = Server(workspace, folder.resolve().name, port)
+    server = listening(folder, port)
     print(f"Serving {plain(str(folder))}. Keep this address to yourself; Ctrl-C stops.", file=sys.stderr)
     print(server.url, flush=True)
-    if not no_browser:  # in a thread, since some browsers return only when they are closed
-        threading.Thread(target=webbrowser.open, args=(server.ticket_url,), daemon=True).start()
+    if not no_browser:
+        open_browser(server)
     server.run(TerminalReporter())

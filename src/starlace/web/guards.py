@@ -14,11 +14,13 @@ _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?")  # any por
 _PUBLIC = re.compile(r"/|/openapi\.json|/static/.*")  # these hold no data
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'; trusted-types 'none'"  # no string can be parsed as HTML
+    "base-uri 'none'; form-action 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'; "  # no string can be parsed as HTML
+    "frame-ancestors "
 )
+_NOTEBOOKS = "http://127.0.0.1:* http://localhost:* https://localhost:* vscode-webview: vscode-file:"
 _HEADERS = {
-    "Content-Security-Policy": _POLICY,
+    "Content-Security-Policy": _POLICY + "'none'",
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -31,11 +33,13 @@ class Keys:
     """The token that opens the data, and a ticket that can be exchanged for it once.
 
     A browser is started with the ticket, since other users of the machine can read its command line.
+    A third secret opens no data, but lets a notebook on this machine show the page in a frame.
     """
 
     def __init__(self) -> None:
         self.token = secrets.token_urlsafe(24)
         self.ticket = secrets.token_urlsafe(24)
+        self.frame = secrets.token_urlsafe(24)
         self._ticket_used = False
 
     def admit(self, authorization: str, path: str) -> bool:
@@ -43,6 +47,9 @@ class Keys:
             self._ticket_used = True
             return True
         return _bears(authorization, self.token)
+
+    def may_frame(self, path: str, query: bytes) -> bool:
+        return path == "/" and secrets.compare_digest(query, f"frame={self.frame}".encode())
 
 
 class Guard:
@@ -54,7 +61,10 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                if self._keys.may_frame(scope["path"], scope["query_string"]):
+                    headers["Content-Security-Policy"] = _POLICY + _NOTEBOOKS
             await send(message)
 
         refusal = None if scope["type"] == "lifespan" else self._refusal(Headers(scope=scope), scope["path"])

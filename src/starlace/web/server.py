@@ -28,9 +28,9 @@ class Server:
     def __init__(self, workspace: Workspace, name: str, port: int = 0) -> None:
         try:
             self._socket = socket.create_server((_HOST, port))
-        except OSError as error:
+        except (OSError, OverflowError) as error:
             raise InputError(
-                f"Port {port} is in use, or not open to you. Name another, or leave out --port."
+                f"Port {port} is in use, or not open to you. Name another, or leave the port out."
             ) from error
         # asyncio sets this only on sockets of its own making. Without it, each response waits 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -39,6 +39,7 @@ class Server:
         # A browser sends no part of a URL after the #, so these stay out of logs and referrers.
         self.url = f"{self.address}/#token={self.keys.token}"
         self.ticket_url = f"{self.address}/#ticket={self.keys.ticket}"
+        self.frame_url = f"{self.address}/?frame={self.keys.frame}#token={self.keys.token}"
         self._served = Served(workspace, name, Layouts(workspace), Searches(workspace), Selections(workspace))
         config = uvicorn.Config(
             create_app(self._served, self.keys),

@@ -32,16 +32,15 @@ def page(browser):
     faults = []
     with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
         context.set_default_timeout(PATIENCE)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on(
+        context.on("weberror", lambda failure: faults.append(failure.error))
+        context.on(
             "console",
             lambda said: (
                 said.type == "error" and "Failed to load" not in said.text and faults.append(said.text)
             ),
         )
-        page.on("request", lambda sent: "http://127.0.0.1:" not in sent.url and faults.append(sent.url))
-        yield page
+        context.on("request", lambda sent: "http://127.0.0.1:" not in sent.url and faults.append(sent.url))
+        yield context.new_page()
     assert faults == []
 
 

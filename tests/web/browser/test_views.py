@@ -124,9 +124,11 @@ def test_labels_outlast_a_reload_and_a_killed_server(page, demo):
         page.keyboard.press("s")
         assert asked(page) != skipped
         answers[name_class(page, "TOOL")] = "tool"
+        asked(page)
+        page.get_by_role("button", name="Use “tool”").click()
 
         asked(page)
-        page.get_by_role("button", name="Audit").click()
+        page.get_by_role("button", name="Audit", exact=True).click()
         answers[asked(page)] = "tool"
         expect(page.get_by_label("Chosen row")).not_to_contain_text("Predicted")
         page.keyboard.press("1")

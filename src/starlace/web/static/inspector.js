@@ -35,7 +35,7 @@ export function startInspector(element) {
 function heading(row) {
   const { columns, caption } = store.summary;
   const [label, predicted] = [result("label"), result("predicted_label")];
-  const fact = (term, ...value) => [h("dt", {}, term), h("dd", {}, value)];
+  const fact = (term, ...value) => h("div", {}, h("dt", {}, term), h("dd", {}, value));
   const isFlagged = result("anomaly_flag");
   return h(
     "header",

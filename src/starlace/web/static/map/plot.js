@@ -196,10 +196,13 @@ export class Plot {
         );
       const usual = stampsOf(radius);
       for (const point of order) if (!selected || selected[point] === wanted) put(point, usual);
-      const large = Math.max(radius * EMPHASIS, 3.5 * density);
+      // Many outlines on a small map must shrink, or they would hide all else.
+      const room = Math.min(width, height) * Math.sqrt(this.#camera.zoom / emphasised.length);
+      const unit = Math.min(Math.max(room / 30, 0.4 * density), density);
+      const large = Math.max(radius * EMPHASIS, 3.5 * unit);
       const layers = [
-        stampsOf(large + 2 * density, PANEL),
-        stampsOf(large + 1.2 * density, INK),
+        stampsOf(large + 2 * unit, PANEL),
+        stampsOf(large + 1.2 * unit, INK),
         stampsOf(large, PANEL),
         stampsOf(large),
       ];

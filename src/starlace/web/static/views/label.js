@@ -1,273 +1,317 @@
-// The Label view. An answer goes to the row that is on show: the suggested one, or any other that was chosen.
+// The Label view. An answer goes to what is on show: the suggested row, another that was chosen, or the selection.
 
-import { get, post } from "../api.js";
-import { empty, failed, fill, h, loading } from "../dom.js";
-import { counted, percent, whole } from "../format.js";
-import { className } from "../parts.js";
-import { choose, isBlind, on, refresh, result, store } from "../store.js";
+import { get, post, release } from "../api.js";
+import { empty, failed, fill, h, loading, toast } from "../dom.js";
+import { counted, percent } from "../format.js";
+import { answerOf, classButton, classKeys, inKeyOrder, renameForm, showClasses } from "../label/classes.js";
+import { standing } from "../label/standing.js";
+import { describeSaved, describeUndone, did, rowSubject, selectionSubject } from "../label/subject.js";
+import { remember, remembered } from "../memory.js";
+import { choose, isBlind, on, readSelection, refresh, result, store } from "../store.js";
 
-const KEYS = "1234567890abcdefghijklmopqrtvwxyz"; // all but n, s and u
-const MOST_BUTTONS = 200;
+const MODES = {
+  teach: { title: "Teach", origin: "Suggested row", end: "Every row has a label or was skipped." },
+  find: {
+    title: "Find",
+    origin: "Likeliest to have the class",
+    end: "Every row has a label or was skipped.",
+  },
+  review: { title: "Review", origin: "Its label may be wrong", end: "No taught label is left to review." },
+  audit: { title: "Audit", origin: "Drawn at random, its prediction hidden", end: "No row is left to draw." },
+};
+const MOST_DRAWN = 200;
 
 export function labelView(map) {
   const { generation } = store.summary;
-  let auditing = false;
+  // `drawn` has the rows last drawn for the audit: they are answered as such after an undo too.
+  const state = remembered("label", { mode: "teach", find: "", drawn: [] });
   let question = null; // from the server, or an Error
-  let working = false;
+  let seen = { id: null, label: null }; // the row on show, and the label that it came with
+  let forSelection = false;
+  let [queue, waiting] = [Promise.resolve(), 0];
 
-  const modeButton = (title, audit) =>
-    h("button", { "aria-pressed": audit === auditing, onclick: () => setMode(audit) }, title);
-  const modes = [modeButton("Teach", false), modeButton("Audit", true)];
+  const sought = () => (state.mode === "find" ? state.find : "");
+  const seek = (find) => setMode({ mode: "find", find });
+  const stand = standing(sought, seek);
+  const modes = Object.entries(MODES).map(([mode, { title }]) =>
+    h("button", { value: mode, onclick: () => setMode({ mode }) }, title),
+  );
+  const classInput = (title) =>
+    h("input", { placeholder: title, "aria-label": title, list: "classes", autocomplete: "off" });
+  const [typed, wanted] = [classInput("Type a class"), classInput("Class to find")];
+  const findForm = h("form", { class: "line", onsubmit: submitted(wanted, seek) }, wanted, stand.hits);
   const subject = h("div", { class: "subject", "aria-live": "polite" });
   const classes = h("div", { class: "classes", role: "group", "aria-label": "Classes" });
   const known = h("datalist", { id: "classes" });
-  const typed = h("input", {
-    placeholder: "New class",
-    "aria-label": "New class",
-    list: "classes",
-    autocomplete: "off",
-  });
   const keyed = (key, title, onclick) => h("button", { onclick }, h("kbd", {}, key), title);
   const skipButton = keyed("s", "Skip", skip);
   const forgetButton = h("button", { onclick: forget }, "Remove label");
-  const outcome = h("p", { class: "outcome", role: "status" });
-  const accuracy = h("section", { class: "accuracy", "aria-label": "Accuracy" });
-  const panel = h(
-    "section",
-    { class: "question", "aria-label": "Question" },
-    h("div", { class: "bar" }, h("div", { class: "group" }, modes)),
-    subject,
-    classes,
+  const renameButton = h("button", { class: "link", popovertarget: "rename" }, "Rename or merge");
+  const outcome = h("div", { class: "outcome", role: "status" });
+  const onsubmit = submitted(typed, (label) => answer({ label, checked: true }));
+  const below = h(
+    "div",
+    { class: "below" },
     h(
       "div",
-      { class: "actions" },
+      { class: "answers" },
+      classes,
       h(
-        "form",
-        { class: "line", onsubmit: submit },
-        h("kbd", {}, "n"),
-        typed,
-        known,
-        h("button", {}, "Label"),
+        "div",
+        { class: "actions" },
+        h("form", { class: "line", onsubmit }, h("kbd", {}, "n"), typed, h("button", {}, "Label")),
+        h("div", { class: "line" }, skipButton, keyed("u", "Undo", undo), forgetButton, renameButton),
       ),
-      h("div", { class: "line" }, skipButton, keyed("u", "Undo", undo), forgetButton),
       outcome,
     ),
-    accuracy,
   );
-  const element = h("div", { class: "view" }, panel);
+  const element = h(
+    "section",
+    { class: "view column question", "aria-label": "Question" },
+    h("div", { class: "bar" }, h("div", { class: "group" }, modes), findForm, stand.accuracy),
+    [stand.overruled, subject, below, known, stand.misses, renameForm(rename)],
+  );
 
   /** The id that an answer would go to. There is none while a row loads, lest one be labelled unseen. */
-  const shownId = () => (store.row?.id === store.chosenId ? store.chosenId : null);
+  const shownId = () =>
+    question && !forSelection && store.row?.id === store.chosenId ? store.chosenId : null;
+  const tell = (said) => fill(outcome, said);
 
-  async function ask(instead) {
-    question = await get("/labels/next", { audit: auditing }).catch((error) => error);
-    const id = instead ?? question.id ?? null;
-    store.auditedId = auditing ? question.id : null;
-    if (element.isConnected) await choose(id, true);
-  }
-
-  /** Do one thing at a time. `action` gives what to say of it, and perhaps a row to show next. */
-  async function work(action) {
-    if (working) return;
-    panel.ariaBusy = working = true;
-    try {
-      const [said, next] = await action();
-      fill(outcome, said).classList.remove("error");
-      await refresh();
-      await ask(next);
-    } catch (error) {
-      fill(outcome, error.message).classList.add("error");
-    }
-    panel.ariaBusy = working = false;
-    render();
-  }
-
-  const withRow = (action) => shownId() !== null && work(() => action(shownId()));
-  const askAgain = () => work(() => []);
-
-  function teach(label) {
-    withRow(async (id) => {
-      await post("/labels/teach", { id, generation, label, audit: auditing && id === question?.id });
-      typed.value = "";
-      return [["Saved: ", h("strong", {}, id), ` is ${label}`]];
+  /** Do one thing after another. `action` gives what to say of it, and perhaps what to show next. */
+  function work(action) {
+    element.ariaBusy = ++waiting > 0;
+    queue = queue.then(async () => {
+      try {
+        const [said, next] = await action();
+        if (said !== undefined) tell(said);
+        await refresh();
+        if (element.isConnected) await ask(next);
+      } catch (error) {
+        tell(h("span", { class: "error" }, error.message));
+      }
+      element.ariaBusy = --waiting > 0;
+      render();
     });
   }
 
+  async function ask({ id = null, selection = false } = {}) {
+    const { mode, find } = state;
+    stand.update();
+    question =
+      mode === "find" && !find
+        ? { id: null }
+        : await get("/labels/next", { mode, find }).catch((error) => error);
+    if (selection) await readSelection();
+    if (!element.isConnected) return;
+    id ??= question.id ?? null;
+    if (mode === "audit" && question.id)
+      save({ drawn: [...new Set([question.id, ...state.drawn])].slice(0, MOST_DRAWN) });
+    store.auditedId = mode === "audit" ? (state.drawn.includes(id) ? id : question.id) : null;
+    seen = { id: null };
+    await choose(selection ? null : id, true);
+    forSelection = selection && store.selection !== null;
+  }
+
+  /** Unlike an undo, an answer cannot wait its turn: it would go to a row that nobody has seen. */
+  function withShown(action) {
+    const id = shownId();
+    if (waiting) toast({ message: "That came before the next row was on show, so it was not used." });
+    else if (id !== null || forSelection) work(() => action(id));
+  }
+
+  function answer(given) {
+    withShown(async (id) => {
+      const saved = await post("/labels/teach", { ...given, id, generation, audit: isBlind() });
+      if (saved.near.length) return [nearMiss(id, saved), { id, selection: forSelection }];
+      typed.value = "";
+      return [describeSaved(id, saved, seen.label)];
+    });
+  }
+
+  function nearMiss(id, { label, near }) {
+    const [first] = near;
+    const option = (title, action) => h("button", { onclick: () => shownId() === id && action() }, title);
+    const renamed = () =>
+      withShown(async () => {
+        await post("/labels/rename", { old: first, new: label });
+        const saved = await post("/labels/teach", { label, id, generation, audit: isBlind() });
+        typed.value = "";
+        return [
+          [
+            `“${first}” is now “${label}”. `,
+            describeSaved(id, saved, seen.label === first ? label : seen.label),
+          ],
+        ];
+      });
+    const options = [
+      ...near.map((name) => option(`Use “${name}”`, () => answer(answerOf(name)))),
+      option(`Rename “${first}” to “${label}”`, renamed),
+      option(`New class “${label}”`, () => answer({ label })),
+    ];
+    setTimeout(() => options[0].focus());
+    return h(
+      "div",
+      { class: "near" },
+      h("p", {}, `Not saved yet: “${label}” is nearly the name of a class.`),
+      options,
+    );
+  }
+
   function skip() {
-    withRow(async (id) => {
+    if (forSelection) return;
+    withShown(async (id) => {
       await post("/labels/skip", { id, generation });
-      return [["Skipped ", h("strong", {}, id)]];
+      return [did("Skipped", id)];
     });
   }
 
   function forget() {
-    withRow(async (id) => {
+    withShown(async (id) => {
       await post("/labels/forget", { id, generation });
-      return [["Removed the label of ", h("strong", {}, id)], id];
+      save({ drawn: state.drawn.filter((drawn) => drawn !== id) });
+      return [did("Removed the label of", id), { id }];
     });
   }
 
   function undo() {
     work(async () => {
-      const { ids } = await post("/labels/undo");
-      if (!ids.length) return ["There is nothing to undo."];
+      const undone = await post("/labels/undo");
+      return [describeUndone(undone), { id: undone.id }];
+    });
+  }
+
+  function rename(old, name, merge) {
+    work(async () => {
+      const { count } = await post("/labels/rename", { old, new: name, merge });
+      if (state.find === old) save({ find: name });
       return [
-        ["Undid the answer for ", h("strong", {}, ids.length > 1 ? counted(ids.length, "row") : ids[0])],
-        ids[0],
+        `${merge ? "Merged" : "Renamed"} “${old}” ${merge ? "into" : "to"} “${name}”: ${counted(count, "row")}`,
       ];
     });
   }
 
-  function submit(event) {
-    event.preventDefault();
-    const label = typed.value.trim();
-    if (!label) return typed.focus();
-    typed.blur();
-    // "spam" for "Spam" is a slip far more often than it is a second class.
-    const same = [...store.slots.keys()].find((name) => name.toLowerCase() === label.toLowerCase());
-    teach(store.slots.has(label) ? label : (same ?? label));
+  function save(changes) {
+    remember("label", Object.assign(state, changes));
   }
 
-  function setMode(audit) {
+  function setMode(changes) {
     work(() => {
-      auditing = audit;
-      modes.forEach((button, at) => (button.ariaPressed = Boolean(at) === audit));
-      return [];
+      save(changes);
+      subject.style.minHeight = "";
+      return [null];
     });
+    if (changes.mode === "find" && !changes.find && !state.find) queue.then(() => wanted.focus());
   }
 
   function render() {
-    if (!element.isConnected) return;
-    const hasRow = question !== null && shownId() !== null;
-    const label = hasRow ? result("label") : null;
-    const predicted = hasRow && !isBlind() && label === null ? result("predicted_label") : null;
-    const focused = [...classes.children].indexOf(document.activeElement);
-    fill(subject, describeSubject());
-    const bySlot = store.summary.classes.toSorted(
-      (first, second) => store.slots.get(first.name) - store.slots.get(second.name),
-    );
-    fill(
-      classes,
-      bySlot.slice(0, MOST_BUTTONS).map(({ name, count }) =>
-        h(
-          "button",
-          {
-            disabled: !hasRow,
-            class: (name === label || name === predicted) && "likely",
-            onclick: () => teach(name),
-          },
-          h("kbd", {}, KEYS[store.slots.get(name)]),
-          className(name),
-          name === predicted &&
-            h(
-              "span",
-              { class: "badge", title: "Predicted, with this confidence" },
-              percent(result("confidence")),
-            ),
-          name === label && h("span", { class: "badge" }, "given"),
-          h("span", { class: "figure", title: "Rows with this label" }, whole(count)),
-        ),
-      ),
-    );
-    if (!bySlot.length)
-      fill(
-        classes,
-        h(
-          "p",
-          { class: "muted" },
-          "There are no classes yet. Name this row's class below; from then on it has a key.",
-        ),
-      );
-    classes.children[focused]?.focus();
+    if (!element.isConnected || (waiting && question)) return;
+    const id = shownId();
+    const label = id === null ? null : result("label");
+    if (seen.id !== id) seen = { id, label };
+    const hints = id === null ? new Map() : hintsFor(id, label);
+    modes.forEach((button) => (button.ariaPressed = button.value === state.mode));
+    findForm.hidden = state.mode !== "find";
+    if (document.activeElement !== wanted) wanted.value = state.find;
+    fill(subject, describeSubject(id, hints));
+    // It only ever grows, so that the classes stay under the pointer from one row to the next.
+    if (id !== null) subject.style.minHeight = `min(${subject.offsetHeight}px, 45%)`;
+    showClasses(classes, answer, hints, id === null && !forSelection);
     fill(
       known,
-      bySlot.slice(KEYS.length).map(({ name }) => h("option", { value: name })),
+      inKeyOrder().map(({ name }) => h("option", { value: name })),
     );
-    skipButton.disabled = !hasRow || label !== null;
+    skipButton.disabled = id === null || (label !== null && state.mode !== "review");
     forgetButton.hidden = label === null;
-    fill(accuracy, h("h3", {}, "Accuracy"), describeAccuracy(question?.accuracy));
+    renameButton.hidden = !store.summary.classes.length;
   }
 
-  function describeSubject() {
-    if (question instanceof Error) return failed(question, askAgain);
-    if (question === null) return loading("Choosing a row to ask about…");
-    if (shownId() === null)
-      return question.id === null && empty("Nothing is left to ask", "Every row has a label or was skipped.");
-    const isAsked = shownId() === question.id;
-    const origin = !isAsked
-      ? "Chosen by you"
-      : auditing
-        ? "Drawn at random, its prediction hidden"
-        : "Suggested row";
-    return [
-      h(
-        "p",
-        { class: "line muted" },
-        origin,
-        !isAsked &&
-          question.id !== null &&
-          h("button", { class: "link", onclick: askAgain }, "Back to the suggestion"),
-      ),
-      h("h2", {}, "What is ", h("strong", {}, shownId()), "?"),
+  /** The classes that deserve a look, each with why. */
+  function hintsFor(id, label) {
+    const isAsked = id === question.id;
+    const predicted = label === null && !isBlind() && result("predicted_label");
+    const hints = [
+      [isAsked && sought(), "sought"],
+      [isAsked && question.suggested_label, "model's guess"],
+      [predicted, `${percent(result("confidence"))} likely`],
+      [label, label === seen.label ? "given" : "just given elsewhere"],
     ];
+    return new Map(hints.filter(([name]) => name));
   }
+
+  function describeSubject(id, hints) {
+    if (question instanceof Error) return failed(question, () => work(() => []));
+    if (question === null) return loading("Choosing a row to ask about…");
+    const back =
+      question.id !== null &&
+      h("button", { class: "link", onclick: () => work(() => []) }, "Back to the suggestion");
+    if (forSelection) return selectionSubject(store.selection, back);
+    if (id === null && state.mode === "find" && !state.find)
+      return empty(
+        "Name the class to find",
+        "Type it above and press Enter. It need not have an example yet.",
+      );
+    if (id === null)
+      return question.id === null ? empty("Nothing is left to ask", MODES[state.mode].end) : back;
+    const isAsked = id === question.id || isBlind();
+    const own = state.mode === "audit" ? "Chosen by you, so no part of the random draw" : "Chosen by you";
+    const hint = ([name, why]) =>
+      classButton(name, answer, { class: "hint" }, h("span", { class: "badge" }, why));
+    return rowSubject(store.row, [
+      h("span", { class: "muted small" }, isAsked ? MODES[state.mode].origin : own),
+      !isAsked && back,
+      h("span", { class: "hints" }, [...hints].reverse().map(hint)),
+    ]);
+  }
+
+  const classKey = classKeys(answer, tell);
 
   function key(event) {
-    const pressed = event.shiftKey ? event.key : event.key.toLowerCase();
-    const named = [...store.slots].find(([, slot]) => KEYS[slot] === pressed);
-    const action = named ? () => teach(named[0]) : { n: () => typed.focus(), s: skip, u: undo }[pressed];
-    if (!action) return map.key(event);
-    if (!event.repeat) action(); // a key held down must not answer for rows that nobody has seen
-    return true;
+    if (classKey(event)) return true;
+    const action = !event.shiftKey && { n: () => typed.focus(), s: skip, u: undo }[event.key.toLowerCase()];
+    if (action && !event.repeat) action();
+    return action ? true : map.key(event);
   }
 
-  on("row", () => working || render());
+  function open() {
+    const next = store.toLabel ?? undefined;
+    store.toLabel = null;
+    work(() => [undefined, next]);
+  }
+
+  on("toLabel", () => store.toLabel && open());
+  on("choose", () => (forSelection &&= store.chosenId === null));
+  on("row", render);
+  on("selection", () => (forSelection && !store.selection && !waiting ? work(() => []) : render()));
+  on("labels", () => element.isConnected && stand.update());
+  addEventListener("pagehide", () => element.isConnected && release());
 
   return {
     title: "Label",
     element,
     key,
     show() {
-      map.showIn(element, store.summary.names.predicted_label);
-      if (!working) question = null;
+      map.showIn(below, store.summary.names.predicted_label);
+      question = null;
       render();
-      work(() => [null, store.toLabel?.id]);
-      store.toLabel = null;
+      open();
     },
-    hide: () => isBlind() && choose(null),
+    hide() {
+      if (isBlind()) choose(null, true);
+      [store.auditedId, forSelection] = [null, false];
+      queue = queue.then(release);
+    },
     exported: () => ({
-      what: "Every row's id, given label, predicted label and confidence",
+      what: "Every row's given and predicted label, the audit, and each class's probability",
       name: "labels",
       path: "/labels/export",
     }),
   };
 }
 
-function describeAccuracy(audit) {
-  if (!audit)
-    return h(
-      "p",
-      { class: "muted" },
-      "Not measured yet. Audit asks about random rows, and scores the predictions by your answers.",
-    );
-  const { accuracy, low, high, correct, asked } = audit;
-  return [
-    h(
-      "p",
-      { class: "line" },
-      h("strong", { class: "large" }, percent(accuracy)),
-      `${whole(correct)} of ${counted(asked, "audited row")} right`,
-    ),
-    h(
-      "div",
-      { class: "interval" },
-      h("div", { style: { left: `${100 * low}%`, width: `${100 * (high - low)}%` } }),
-      h("span", { style: { left: `${100 * accuracy}%` } }),
-    ),
-    h(
-      "p",
-      { class: "muted small" },
-      `95% interval: ${percent(low)} to ${percent(high)}. More audits narrow it.`,
-    ),
-  ];
-}
+/** A form's handler, which hands on the text of its `input` and gives the keys back to the page. */
+const submitted = (input, use) => (event) => {
+  event.preventDefault();
+  if (!input.value.trim()) return input.focus();
+  input.blur();
+  use(input.value.trim());
+};
