@@ -8,6 +8,7 @@ import numpy as np
 
 from starlace.matching.adjacency import Adjacency
 from starlace.matching.general.candidates import refine
+from starlace.matching.general.cycles import filter_by_cycles
 from starlace.matching.general.filters import Filters
 from starlace.matching.general.joint import joint_conditions
 from starlace.matching.general.state import NODE, Shape
@@ -45,17 +46,19 @@ class Plan:
         self.conditions, checked = joint_conditions(filters, unique)
         self.checked = query.everything if query.induced else checked
         rivals = _rivals(filters.ranges)
+        deep = query.size >= _DEEP
+        plain = rows is adjacency.rows and not any(query.own) and all(u != w for u, w in filters.bundles)
+        if deep and filters.visible is adjacency.usual:
+            rows = filter_by_cycles(adjacency, allowed, relation, rows)
         self.sizes = refine(allowed, rows, relation, rivals).tolist()
         self.twins = self._twins(relation.tolist())
 
-        deep = query.size >= _DEEP
         self.starts = self._starts(deep) if order is None else _starts_of(order, query.neighbors)
         self.divisor = 1
         above = self._break_symmetry(counting) if unique else [0] * query.size
         below = [mask_of(u for u in range(query.size) if above[u] >> w & 1) for w in range(query.size)]
         masks = enumerate(zip(query.neighbors, above, below, self.twins, rivals, strict=True))
         successors = dict(pairwise(order or ()))
-        plain = rows is adjacency.rows and not any(query.own) and all(u != w for u, w in filters.bundles)
         self.shape = Shape(
             nodes=np.array([(*map(signed, own), successors.get(u, -1)) for u, own in masks], NODE),
             relation=relation,
