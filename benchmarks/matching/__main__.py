@@ -1,6 +1,7 @@
 """Times subgraph matching against its peers, on one thread, and checks every count on the way.
 
     python -m benchmarks.matching DATA limit --daf PATH        400 queries at a limit of 100,000
+    python -m benchmarks.matching DATA wordnet --daf PATH      the same on WordNet, which has five labels
     python -m benchmarks.matching DATA totals                  exact totals within a time-out
     python -m benchmarks.matching DATA listing                 against vf3py, igraph and rustworkx
     python -m benchmarks.matching DATA few-labels --daf PATH   a generated power-law graph
@@ -10,6 +11,7 @@
     python -m benchmarks.matching DATA preparation             1 and 10 million edges
 
 DATA holds the folders matching/, linked/ and cypher/. PATH is built from github.com/SNUCSE-CTA/DAF.
+For `wordnet`, DATA is the folder dataset/wordnet of github.com/EricaGuoQiuyu/FlowSC.
 `listing` needs Linux and `pip install networkx vf3py igraph rustworkx`; vf3py needs a newer libstdc++ than
 Debian 12's, so put conda-forge's in LD_PRELOAD. The others need `pip install duckdb ladybug`.
 """
@@ -24,6 +26,7 @@ from benchmarks.matching import generated, investigations, labelled, linked, lsq
 
 BENCHMARKS = {
     "limit": labelled.limit,
+    "wordnet": labelled.wordnet,
     "totals": labelled.totals,
     "listing": labelled.listing,
     "few-labels": generated.few_labels,
@@ -40,6 +43,6 @@ parser.add_argument("--daf", type=Path)
 parser.add_argument("--timeout", type=float, default=1.0, help="seconds for one query (default: 1)")
 parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth query")
 options = parser.parse_args()
-if options.benchmark in ("limit", "few-labels") and options.daf is None:
+if options.benchmark in ("limit", "wordnet", "few-labels") and options.daf is None:
     parser.error("this benchmark needs --daf")
 BENCHMARKS[options.benchmark](options)

@@ -1,4 +1,4 @@
-"""Labelled queries on the protein graphs yeast, human and HPRD."""
+"""Labelled queries on the protein graphs yeast, human and HPRD, and on WordNet."""
 
 import csv
 import math
@@ -66,6 +66,14 @@ def limit(options: Namespace) -> None:
         cases = paper_cases(folder, name)[:: options.every]
         pairs += against_daf(_matcher(folder, name, cases), cases, options.daf, options.timeout)
     show_pairs(pairs, "DAF", options.timeout)
+
+
+def wordnet(options: Namespace) -> None:
+    files = sorted((options.data / "query_graph").rglob("*.graph"), key=lambda file: file.name)
+    queries = sorted(map(Graph.read, files[:: options.every]), key=lambda query: query.node_count)
+    cases = [Case(f"Q{query.node_count}", query) for query in queries]
+    matcher = prepared("WordNet", Graph.read(options.data / "data_graph" / "wordnet.graph"), queries[-1])
+    show_pairs(against_daf(matcher, cases, options.daf, options.timeout), "DAF", options.timeout)
 
 
 def totals(options: Namespace) -> None:

@@ -1,6 +1,6 @@
 """Both engines on patterns too large for brute force, against plain backtracking and against each other."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 from random import Random
 
 import numpy as np
@@ -8,6 +8,7 @@ import pytest
 
 from starlace import Graph, Matcher
 from starlace.matching.adjacency import Adjacency
+from starlace.matching.general import cycles
 from tests.matching.cases import graph_with_twins, simple_graph, tree_with_chords
 from tests.matching.oracle import plain_mappings
 
@@ -115,3 +116,35 @@ def test_twins_are_the_nodes_that_can_swap_places(seed):
         swap = np.arange(12)
         swap[[x, y]] = y, x
         assert (twins[x] == twins[y]) == (labels[x] == labels[y] and (matrix[swap][:, swap] == matrix).all())
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(10))
+def test_edges_are_in_the_tiers_of_their_triangles_and_squares(seed):
+    adjacency = Adjacency(graph_with_twins(Random(seed), 12, 0.3, "AB", directed=seed % 2))
+    around = [set(adjacency.rows.neighbors[slice(*ends)]) for ends in pairwise(adjacency.rows.offsets[0])]
+    expected = np.zeros((len(cycles._TIERS), 12, 12), bool)
+    for x, y in ((x, y) for x in range(12) for y in around[x]):
+        squares = sum(len(around[z] & around[y] - {x}) for z in around[x] - {y})
+        expected[:, x, y] = (cycles._TIERS <= (len(around[x] & around[y]), squares)).all(axis=1)
+    assert (cycles._pattern_tiers(expected[0] - 1) == expected).all()
+    rows, relations, _ = cycles._take_census(adjacency.rows)
+    for tier, offsets in zip(expected, rows.offsets[relations], strict=True):
+        assert [rows.neighbors[slice(*ends)].tolist() for ends in pairwise(offsets)] == [
+            np.flatnonzero(row).tolist() for row in tier
+        ]
+
+
+def test_a_crowd_is_found_before_the_nodes_that_have_no_part_in_it():
+    """Nodes 2 to 5 need four common neighbours of two B nodes, which have three. The paths are endless."""
+    shared = [(hub, node) for hub in (0, 1) for node in (2, 3, 4)]
+    own = [(node % 2, node) for node in range(5, 45)]
+    graph = Graph(
+        45,
+        *np.transpose(shared + own + [*combinations(range(2, 45), 2)]),
+        directed=False,
+        labels=list("BB" + "A" * 43),
+    )
+    ends = [(hub, node) for hub in (0, 1) for node in range(2, 6)] + [(0, 6), *pairwise(range(6, 16))]
+    pattern = Graph(16, *np.transpose(ends), directed=False, labels=list("BB" + "A" * 14))
+    assert without_bitsets(graph).count(pattern, limit=1, timeout=60) == (0, True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import kernel, step
+from starlace.matching.general.crowding import crowding
 from starlace.matching.general.domains import choose, crowded_twins, narrow, reasons
 from starlace.matching.general.lookahead import can_relay, has_stamped_neighbor, look_ahead
 from starlace.matching.general.state import ARENA, NEAR, Conditions, Shape, Stack, Witness
@@ -14,6 +15,8 @@ from starlace.matching.general.witness import check_links, check_nodes, next_cho
 from starlace.matching.placings import TOO_MANY_GROUPS, Overlaps
 from starlace.matching.runs import lower_bound
 from starlace.matching.tally import Tally, plus
+
+_FAILURES_BEFORE_CROWDS = 8  # in a row; where matches come easily, looking for crowds would only cost
 
 
 @kernel(_nrt=False)
@@ -184,6 +187,11 @@ def _conflict(
     if w >= 0:
         _note_failure(stack, w)
         return reasons(shape.nodes, w) | 1 << w
+    if shape.deep and (head.restarts or shape.patience - head.patience > _FAILURES_BEFORE_CROWDS):
+        conflict = crowding(shape, stack, head.depth + 1, waiting)
+        if conflict:
+            stack.failures[u] += 1
+            return conflict
     return check_links(conditions, witness, stack.images, head, u, assigned) if checked else 0
 
 

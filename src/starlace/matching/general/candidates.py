@@ -44,6 +44,8 @@ def _needs(relation: np.ndarray, relation_count: int, rivals: list[int]) -> Need
         for other, r in enumerate(row):
             if r >= 0:
                 masks[r] = masks.get(r, 0) | 1 << other
+        if sum(map(int.bit_count, masks.values())) == 1:  # the search finds a leaf only beside its neighbour
+            masks.clear()
         for r, mask in masks.items():
             users[r] |= 1 << node
             sought[r, node] = signed(mask)
@@ -58,9 +60,14 @@ def _needs(relation: np.ndarray, relation_count: int, rivals: list[int]) -> Need
 @kernel(_nrt=False)
 def _refine(allowed: np.ndarray, rows: Rows, needs: Needs, kept: np.ndarray, start: int, stop: int) -> int:
     dropped = 0
+    needy = crowded = 0
+    for users in needs.users:
+        needy |= users
+    for node in range(len(kept)):
+        crowded |= (needs.starts[node] < needs.starts[node + 1]) << node
     for x in range(start, stop):
         nodes = before = allowed[x]
-        if not nodes:
+        if not nodes & needy:
             continue
         for r in range(len(needs.users)):
             users = nodes & needs.users[r]
@@ -68,21 +75,25 @@ def _refine(allowed: np.ndarray, rows: Rows, needs: Needs, kept: np.ndarray, sta
                 nodes &= ~users
             elif users:
                 seen = 0
-                for i in range(rows.offsets[r, x], rows.offsets[r, x + 1]):
-                    seen |= allowed[rows.neighbors[i]]
+                i, end = rows.offsets[r, x], rows.offsets[r, x + 1]
+                while i < end:  # most rows are short, and a vectorised loop is slow to start
+                    seen |= allowed[np.uint32(rows.neighbors[np.uint64(i)])]
+                    i = end if seen == -1 else i + 1
                 while users:
                     nodes &= ~(int(needs.sought[r, lowest(users)] & ~seen != 0) << lowest(users))
                     users = without_lowest(users)
-        rest = nodes
+        rest = nodes & crowded
         while rest:
-            node = lowest(rest)
-            if _has_crowds(allowed, rows, needs, x, node):
-                kept[node] += 1
-            else:
-                nodes &= ~(1 << node)
+            if not _has_crowds(allowed, rows, needs, x, lowest(rest)):
+                nodes &= ~(1 << lowest(rest))
             rest = without_lowest(rest)
         dropped += popcount(before ^ nodes)
         allowed[x] = nodes
+    for node in range(len(kept)):
+        count = 0
+        for x in range(np.uint64(start), np.uint64(stop)):
+            count += allowed[x] >> node & 1
+        kept[node] += count
     return dropped
 
 

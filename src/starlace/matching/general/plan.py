@@ -70,6 +70,7 @@ class Plan:
             checked=signed(self.checked),
             ordered=signed(mask_of(u for u in range(query.size) if above[u] | below[u])),
             induced=query.induced,
+            deep=deep,
             detour=1.0 if deep else _DETOUR,
             patience=_PATIENCE if deep and order is None else 2**62,
         )

@@ -112,6 +112,7 @@ def _new_stack(plan: Plan) -> state.Stack:
         barren=np.zeros((size, len(plan.shape.twins)), np.int64),
         inside=np.zeros(count, np.uint8),
         region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
+        seats=np.zeros(size, state.SEAT),
     )
     stack.domains[0] = [(state.NOWHERE, 0, 0, *span, 0) for span in plan.filters.ranges]
     return stack

@@ -29,6 +29,7 @@ class Shape(NamedTuple):
     checked: int  # nodes whose images must be looked at one by one
     ordered: int  # nodes that take part in breaking symmetry
     induced: bool
+    deep: bool  # whether the pattern is large enough to look for crowds
     detour: float  # how much worse a node looks for not being a neighbour of the latest one
     patience: int  # failures in a row before the first restart
 
@@ -77,6 +78,8 @@ STAMPED = record("stamp owner start stop rent node source")
 LISTED, NEAR = range(2)
 WISH = record("owner rent price")  # the domain whose neighbours a node would like stamped
 
+SEAT = record("held asked_by")  # a waiting node's candidate for the moment, and the node that wants it
+
 # `patience` is how many more failures it takes to bring a restart, and `restarts` how many this root has had.
 HEAD = record("depth work budget rows residue modulus successes serial patience restarts", "estimate")
 
@@ -99,6 +102,7 @@ class Stack(NamedTuple):
     barren: np.ndarray  # by depth and data node: the serial of a frame in which it or a twin led nowhere
     inside: np.ndarray  # by data node: the groups of a Venn diagram that hold it
     region_sizes: np.ndarray  # by mask of groups
+    seats: np.ndarray
 
 
 # A link's range in the edge index, and its place in that. `link` is separate: it lists the links in play.
