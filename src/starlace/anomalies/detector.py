@@ -34,6 +34,11 @@ class Detector(OutlierMixin, BaseEstimator):
     Attributes:
         offset_: `predict` flags the rows whose `score_samples` is below this.
         columns_: The columns that are scored. A frame's ids are left out.
+
+    >>> import numpy as np
+    >>> rows = np.random.default_rng(0).normal(size=(500, 2))
+    >>> Detector().fit(rows).predict([[0, 0], [0, 9]]).tolist()
+    [1, -1]
     """
 
     def __init__(
@@ -90,20 +95,36 @@ class Detector(OutlierMixin, BaseEstimator):
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """A score for each row, at most 0. Lower is more anomalous."""
+        """A score for each row, at most 0. Lower is more anomalous.
+
+        Args:
+            X: Rows with the columns that `fit` saw: an array, or a pandas or Polars frame.
+        """
         check_is_fitted(self)
         return 0.0 - self._model.scorer.scores_of(self._model.rows(_table(X)), self.threads)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The scores less `offset_`: negative for flagged rows."""
+        """The scores less `offset_`: negative for flagged rows.
+
+        Args:
+            X: Rows with the columns that `fit` saw: an array, or a pandas or Polars frame.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> np.ndarray:
-        """-1 for each row whose p-value is at most `false_alarm_rate`, and 1 for the others."""
+        """-1 for each row whose p-value is at most `false_alarm_rate`, and 1 for the others.
+
+        Args:
+            X: Rows with the columns that `fit` saw: an array, or a pandas or Polars frame.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def p_values(self, X: Any) -> np.ndarray:
-        """For each row, the chance that a normal row scores as badly or worse."""
+        """For each row, the chance that a normal row scores as badly or worse.
+
+        Args:
+            X: Rows with the columns that `fit` saw: an array, or a pandas or Polars frame.
+        """
         scores = self.score_samples(X)
         return calibration.p_values(self._model.null, -scores)
 
@@ -131,7 +152,11 @@ class Detector(OutlierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read a detector that `save` wrote."""
+        """Read a detector that `save` wrote.
+
+        Args:
+            path: The file to read.
+        """
         model, parameters = read_model(path)
         detector = cls(model.false_alarm_rate, **parameters)
         detector._adopt(model)

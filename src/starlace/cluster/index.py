@@ -48,14 +48,22 @@ class ShardedIndex:
         preload: bool = True,
         **options: Any,
     ) -> Self:
-        """Index a Dask array, or Parquet or .npy files, in a folder that every worker has at the same path.
-
-        ids: the name of a Parquet column, or an array with an id for each row. By default, the row numbers.
-        column: the Parquet column of vectors, if there are several.
-        shards: how many to aim for. By default, enough to suit the workers' memory.
-        options: `candidates`, `degree`, `navigating` and `angle`, as in `Index.build`.
+        """Split the vectors into parts, called shards, and index each on a worker.
 
         An index that is already there stays until the new one is whole. A build that was stopped resumes.
+
+        Args:
+            source: A Dask array, or Parquet or .npy files.
+            path: The folder to build in, which every worker has at the same path.
+            client: The Dask client. By default the current one, or else one on this machine.
+            metric: "l2", "cosine" or "ip" (the inner product).
+            ids: The name of a Parquet column, or an array with an id for each row. By default, the row
+                numbers.
+            column: The Parquet column of vectors, if there are several.
+            shards: How many to aim for. By default, enough to suit the workers' memory.
+            seed: Equal seeds give equal results.
+            preload: Whether the workers load every shard now. Otherwise each waits for its first query.
+            **options: `candidates`, `degree`, `navigating` and `angle`, as in `Index.build`.
         """
         client, options = chosen_client(client), {"metric": metric, "seed": seed, **options}
         manifest = building.build(source, _absolute(path), client, ids, column, shards, options)
@@ -63,7 +71,13 @@ class ShardedIndex:
 
     @classmethod
     def open(cls, path: StrPath, client: Client | None = None, *, preload: bool = True) -> Self:
-        """Load every shard on a worker, and check it. Without `preload`, each waits for its first query."""
+        """Open an index that `build` made. Each shard is checked as a worker loads it.
+
+        Args:
+            path: Its folder.
+            client: The Dask client. By default the current one, or else one on this machine.
+            preload: Whether the workers load every shard now. Otherwise each waits for its first query.
+        """
         manifest = read_manifest(_absolute(path))
         return cls(Fleet(manifest, chosen_client(client), preload))
 
@@ -77,10 +91,16 @@ class ShardedIndex:
         *,
         pool: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The ids and distances of each query's `k` nearest rows, as `Index.search` gives them.
+        """The ids and distances of each query's nearest rows, as `Index.search` gives them.
 
-        `recall` chooses the shards to visit and, unless `pool` does, the effort in each. With `only`, every
-        shard is visited. `threads` is for each task; by default, tasks of one thread fill the workers.
+        Args:
+            queries: One vector, or an array with one in each row.
+            k: How many rows to find.
+            recall: The share of the true nearest to find, on average. It chooses the shards to visit, and the
+                effort in each.
+            only: The ids that may be returned. Every shard is then visited.
+            threads: How many threads each task uses. By default, tasks of one thread fill the workers.
+            pool: Sets the effort in each shard by hand: the fewest candidates that a search keeps.
         """
         fleet, k, recall = self._fleet, min(whole_number("k", k), len(self)), checked_recall(recall)
         options = {
@@ -124,7 +144,13 @@ class ShardedIndex:
         fleet.routing = Routing(self._manifest, replace(routes, near=near))
 
     def visits(self, queries: Any, k: int = 10, recall: float = 0.95) -> np.ndarray:
-        """How many shards `search` visits for each query."""
+        """How many shards `search` visits for each query.
+
+        Args:
+            queries: One vector, or an array with one in each row.
+            k: How many rows to find.
+            recall: The share of the true nearest to find, on average. 1 searches exactly.
+        """
         vectors, single = self._read(queries)
         counts = np.zeros(len(vectors), np.int64)
         for rows in self._fleet.routing.visits(
@@ -137,6 +163,11 @@ class ShardedIndex:
         """Write each row's `k` nearest other rows to a new folder of Parquet files.
 
         The columns are `source`, `target` and `distance`. A row's edges lie together, nearest first.
+
+        Args:
+            k: How many neighbours each row gets.
+            path: The folder to make.
+            recall: The share of the true nearest to find, on average. 1 searches exactly.
         """
         k = min(whole_number("k", k), len(self) - 1)
         knn.write_graph(self._fleet, k, checked_recall(recall), _absolute(path))
@@ -153,10 +184,12 @@ class ShardedIndex:
 
     @property
     def metric(self) -> str:
+        """How distance is measured: "l2", "cosine" or "ip"."""
         return self._manifest.routes.metric
 
     @property
     def dimensions(self) -> int:
+        """How many numbers each vector has."""
         return self._manifest.routes.cells.centroids.shape[1]
 
     @property

@@ -42,7 +42,12 @@ class _Listed(NamedTuple):
 
 
 class ClusterMatcher:
-    """A `Matcher` whose searches for shapes run on a Dask cluster. It takes a graph or its matcher."""
+    """A `Matcher` whose searches for shapes run on a Dask cluster.
+
+    Args:
+        graph: A graph, or its matcher.
+        client: The Dask client. By default the current one, or else one on this machine.
+    """
 
     def __init__(self, graph: Graph | Matcher, client: Client | None = None) -> None:
         self._matcher = graph if isinstance(graph, Matcher) else Matcher(graph)
@@ -59,7 +64,16 @@ class ClusterMatcher:
         unique: bool = False,
         threads: int | None = None,
     ) -> Count:
-        """As `Matcher.count`. `threads` is for each task; by default, one-thread tasks fill the workers."""
+        """Count matches, as `Matcher.count` does.
+
+        Args:
+            pattern: Cypher text or a `Graph`.
+            limit: Stop on reaching this many.
+            timeout: Stop after searching for this many seconds.
+            induced: Allow no data edge among the matched nodes beyond those of the pattern.
+            unique: Take mappings that differ only by a symmetry of the pattern once.
+            threads: How many threads each task uses. By default, tasks of one thread fill the workers.
+        """
         matches = self.find(pattern, limit, timeout, induced, unique, threads)
         if not isinstance(matches, Matches):
             return self._matcher.count(pattern, limit, timeout, induced, unique, threads)
@@ -74,7 +88,16 @@ class ClusterMatcher:
         unique: bool = False,
         threads: int | None = None,
     ) -> "Matches | Rows":
-        """As `Matcher.find`, though in another order. Workers search a few parts ahead of the reader."""
+        """As `Matcher.find`, though in another order. Workers search a few parts ahead of the reader.
+
+        Args:
+            pattern: Cypher text or a `Graph`.
+            limit: Stop on reaching this many.
+            timeout: Stop after searching for this many seconds.
+            induced: Allow no data edge among the matched nodes beyond those of the pattern.
+            unique: Take mappings that differ only by a symmetry of the pattern once.
+            threads: How many threads each task uses. By default, tasks of one thread fill the workers.
+        """
         matches = self._matcher.find(pattern, limit, timeout, induced, unique, threads)
         if not isinstance(matches, Matches):  # a query's totals and order span parts, so it runs here
             return matches

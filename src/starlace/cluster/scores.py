@@ -17,6 +17,10 @@ def score_samples(detector: Detector, X: Any) -> Any:
     """`detector.score_samples` by partition, as a lazy Dask series with the frame's index, or a Dask array.
 
     The rows that `predict` flags are those with a score below `detector.offset_`.
+
+    Args:
+        detector: A fitted `Detector`.
+        X: A Dask frame, or a Dask array with two dimensions.
     """
     if not isinstance(detector, Detector):
         raise InputError(f"detector must be a fitted Detector; got {type(detector).__name__}.")

@@ -186,7 +186,19 @@ class Matcher:
         part: Part = WHOLE,
         parameters: Parameters = None,
     ) -> "Matches | Rows":
-        """List the matches of a shape, or the rows of a query. The arguments are those of `count`.
+        """List the matches of a shape, or the rows of a query.
+
+        Args:
+            pattern: Cypher text or a `Graph`.
+            limit: Stop on reaching this many.
+            timeout: Stop after searching for this many seconds.
+            induced: Allow no data edge among the matched nodes beyond those of the pattern.
+            unique: Take mappings that differ only by a symmetry of the pattern once. With this or `induced`,
+                the MATCH of a query is read as a shape.
+            threads: How many threads to use. By default, one for each core.
+            cancel: Stop when another thread sets this event.
+            part: `(i, n)` takes only the `i`th of `n` shares of the matches, as in `count`.
+            parameters: The value of each `$name` in the text.
 
         Returns:
             A stream, which searches as it is read: `Matches` for a shape, and `Rows` for a query.

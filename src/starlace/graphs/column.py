@@ -22,11 +22,12 @@ _DTYPES = {"number": ("int64", "float64"), "text": ("int32",), "date": (_DATE,),
 class Column:
     """Values of one kind. Where `missing` is true, the entry of `values` means nothing (text has -1 there).
 
-    | kind    | values                                                                    |
-    | number  | int64 or float64                                                          |
-    | text    | int32 codes into `names`, which is sorted, so codes compare as texts do   |
-    | date    | datetime64[us], in UTC where a time zone was given                        |
-    | boolean | bool                                                                      |
+    | `kind`  | `values`                                                                |
+    | ------- | ----------------------------------------------------------------------- |
+    | number  | int64 or float64                                                        |
+    | text    | int32 codes into `names`, which is sorted, so codes compare as texts do |
+    | date    | `datetime64[us]`, in UTC where a time zone was given                    |
+    | boolean | bool                                                                    |
 
     Lists are held as their text, which is all that a kernel can test, and whole in `lists`, for queries.
     """
@@ -50,7 +51,11 @@ class Column:
 
     @classmethod
     def of(cls, values: Any) -> "Column":
-        """Convert an array, a list, or a pandas or Polars series. None, NaN and NaT are missing."""
+        """Make a column of any values. None, NaN and NaT are missing.
+
+        Args:
+            values: An array, a list, or a pandas or Polars series.
+        """
         if isinstance(values, Column):
             return values
         if type(values).__module__.startswith("polars"):
@@ -64,7 +69,12 @@ class Column:
 
     @classmethod
     def from_codes(cls, codes: np.ndarray, names: Any) -> "Column":
-        """Make text from positions in `names`; -1 is missing."""
+        """Make a column of text.
+
+        Args:
+            codes: Positions in `names`; -1 is missing.
+            names: The texts.
+        """
         distinct = sorted(set(names))
         position = {name: code for code, name in enumerate(distinct)}
         recoded = np.array([*(position[name] for name in names), -1], np.int32)[codes]
@@ -74,6 +84,11 @@ class Column:
         return len(self.values)
 
     def take(self, rows: np.ndarray) -> "Column":
+        """A column of some of the values.
+
+        Args:
+            rows: Their positions.
+        """
         lists = None if self.lists is None else self.lists[rows]
         return Column(self.kind, self.values[rows], self.missing[rows], self.names, lists)
 

@@ -15,11 +15,17 @@ _SUMMARIES = {"sum": "total", "min": "smallest", "max": "largest"}
 
 
 def link_features(graph: Graph, node_values: Mapping[str, Any] | None = None) -> dict[str, np.ndarray]:
-    """One array a feature, by name, in time linear in the edges. NaN means that there is no such value.
+    """Numbers that sum up each node's links, in time linear in the edges.
 
     For each side (`out_` and `in_`, or no prefix if undirected): `degree`, and `sum_X`, `min_X` and `max_X`
-    for each numeric edge attribute X. For each Y of `node_values`: `neighbor_mean_Y`. The names depend only
-    on those of the inputs.
+    for each numeric edge attribute X. The names depend only on those of the inputs.
+
+    Args:
+        graph: The nodes and their links.
+        node_values: By name, a number for each node. Each name Y adds the feature `neighbor_mean_Y`.
+
+    Returns:
+        One array a feature, by name. NaN means that there is no such value.
 
     >>> link_features(Graph(2, [0, 0], [1, 1], edge_attributes={"amount": [5, 7]}))["out_sum_amount"]
     array([12.,  0.])

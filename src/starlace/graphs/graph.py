@@ -30,10 +30,18 @@ MAX_NODES = MAX_EDGES = 2**31 - 2
 class Graph:
     """Nodes and edges, with labels, types and attributes. Loops and parallel edges are kept as given.
 
-    Edge `e` joins the nodes at positions `sources[e]` and `targets[e]` of `ids`; an undirected edge is stored
-    once. `labels` (of nodes) and `types` (of edges) are text columns, or None. A node's several labels
-    are given as a list, and held as one name, `A;B`. Arrays are shared, not copied, and must not be changed.
-    `dataclasses.replace` makes a graph with other attributes.
+    Arrays are shared, not copied, and must not be changed. `dataclasses.replace` makes a graph with other
+    attributes. Labels, types and attributes are held as `Column`s.
+
+    Args:
+        ids: One distinct id for each node, or just the number of nodes.
+        sources: Where each edge starts, as a position in `ids`. An undirected edge is given once.
+        targets: Where each edge ends, likewise.
+        directed: Whether edges have a direction.
+        labels: Each node's label. Several labels are given as a list, and held as one name, `A;B`.
+        types: Each edge's type.
+        node_attributes: By name, a value for each node: an array, a list, or a pandas or Polars series.
+        edge_attributes: The same for the edges.
 
     >>> Graph(["ann", "bob"], [0], [1], edge_attributes={"amount": [12.5]})
     <Graph: 2 nodes, 1 edges, directed>
@@ -60,7 +68,6 @@ class Graph:
         node_attributes: Mapping[str, Any] | None = None,
         edge_attributes: Mapping[str, Any] | None = None,
     ) -> None:
-        """`ids` is one distinct id a node, or just the number of nodes. Columns are as `Column.of` takes."""
         ids = _checked_ids(ids)
         sources, targets = _positions(sources, "sources", len(ids)), _positions(targets, "targets", len(ids))
         if len(sources) != len(targets):
@@ -162,12 +169,24 @@ class Graph:
 
     @classmethod
     def from_networkx(cls, graph: Any, label: str | None = "label", type: str | None = "type") -> Self:
-        """Convert any of networkx's four classes. `label` and `type` name a node and an edge attribute."""
+        """Convert a networkx graph, with its attributes.
+
+        Args:
+            graph: Any of networkx's four classes.
+            label: The node attribute that holds the labels.
+            type: The edge attribute that holds the types.
+        """
         return cls(**with_labels(networkx_parts(graph), label, type))
 
     @classmethod
     def from_scipy(cls, matrix: Any, directed: bool | None = None, *, labels: Any = None) -> Self:
-        """Each non-zero entry is an edge with that `weight`. By default a symmetric matrix is undirected."""
+        """Convert a matrix. Each entry that is not zero becomes an edge with that `weight`.
+
+        Args:
+            matrix: A square sparse matrix or array.
+            directed: Whether edges have a direction. By default, a symmetric matrix is undirected.
+            labels: Each node's label.
+        """
         return cls(**matrix_parts(matrix, directed), labels=labels)
 
     def adjacency(self) -> "csr_array":
@@ -182,10 +201,12 @@ class Graph:
 
     @property
     def node_count(self) -> int:
+        """How many nodes there are."""
         return len(self.ids)
 
     @property
     def edge_count(self) -> int:
+        """How many edges there are. An undirected one counts once."""
         return len(self.sources)
 
     def __repr__(self) -> str:

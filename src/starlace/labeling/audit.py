@@ -7,7 +7,15 @@ from starlace.errors import InputError
 
 
 class Audit(NamedTuple):
-    """`correct` of `asked` audited rows were predicted rightly. The interval is `low` to `high`."""
+    """How accurate the predictions are, judged by answers about rows that were drawn at random.
+
+    Attributes:
+        accuracy: The share of those rows that are predicted rightly.
+        low: The lower end of the interval for the true accuracy.
+        high: Its upper end.
+        correct: How many are predicted rightly.
+        asked: How many were answered.
+    """
 
     accuracy: float
     low: float

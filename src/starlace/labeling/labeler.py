@@ -126,12 +126,20 @@ class Labeler:
         self._changed()
 
     def skip(self, rows: Any) -> None:
-        """Leave these rows without a label, and suggest neither them nor their copies."""
+        """Leave these rows without a label, and suggest neither them nor their copies.
+
+        Args:
+            rows: Row numbers, counting from 0.
+        """
         self._answers.clear(as_row_list(rows, len(self)), SKIPPED)
         self._changed()
 
     def forget(self, rows: Any) -> None:
-        """Drop whatever was said of these rows: a label, an audit answer or a skip."""
+        """Drop whatever was said of these rows: a label, an audit answer or a skip.
+
+        Args:
+            rows: Row numbers, counting from 0.
+        """
         self._answers.clear(as_row_list(rows, len(self)), OPEN)
         self._changed()
 
@@ -150,6 +158,9 @@ class Labeler:
         """The label of each of `rows`, by default all: the one given, or else the likeliest.
 
         Before there is any label, each is None.
+
+        Args:
+            rows: Row numbers, counting from 0.
         """
         if not self._answers.names:
             return np.full(len(self._rows(rows)), None)
@@ -235,18 +246,30 @@ class Labeler:
         return classifier._holding(model, self.classes[self._fit[1]], encoder or self._saved.data.encoder)
 
     def suggest_audit(self, n: int = 1) -> np.ndarray:
-        """`n` rows drawn at random from those not yet asked about. Answer with `teach(..., audit=True)`."""
+        """Rows drawn at random from those not yet asked about. Answer with `teach(..., audit=True)`.
+
+        Args:
+            n: How many rows to draw.
+        """
         order = self._audit_order
         return order[(self._answers.states == OPEN)[order]][: as_count(n, "n")]
 
     def audit(self, level: float = 0.95) -> Audit:
-        """How accurate the current predictions are, judged by the audit answers so far."""
+        """How accurate the current predictions are, judged by the audit answers so far.
+
+        Args:
+            level: The least chance that the interval holds the true accuracy.
+        """
         rows = np.flatnonzero(self._answers.states == AUDITED)
         correct = int((self.guess(rows) == self.classes[self._answers.codes[rows]]).sum())
         return clopper_pearson(correct, len(rows), level)
 
     def save(self, path: StrPath) -> None:
-        """Write the set-up and the answers, but not the table, to one file, atomically."""
+        """Write the set-up and the answers, but not the table, to one file, atomically.
+
+        Args:
+            path: The file to write. One that is there is replaced only when the new one is whole.
+        """
         write_labeler(path, self._saved)
 
     @classmethod

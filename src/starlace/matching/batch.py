@@ -29,6 +29,7 @@ class Batch:
 
     @cached_property
     def ids(self) -> np.ndarray:
+        """`nodes`, with the graph's ids in place of positions."""
         return self._plan.filters.adjacency.graph.ids.take(self.nodes)
 
     @cached_property
@@ -39,7 +40,11 @@ class Batch:
         return columns.reshape(len(variables), len(self)).T
 
     def bound(self, variable: int) -> np.ndarray:
-        """One column of `nodes` or, counting on from there, of `edges`."""
+        """One column of `nodes` or, counting on from there, of `edges`.
+
+        Args:
+            variable: The column's number.
+        """
         query = self._plan.query
         stored = [*range(query.size), *self._plan.conditions.links["variable"].tolist()]
         if variable in stored:

@@ -19,6 +19,9 @@ _SPELT = str.maketrans({value: "\\" + letter for letter, value in ESCAPES.items(
 def quote_name(name: str) -> str:
     """Spell any text as one variable, label, type or property.
 
+    Args:
+        name: The text.
+
     >>> quote_name("amount"), quote_name("amount paid")
     ('amount', '`amount paid`')
     """
@@ -29,6 +32,9 @@ def quote_name(name: str) -> str:
 
 def quote_value(value: Any) -> str:
     """Spell text, a number, a boolean, a date, a duration, None or a list of these, as one value.
+
+    Args:
+        value: The value.
 
     >>> print(quote_value(["O'Hare", 2.5, None]))
     ['O\\'Hare', 2.5, null]

@@ -60,12 +60,21 @@ class Matches:
         return chain.from_iterable(zip(*own, strict=True) for own in columns)
 
     def raw(self, limit: int | None, part: Part) -> Generator[np.ndarray, None, bool]:
-        """One part of the search's own output."""
+        """One part of the search's own output.
+
+        Args:
+            limit: Stop on reaching this many.
+            part: `(i, n)`: the `i`th of `n` shares.
+        """
         stream: Any = self._stream
         return stream(limit, part=part)
 
     def fed_by(self, stream: Stream) -> "Matches":
-        """The same shape, answered from the `raw` output of searches that run elsewhere."""
+        """The same shape, answered from the `raw` output of searches that run elsewhere.
+
+        Args:
+            stream: Gives that output.
+        """
         return Matches(self._plan, self._drawn, stream, self.limit)
 
     def _limited(self, limit: int | None) -> Iterator[Batch]:

@@ -42,7 +42,12 @@ def times(left: Tally, right: Tally, modulus: int) -> Tally:
 
 
 class Count(NamedTuple):
-    """`value` is a lower bound unless `complete`, which is False after a time-out or on reaching a limit."""
+    """How many matches were found.
+
+    Attributes:
+        value: The count. It is a lower bound unless `complete`.
+        complete: False after a time-out, or on reaching a limit.
+    """
 
     value: int
     complete: bool

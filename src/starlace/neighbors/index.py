@@ -35,6 +35,11 @@ class Index:
     """Finds the rows nearest to a query. Make one with `Index.build` or `Index.load`.
 
     Any number of threads may search it, also while another adds or removes rows.
+
+    >>> index = Index.build([[0, 0], [3, 4], [9, 9]], ids=["a", "b", "c"])
+    >>> ids, distances = index.search([0, 4], k=2)
+    >>> ids.tolist(), distances.tolist()
+    (['b', 'a'], [3.0, 4.0])
     """
 
     def __init__(self, intake: Intake, contents: Contents) -> None:
@@ -163,7 +168,15 @@ class Index:
     ) -> tuple[Any, Any]:
         """The ids and distances of the rows at most `radius` from each query, nearest first.
 
-        Each is a list with an array for each query or, for a 1-D query, that array.
+        Args:
+            queries: One vector, or an array or frame with one in each row.
+            radius: The greatest distance, by the index's metric.
+            recall: The share of those rows to find, on average. 1 searches exactly.
+            only: The ids that may be returned. Those that the index lacks are ignored.
+            threads: How many threads to use. By default, one for each core.
+
+        Returns:
+            Ids and distances. Each is a list with an array for each query or, for a 1-D query, that array.
         """
         contents, recall = self._contents, checked_recall(recall)
         if not isinstance(radius, Real) or math.isnan(radius):
@@ -187,6 +200,11 @@ class Index:
         """The distances from each row to its `k` nearest other rows, as a sparse matrix over `ids`.
 
         A row's entries are stored nearest first, and distances of zero are stored too.
+
+        Args:
+            k: How many neighbours each row gets.
+            recall: The share of the true nearest to find, on average. 1 searches exactly.
+            threads: How many threads to use. By default, one for each core.
         """
         from scipy.sparse import csr_matrix
 
@@ -221,7 +239,12 @@ class Index:
         return new_ids
 
     def remove(self, ids: Any, threads: int | None = None) -> None:
-        """Remove the rows with these ids. If one is not in the index, none is removed."""
+        """Remove the rows with these ids. If one is not in the index, none is removed.
+
+        Args:
+            ids: One id or several.
+            threads: How many threads to use. By default, one for each core.
+        """
         with self._writing:
             rows = self._contents.rows
             removed = rows.require(read_ids(ids))
@@ -230,10 +253,12 @@ class Index:
 
     @property
     def metric(self) -> str:
+        """How distance is measured: "l2", "cosine" or "ip"."""
         return self._intake.metric
 
     @property
     def dimensions(self) -> int:
+        """How many numbers each vector has."""
         return self._intake.dimensions
 
     @property
@@ -249,7 +274,11 @@ class Index:
         return _read_only(self._intake.restore(rows.vectors[rows.live if len(rows.alive) else slice(None)]))
 
     def vectors_of(self, ids: Any) -> np.ndarray:
-        """The rows of `vectors` that have these ids."""
+        """The rows of `vectors` that have these ids.
+
+        Args:
+            ids: Ids that the index holds.
+        """
         rows = self._contents.rows
         return self._intake.restore(rows.vectors[rows.require(read_ids(ids))])
 

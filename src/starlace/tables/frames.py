@@ -15,7 +15,11 @@ from starlace.tables.values.dates import DATETIME
 
 
 def as_frame(frame: Any) -> pl.DataFrame:
-    """A Polars frame with the same rows. pandas needs no pyarrow; its index is left out."""
+    """A Polars frame with the same rows. pandas needs no pyarrow; its index is left out.
+
+    Args:
+        frame: A pandas or Polars frame, which may be lazy.
+    """
     check_not_forked()
     if isinstance(frame, pl.LazyFrame):
         return frame.collect()

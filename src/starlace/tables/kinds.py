@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Kind(StrEnum):
+    """What a column is taken as: "number", "category", "date", "text", "vector" or "id"."""
+
     NUMBER = "number"  # Int64 or Float64
     CATEGORY = "category"  # String or Boolean
     DATE = "date"  # Datetime("us") without a zone; zoned times are moved to UTC
@@ -13,7 +15,11 @@ class Kind(StrEnum):
 
 
 def is_frame(value: object) -> bool:
-    """Whether this is a pandas or Polars frame. Imports neither."""
+    """Whether this is a pandas or Polars frame. Imports neither.
+
+    Args:
+        value: Anything.
+    """
     return any(
         cls.__name__ in ("DataFrame", "LazyFrame") and cls.__module__.split(".")[0] in ("pandas", "polars")
         for cls in type(value).__mro__

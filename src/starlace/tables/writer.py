@@ -22,7 +22,13 @@ _SHEET_INTEGER = 10**15  # Excel keeps 15 digits
 
 
 def write_table(frame: Any, path: StrPath, format: str | None = None) -> None:
-    """Write a frame atomically, in the format that the name ends in. A further .gz compresses it."""
+    """Write a frame to a file. One that is there is replaced only when the new one is whole.
+
+    Args:
+        frame: A pandas or Polars frame.
+        path: The file, whose ending gives the format. A further .gz compresses it.
+        format: "csv", "tsv", "parquet", "jsonl", "json" or "xlsx", in place of the ending.
+    """
     name = Path(path).name.lower()
     format = _checked(format or name.removesuffix(".gz").rpartition(".")[2])
     # Polars would report a full disk as its own error, so it writes to memory.
@@ -44,7 +50,12 @@ def write_sheets(sheets: Mapping[str, pl.DataFrame], path: StrPath) -> None:
 
 
 def table_bytes(frame: Any, format: str) -> bytes:
-    """What `write_table` would write, for a download or for standard output."""
+    """What `write_table` would write, for a download or for standard output.
+
+    Args:
+        frame: A pandas or Polars frame.
+        format: As for `write_table`.
+    """
     buffer = io.BytesIO()
     _write(as_frame(frame), buffer, _checked(format))
     return buffer.getvalue()

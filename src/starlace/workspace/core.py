@@ -38,6 +38,12 @@ class Core:
 
     @classmethod
     def open(cls, path: StrPath, *, threads: int | None = None) -> Self:
+        """Open a workspace that `create` or `starlace build` made.
+
+        Args:
+            path: Its folder.
+            threads: How many threads to use. By default, one for each core.
+        """
         workspace = cls(path, threads)
         workspace._now()
         return workspace
@@ -174,6 +180,7 @@ class Core:
 
     @property
     def path(self) -> Path:
+        """The workspace's folder."""
         return self._folder.path
 
     @property
@@ -192,6 +199,10 @@ class Core:
 
     @property
     def names(self) -> Names:
+        """What the id and the result columns are called here, such as `names.anomaly_score`.
+
+        A result has the prefix `starlace_` where the table has a column of its usual name.
+        """
         return self.recipe.names
 
     @property
@@ -239,6 +250,7 @@ class Core:
 
     @property
     def link_count(self) -> int:
+        """How many links there are."""
         return self._now().generation.link_count
 
     @property
@@ -248,6 +260,7 @@ class Core:
 
     @property
     def directed(self) -> bool:
+        """Whether the links have a direction."""
         return self.recipe.directed
 
     @property
@@ -258,7 +271,11 @@ class Core:
         return vectors
 
     def links(self, id: Any = None) -> pl.DataFrame:
-        """All links, or those that touch one row: `source`, `target` and the edges' own columns."""
+        """The links, as a frame of `source`, `target` and the edges' own columns.
+
+        Args:
+            id: Only the links that touch this row. By default, all.
+        """
         now = self._now()
         links = now.generation.links()
         links = pl.DataFrame(schema={SOURCE: pl.Int32, TARGET: pl.Int32}) if links is None else links
@@ -269,7 +286,12 @@ class Core:
         return now.with_ids(links)
 
     def cached(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """Keep an array that follows from the rows, such as a layout, until the next build or append."""
+        """Keep an array that follows from the rows, such as a layout, until the next build or append.
+
+        Args:
+            name: What to keep it under: up to 64 of a to z, digits, - and _.
+            compute: Gives the array. It is called only if none is kept.
+        """
         if not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
             raise InputError(f"A cache name is made of a to z, digits, - and _; got {name!r}.")
         return self._now().generation.cached(f"user-{name}", lambda: {"array": compute()})["array"]

@@ -10,9 +10,15 @@ from starlace.errors import InputError
 
 
 def plot_detectors(estimator: NegativeSelection, X: Any = None, ax: Any = None) -> Any:
-    """Draw the detectors of a `PTSRNSA`, `PTRNSA` or `VDetector` fitted on two columns, and return the axes.
+    """Draw the detectors of a published method. It needs the extra `plot`.
 
-    The rows of `X` are drawn as self, each with its radius.
+    Args:
+        estimator: A `PTSRNSA`, `PTRNSA` or `VDetector` that was fitted on two columns.
+        X: Normal rows to draw too, each with its radius.
+        ax: The Matplotlib axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
     """
     if not isinstance(estimator, NegativeSelection):
         raise InputError(f"plot_detectors draws a PTSRNSA, PTRNSA or VDetector; got {estimator!r}.")

@@ -31,7 +31,12 @@ class NegativeSelection(OutlierMixin, BaseEstimator, ABC):
     _detectors: np.ndarray  # in the unit cube
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Generate detectors around rows of numbers that are known to be normal."""
+        """Generate detectors around rows of numbers that are known to be normal.
+
+        Args:
+            X: A 2-D array of numbers.
+            y: Ignored, as in scikit-learn.
+        """
         _check_between("self_radius", self.self_radius, 0.5)
         if not isinstance(self.max_detectors, Integral) or self.max_detectors < 1:
             raise InputError(f"max_detectors must be a whole number from 1 up; got {self.max_detectors!r}.")
@@ -43,18 +48,30 @@ class NegativeSelection(OutlierMixin, BaseEstimator, ABC):
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """-1 for a row in a detector or outside the space, and 0 for any other."""
+        """-1 for a row in a detector or outside the space, and 0 for any other.
+
+        Args:
+            X: An array of numbers, with the columns that `fit` saw.
+        """
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         outside = ((self.bounds_[0] > X) | (self.bounds_[1] < X)).any(axis=1)
         return np.where(outside | self._hits(self._to_cube(X)), -1.0, 0.0)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The scores less `offset_`: negative for anomalous rows."""
+        """The scores less `offset_`: negative for anomalous rows.
+
+        Args:
+            X: An array of numbers, with the columns that `fit` saw.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> np.ndarray:
-        """-1 for anomalous rows, and 1 for the others."""
+        """-1 for anomalous rows, and 1 for the others.
+
+        Args:
+            X: An array of numbers, with the columns that `fit` saw.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _fitted_bounds(self, X: np.ndarray) -> np.ndarray:
@@ -91,28 +108,20 @@ class NegativeSelection(OutlierMixin, BaseEstimator, ABC):
 
 
 class PTRNSA(NegativeSelection):
-    """Partition and test: halves every box that touches self, and keeps the empty ones as detectors.
+    """Partition and test: halves every box that touches a normal row. The empty boxes are the detectors.
 
-    Parameters
-    ----------
-    self_radius
-        Half the side of the cube around each training row, as a share of the space's side.
-    min_radius
-        The paper's r₀: a box is not halved once every half-width is under this share.
-    max_detectors
-        The budget. Generation stops at this many detectors, or at ten times as many partitions (and
-        no fewer than 10,000).
-    bounds
-        The space, as (low, high). By default it just holds the training rows with their radius.
+    Args:
+        self_radius: Half the side of the cube around each training row, as a share of the space's side.
+        min_radius: The paper's r₀: a box is not halved once every half-width is under this share.
+        max_detectors: Generation stops at this many detectors, or at ten times as many partitions (and no
+            fewer than 10,000).
+        bounds: The space, as (low, high). By default it just holds the training rows with their radius.
 
-    Attributes
-    ----------
-    detectors_
-        [detector, low or high, column], in the data's units and in the order found.
-    complete_
-        False if the budget ended generation.
-    bounds_
-        [low or high, column].
+    Attributes:
+        detectors_: The boxes, in the data's units and in the order found. Its axes are the detector, low or
+            high, and the column.
+        complete_: False if `max_detectors` ended generation.
+        bounds_: The space: a row of lows and a row of highs.
     """
 
     _spread = False
@@ -143,32 +152,35 @@ class PTRNSA(NegativeSelection):
 class PTSRNSA(PTRNSA):
     """Partition, test and spread: each empty box grows as far as it can inside its parent.
 
-    It needs far fewer detectors than `PTRNSA`, whose parameters and attributes it shares.
+    It needs far fewer detectors than `PTRNSA`, whose attributes it shares.
+
+    Args:
+        self_radius: Half the side of the cube around each training row, as a share of the space's side.
+        min_radius: The paper's r₀: a box is not halved once every half-width is under this share.
+        max_detectors: Generation stops at this many detectors, or at ten times as many partitions (and no
+            fewer than 10,000).
+        bounds: The space, as (low, high). By default it just holds the training rows with their radius.
     """
 
     _spread = True
 
 
 class VDetector(NegativeSelection):
-    """Random spheres, each as large as the nearest self row allows.
+    """Random spheres, each as large as the nearest normal row allows.
 
-    Parameters
-    ----------
-    self_radius
-        The radius of the ball around each training row, as a share of the space's side.
-    coverage
-        Generation stops when the detectors cover this share of a fresh sample of non-self points.
-    max_detectors, bounds
-        As for `PTRNSA`.
-    random_state
-        A seed.
+    Args:
+        self_radius: The radius of the ball around each training row, as a share of the space's side.
+        coverage: Generation stops when the detectors cover this share of a fresh sample of points outside
+            those balls.
+        max_detectors: Generation stops at this many detectors.
+        bounds: The space, as (low, high). By default it just holds the training rows with their radius.
+        random_state: A seed.
 
-    Attributes
-    ----------
-    detectors_
-        [detector, centre or radius, column]. In the data's units a sphere has a radius for each column.
-    complete_, bounds_
-        As for `PTRNSA`.
+    Attributes:
+        detectors_: The spheres. Its axes are the detector, centre or radius, and the column, since in the
+            data's units a sphere has a radius for each column.
+        complete_: False if `max_detectors` ended generation.
+        bounds_: The space: a row of lows and a row of highs.
     """
 
     def __init__(

@@ -8,10 +8,14 @@ from starlace.errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class PAL:
-    """`Labeler(X, method=PAL(top=0.3))` sets the parameters that `method="pal"` leaves at these values.
+    """The published method with your own parameters, as in `Labeler(X, method=PAL(top=0.3))`.
 
-    Rows at least `theta` similar are neighbours; None takes the value that makes 1.5% of all pairs so. `top`
-    is the share of rows kept as representatives. `damping` and `tolerance` are PageRank's γ and ε.
+    Args:
+        theta: Rows at least this similar are neighbours. None takes the value that makes 1.5% of all pairs
+            so.
+        top: The share of rows kept as representatives.
+        damping: PageRank's γ.
+        tolerance: PageRank's ε.
     """
 
     theta: float | None = None

@@ -42,7 +42,10 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Each of `labels` is a class; all other nodes share one more. So it is safe on any graph."""
+    """The neural filter of SSMGNN, which `train` makes.
+
+    Each of `labels` is a class, and all other nodes share one more. So it is safe on any graph.
+    """
 
     labels: tuple[str, ...]
     weights: Weights
@@ -57,10 +60,20 @@ class Network:
             raise InputError("These weights do not have the shapes and types of a network.")
 
     def save(self, path: StrPath) -> None:
+        """Write the network to one file.
+
+        Args:
+            path: The file to write. One that is there is replaced only when the new one is whole.
+        """
         write_arrays(path, _KIND, _VERSION, self.weights._asdict(), {"labels": self.labels})
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Read a network that `save` wrote.
+
+        Args:
+            path: The file to read.
+        """
         stored = read_arrays(path, _KIND, _VERSION)
         try:
             return cls(tuple(map(str, stored.settings["labels"])), Weights(**stored.arrays))
@@ -68,7 +81,12 @@ class Network:
             raise DamagedFileError(f"{path} does not hold a whole network. Train it again.") from None
 
     def embed_graph(self, links: sparse.csr_array, classes: np.ndarray) -> np.ndarray:
-        """A vector for each node: the outputs of all layers, side by side."""
+        """A vector for each node: the outputs of all layers, side by side.
+
+        Args:
+            links: Which nodes are joined.
+            classes: Each node's class.
+        """
         here, there = (classes[end] for end in arcs_of(links))
         attentions = (
             sparse.csr_array((table[here, there].astype(np.int64), links.indices, links.indptr), links.shape)
@@ -77,7 +95,12 @@ class Network:
         return self._embed(self.weights.inputs[classes], attentions)
 
     def embed_pattern(self, links: np.ndarray, allowed: Sequence[np.ndarray]) -> np.ndarray:
-        """A node that may take several classes gets the least input and attention of them all."""
+        """A node that may take several classes gets the least input and attention of them all.
+
+        Args:
+            links: Which of the pattern's nodes are joined.
+            allowed: The classes that each may take.
+        """
         classes, starts = np.concatenate(allowed), np.cumsum([0, *map(len, allowed[:-1])])
 
         def least(array: np.ndarray, axis: int) -> np.ndarray:

@@ -23,9 +23,13 @@ _CHECK_EVERY = 25
 
 
 def train(graph: Graph, depth: int = 2, steps: int | None = None, seed: int = 0) -> Network:
-    """Train a network of `depth` layers on subgraphs sampled from `graph`.
+    """Train a network for `Matcher(graph, method="ssmgnn", network=...)`.
 
-    The default is 100 steps, or fewer on a graph under 2,000 nodes. With 0, the network is untrained.
+    Args:
+        graph: Subgraphs to train on are sampled from this.
+        depth: How many layers the network has.
+        steps: By default 100, or fewer on a graph under 2,000 nodes. With 0, the network is untrained.
+        seed: Equal seeds give equal results.
     """
     if not isinstance(depth, Integral) or not 1 <= depth <= MAX_DEPTH:
         raise InputError(f"depth must be a whole number from 1 to {MAX_DEPTH}; got {depth!r}.")

@@ -201,10 +201,20 @@ class Encoder:
             raise DamagedFileError("The stored encoder is incomplete. Fit it again.") from None
 
     def save(self, path: StrPath) -> None:
+        """Write the encoder to one file.
+
+        Args:
+            path: The file to write. One that is there is replaced only when the new one is whole.
+        """
         write_arrays(path, "encoder", _VERSION, *self.state())
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Read an encoder that `save` wrote.
+
+        Args:
+            path: The file to read.
+        """
         stored = read_arrays(path, "encoder", _VERSION)
         return cls.from_state(stored.arrays, stored.settings)
 

@@ -84,11 +84,21 @@ def read_table(
 
 
 def infer_kinds(frame: Any) -> dict[str, Kind]:
+    """The kind that `read_table` would give each column, by name.
+
+    Args:
+        frame: A pandas or Polars frame.
+    """
     return read_table(frame).kinds
 
 
 def read_vectors(path: StrPath, column: str | None = None) -> np.ndarray:
-    """A matrix from a .npy, .fvecs, .bvecs or .ivecs file, or a table's vector or number columns."""
+    """A matrix from a .npy, .fvecs, .bvecs or .ivecs file, or a table's vector or number columns.
+
+    Args:
+        path: The file to read.
+        column: The table's column of vectors, if there are several.
+    """
     if Path(path).suffix.lower() in VECTOR_SUFFIXES:
         try:
             return read_vector_file(Path(path))

@@ -19,7 +19,15 @@ class Anomalies(Core):
     """The methods of `Workspace` that score rows and explain the scores."""
 
     def anomalies(self, top: int | None = 20, where: Where = None) -> pl.DataFrame:
-        """The `id`, `score`, `rule` and `flagged` of the worst rows; with `top=None`, of the flagged."""
+        """The most anomalous rows, worst first.
+
+        Args:
+            top: How many to list. None lists all that are flagged.
+            where: Only rows that meet this: a SQL condition such as `"age > 40"`, or a Polars expression.
+
+        Returns:
+            Each row's `id`, its `score`, the `rule` that sets it apart, and whether it is `flagged`.
+        """
         snapshot = self._now()
         generation, names = snapshot.generation, snapshot.recipe.names
         score, flag = generation.columns([names.anomaly_score, names.anomaly_flag])
@@ -37,10 +45,10 @@ class Anomalies(Core):
         )
 
     def explain(self, ids: Any) -> "list[Rule]":
-        """A rule for each of these rows, flagged or not.
+        """The `Rule` that sets each of these rows apart. Print one to read it.
 
         Args:
-            ids: One id, or several.
+            ids: One id or several.
         """
         from starlace.events.rules import counted_in
 

@@ -13,7 +13,12 @@ from starlace.workspace.questions.entity_nodes import EntityNodes
 
 
 class Witness(NamedTuple):
-    """One match in full."""
+    """One match in full.
+
+    Attributes:
+        nodes: Each node variable's id.
+        edges: Each edge variable's source, target and other columns.
+    """
 
     nodes: dict[str, Any]  # each node variable's id
     edges: dict[str, dict[str, Any]]  # each edge variable's source, target and other columns
@@ -68,6 +73,7 @@ class Found:
         return map(self._nodes.shown, frames_of(self._matches))
 
     def frame(self) -> pl.DataFrame:
+        """All of `frames` as one frame."""
         return pl.concat(self.frames(), how="vertical_relaxed")
 
     def witnesses(self) -> Iterator[Witness]:

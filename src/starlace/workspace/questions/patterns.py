@@ -45,7 +45,12 @@ class Patterns(Core):
         return self._matchers().count(pattern, unique=unique, **{"threads": self._threads, **options})
 
     def match(self, pattern: "Asked", *, unique: bool | None = None, **options: Any) -> "Found":
-        """List the occurrences of a shape, or the rows of a query. The arguments are those of `count`.
+        """List the occurrences of a shape, or the rows of a query.
+
+        Args:
+            pattern: Cypher text or a `Graph`.
+            unique: False lists every mapping of a shape. True reads the MATCH of a query as a shape.
+            **options: Those of `Matcher.find`, such as `parameters` and `limit`, and `method`.
 
         Returns:
             A stream, which searches as it is read.

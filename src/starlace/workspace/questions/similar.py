@@ -30,7 +30,13 @@ class SimilarRows(Core):
         return self._now().generation.encoder.text_models
 
     def similar(self, id: Any, k: int = 10, where: Where = None) -> pl.DataFrame:
-        """The `id` and `distance` of the k nearest other rows that meet a SQL or Polars condition."""
+        """The `id` and `distance` of the other rows most like one row, nearest first.
+
+        Args:
+            id: The row's id.
+            k: How many rows to find.
+            where: Only rows that meet this: a SQL condition such as `"age > 40"`, or a Polars expression.
+        """
         snapshot = self._now()
         generation = snapshot.generation
         own = generation.rows_of([id])
@@ -39,7 +45,13 @@ class SimilarRows(Core):
         return pl.DataFrame({"id": generation.ids[rows[0, others]], "distance": distances[0, others]})
 
     def search(self, table: Any, k: int = 10, where: Where = None) -> pl.DataFrame:
-        """The `query`, `id` and `distance` of the k nearest rows to each of some new rows or vectors."""
+        """The `query`, `id` and `distance` of the rows most like each of some new rows.
+
+        Args:
+            table: A file or frame with the workspace's columns, or an array of vectors.
+            k: How many rows to find for each.
+            where: Only rows that meet this: a SQL condition such as `"age > 40"`, or a Polars expression.
+        """
         from starlace.workspace.building.additions import trial_rows
 
         snapshot = self._now()
