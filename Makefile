@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/has-web
 	@$(BIN)/starlace demo
@@ -14,6 +14,12 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Writes the command reference afresh, and then the site. A broken link or docstring is an error.
+docs: .venv/has-docs
+	$(BIN)/typer starlace.cli.app utils docs --name starlace --title Commands --output docs/reference/commands.md
+	$(BIN)/zensical build --clean --strict
+	@echo "Open site/index.html"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -63,7 +63,10 @@ def main() -> None:
 
         rising = f"{CYCLE} WHERE {RISING}"
         anomalous = f"{rising} AND a.anomaly_flag"
-        resembling = f"{CYCLE}, (known:fraud)-[:SIMILAR]->(a) WHERE {RISING} AND a.anomaly_flag RETURN DISTINCT a, b, c"
+        resembling = (
+            f"{CYCLE}, (known:fraud)-[:SIMILAR]->(a) WHERE {RISING} AND a.anomaly_flag"
+            " RETURN DISTINCT a, b, c"
+        )
         print(f"{workspace.count(rising).value:5,} cycles of three payments in rising time")
         print(f"{workspace.count(anomalous).value:5,} of them start at an anomalous account")
         found = workspace.match(resembling).frame().sort("a")

@@ -1,0 +1,59 @@
+# The manual's site, which `make docs` builds with Zensical.
+site_name: Starlace
+site_description: Similar rows, link patterns, anomalies and labels for an unlabelled table.
+use_directory_urls: false # so that the pages open from a folder, with no server
+
+theme:
+  font: false # the theme's fonts would come from another host
+  logo: images/icon.svg
+  favicon: images/icon.svg
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, toc.follow]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: { icon: lucide/sun, name: Switch to dark }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: { icon: lucide/moon, name: Switch to light }
+
+# Only what plain Markdown viewers show too.
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_section_style: list
+            filters: ["!^_"]
+            group_by_category: false
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+            show_symbol_type_toc: true
+
+nav:
+  - Home: index.md
+  - Tutorials:
+      - tutorials/payments.md
+      - tutorials/messages.md
+      - tutorials/embeddings.md
+  - Reference:
+      - Commands: reference/commands.md
+      - reference/workspace.md
+      - reference/neighbors.md
+      - reference/matching.md
+      - reference/anomalies.md
+      - reference/labeling.md
+      - reference/graphs.md
+      - reference/tables.md
+      - reference/cluster.md
+      - reference/errors.md
