@@ -46,7 +46,7 @@ def test_search_and_sort(api):
     assert found(api, search=" south   r10 ") == ["r10", "r100", "r103", "r106", "r109"]
     assert found(api, search="b?c=") == ["a/b?c=d&e#f"]
     assert found(api, search="250000") == [OUTLIER]
-    assert found(api, search="(") == []
+    assert found(api, search="(") == found(api, search="false") == []
     by_age = rows.sort("age", descending=True, nulls_last=True, maintain_order=True)
     assert found(api, sort="age", descending=True) == by_age["account"].to_list()
 

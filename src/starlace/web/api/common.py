@@ -94,6 +94,9 @@ def briefs(workspace: Workspace, ids: Iterable[Any]) -> list[dict[str, Any]]:
 
 
 def caption_column(workspace: Workspace) -> str | None:
-    """The first column of text, which is often a name or a title."""
+    """The first column of text, which is often a name or a title. Failing that, a log's time."""
+    log, others = workspace.recipe.log, {workspace.names.id}
+    others.update(log.entities if log else ())
     texts = (name for name, kind in workspace.columns.items() if kind in (Kind.TEXT, Kind.ID))
-    return next((name for name in texts if name != workspace.names.id), None)
+    time = log.clock.column if log and log.clock else None
+    return next((name for name in texts if name not in others), time)

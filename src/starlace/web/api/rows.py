@@ -100,6 +100,7 @@ def _found(here: Served, tab: str, query: Query) -> pl.DataFrame:
         found = workspace.search_text(query.search, _NEAREST, where).select("id", "distance")
     else:
         searched = [name for name, kind in workspace.columns.items() if kind != Kind.VECTOR and query.search]
+        searched = [name for name in searched if name != workspace.names.anomaly_flag]  # or "no" finds all
         frame = workspace.frame([id, *searched], only)
         found = frame[id][find(frame, id, query.search)].to_frame("id")
     if not query.sort:

@@ -24,7 +24,8 @@ const MOST_DRAWN = 200;
 export function labelView(map) {
   const { generation } = store.summary;
   // `drawn` has the rows last drawn for the audit: they are answered as such after an undo too.
-  const state = remembered("label", { mode: "teach", find: "", drawn: [] });
+  const state = remembered("label", { mode: "teach", find: "", drawn: [], refusal: null });
+  if (state.generation !== generation) save({ generation, drawn: [] });
   let question = null; // from the server, or an Error
   let seen = { id: null, label: null }; // the row on show, and the label that it came with
   let forSelection = false;
@@ -76,18 +77,22 @@ export function labelView(map) {
   const shownId = () =>
     question && !forSelection && store.row?.id === store.chosenId ? store.chosenId : null;
   const tell = (said) => fill(outcome, said);
+  const tellError = (message) => tell(h("span", { class: "error" }, message));
+  if (state.refusal) tellError(state.refusal);
 
   /** Do one thing after another. `action` gives what to say of it, and perhaps what to show next. */
   function work(action) {
     element.ariaBusy = ++waiting > 0;
     queue = queue.then(async () => {
       try {
+        save({ refusal: null });
         const [said, next] = await action();
         if (said !== undefined) tell(said);
         await refresh();
         if (element.isConnected) await ask(next);
       } catch (error) {
-        tell(h("span", { class: "error" }, error.message));
+        tellError(error.message);
+        if (error.status === 409) save({ refusal: error.message }); // the page may be about to reload
       }
       element.ariaBusy = --waiting > 0;
       render();
