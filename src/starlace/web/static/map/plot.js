@@ -1,7 +1,7 @@
 // The points of the map, a camera over them, and the rings and lasso that are drawn on top.
 
 import { debounced, fill, h, svg } from "../dom.js";
-import { channels, MISSING, mixed } from "../palette.js";
+import { channels, MISSING, mixed, OTHER } from "../palette.js";
 import { isDark, onTheme } from "../theme.js";
 import { stamp, stampOf } from "./stamps.js";
 
@@ -190,10 +190,12 @@ export class Plot {
       stamp(pixels, width, height, x, y, stamps[markOf[point]]);
     };
     for (const wanted of this.size === 0 ? [] : selected ? [0, 1] : [1]) {
+      const hexOf = (color) => {
+        if (!wanted) return mixed(PANEL[theme], color[theme], FADED);
+        return (selected && color === MISSING.color ? OTHER.color : color)[theme]; // or it would look faded
+      };
       const stampsOf = (size, only) =>
-        marks.map(({ shape, color }) =>
-          stampOf(shape, mixed(PANEL[theme], (only ?? color)[theme], wanted ? 1 : FADED), size),
-        );
+        marks.map(({ shape, color }) => stampOf(shape, hexOf(only ?? color), size));
       const usual = stampsOf(radius);
       for (const point of order) if (!selected || selected[point] === wanted) put(point, usual);
       // Many outlines on a small map must shrink, or they would hide all else.

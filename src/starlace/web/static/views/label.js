@@ -219,7 +219,7 @@ export function labelView(map) {
     if (document.activeElement !== wanted) wanted.value = state.find;
     fill(subject, describeSubject(id, hints));
     // It only ever grows, so that the classes stay under the pointer from one row to the next.
-    if (id !== null) subject.style.minHeight = `min(${subject.offsetHeight}px, 45%)`;
+    if (id !== null) subject.style.minHeight = `min(${subject.offsetHeight}px, 40%)`;
     showClasses(classes, answer, hints, id === null && !forSelection);
     fill(
       known,
