@@ -56,10 +56,11 @@ function fillExportMenu() {
     await download(shown.path, { ...shown.query, format }, shown.body, name).catch(toast);
     fill(byId("export-button"), "Export");
   }
-  const buttons = Object.entries(FORMATS).map(([format, title], at) =>
-    h("button", { autofocus: at === 0, onclick: () => save(format) }, title),
+  const buttons = Object.entries(FORMATS).map(([format, title]) =>
+    h("button", { onclick: () => save(format) }, title),
   );
   fill(byId("export"), h("p", {}, shown.what), h("div", { class: "line" }, buttons));
+  setTimeout(() => buttons[0].focus()); // a notebook's frame refuses `autofocus`
 }
 
 /** Gives true if the key was used. */
