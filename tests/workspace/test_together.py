@@ -175,8 +175,11 @@ def test_an_export_shows_the_audit_and_builds_and_imports_again(plain, tmp_path,
     plain.export(tmp_path / name)
     again = Workspace.create(tmp_path / "again", tmp_path / name, id="name")
     assert list(again.columns) == list(plain.columns) and np.array_equal(again.vectors, plain.vectors)
-    assert [again.import_labels(tmp_path / name) for _ in range(2)] == [10, 0]
+    assert again.undo() == [] and again.import_labels(tmp_path / name) == 0
     assert again.accuracy() == plain.accuracy() and again.audit_misses().equals(plain.audit_misses())
+    again.forget(again.audit_misses()[:, 0])
+    assert Workspace.create(again.path, tmp_path / name, id="name").accuracy().asked == 8
+    assert again.import_labels(tmp_path / name) == 2 and again.accuracy() == plain.accuracy()
 
 
 def test_the_tables_own_columns_are_not_taken_for_results(tmp_path):
@@ -186,7 +189,7 @@ def test_the_tables_own_columns_are_not_taken_for_results(tmp_path):
     workspace.export(tmp_path / "export.csv")
     again = Workspace.create(tmp_path / "again", tmp_path / "export.csv")
     assert again.frame(table.columns).equals(table) and list(again.columns) == list(workspace.columns)
-    assert again.import_labels(tmp_path / "export.csv") == 10
+    assert again.accuracy().asked == 10
 
 
 def test_each_class_has_a_column_of_probabilities(plain, monkeypatch):

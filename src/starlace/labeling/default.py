@@ -10,6 +10,7 @@ from starlace.labeling.answers import Taught
 from starlace.labeling.blend import Blend
 from starlace.labeling.experts import WIDTH, class_counts
 from starlace.labeling.finding import chances_of, short_list
+from starlace.labeling.portable import Portable
 from starlace.labeling.selection import Coverage, Goal, Variance, choose
 from starlace.labeling.setup import Setup
 from starlace.labeling.views import gaussian, squared_distances
@@ -117,6 +118,11 @@ class DefaultFit:
                 if len(scouts) == scouting.sum():
                     best[~scouting], best[scouting] = kept.copy(), scouts
         return best
+
+    @cached_property
+    def portable(self) -> Portable:
+        assert self.blend is not None
+        return Portable.of(self.setup, self.blend)
 
     @cached_property
     def _votes(self) -> sparse.csr_array:

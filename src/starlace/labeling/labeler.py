@@ -235,13 +235,12 @@ class Labeler:
             A fitted scikit-learn classifier, which saves and loads without the table.
         """
         from starlace.labeling.classifier import Classifier
-        from starlace.labeling.portable import Portable
 
         fit = self._default("classifier")
         if fit.blend is None:
             raise InputError("There is no label to learn from yet. Teach some rows first.")
         with single_blas():
-            model = Portable.of(fit.setup, fit.blend)
+            model = fit.portable
         classifier = Classifier(self._saved.seed, self._threads)
         return classifier._holding(model, self.classes[self._fit[1]], encoder or self._saved.data.encoder)
 

@@ -107,6 +107,7 @@ class Core:
         from starlace.workspace.building.rebuilding import successor
         from starlace.workspace.building.request import Request
         from starlace.workspace.building.sources import read_source
+        from starlace.workspace.labels.imports import restore_audit
 
         workspace = cls(path, threads)
         workspace._folder.check_target()
@@ -137,6 +138,7 @@ class Core:
             return new if old is None else successor(old, new, id is not None, discard_appended)
 
         workspace._build(read)
+        restore_audit(workspace._now().answers, table, reading)
         return workspace
 
     def refit(self, *, text_model: StrPath | None = None) -> None:

@@ -1,20 +1,24 @@
 """Labels that come as a table."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from starlace import progress
 from starlace.errors import InputError
+from starlace.tables import read_table
+from starlace.tables.text import counted
 from starlace.workspace.building.sources import load_table
 from starlace.workspace.labels.answers import Answers
 from starlace.workspace.labels.recording import classes, commit, label_text
-from starlace.workspace.store.exports import GUESS, IN_AUDIT, ours
+from starlace.workspace.store.exports import GUESS, IN_AUDIT, ours, results_among
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Action, By, Keying
 from starlace.workspace.store.recipe import Recipe
 
 _CONTENT_KEY = "^[0-9a-f]{32}$"
+_BUILD = "build"  # who made the step, so that nobody's undo takes it for their own
 
 
 def import_labels(answers: Answers, source: Any, who: str | None) -> tuple[int | None, int]:
@@ -40,6 +44,27 @@ def import_labels(answers: Answers, source: Any, who: str | None) -> tuple[int |
     return step, table.height
 
 
+def restore_audit(answers: Answers, table: Any, reading: Mapping[str, Any]) -> None:
+    """After a build from an export, put its audited rows back in the audit, unless answered here already."""
+    recipe = answers.generation.recipe
+    header = recipe.schema["header"] if recipe.schema else []
+    marks, guesses = ours(IN_AUDIT, header), ours(GUESS, header)
+    if not marks or not guesses or marks not in results_among(header):
+        return
+    others = [name for name in header if name not in (marks, guesses)]
+    frame, given = read_table(table, ignore=others, ids=[marks, guesses], **reading).frame, answers.current()
+    rows = frame.select(_is_marked(marks)).to_series().arg_true().cast(pl.Int64)
+    rows = rows.filter(given.labels[rows].is_not_null() & ~rows.is_in(given.standing["row"].implode()))
+    said = _as_spelt(frame[guesses][rows].cast(pl.String), classes(answers, given)).to_list()
+    actions, labels = [Action.AUDIT] * len(rows), given.labels[rows].to_list()
+    if commit(answers, rows.to_numpy(), actions, _BUILD, labels, said):
+        progress.notice(f"Kept {counted(len(rows), 'audited row')} in the audit, and out of the training.")
+
+
+def _is_marked(column: str) -> pl.Expr:
+    return pl.col(column).str.to_lowercase().is_in(["true", "1", "1.0", "yes"])
+
+
 def _read(source: Any, recipe: Recipe) -> pl.DataFrame:
     """The columns `id`, `label`, `key` and `guess` as text, which may be empty, and `audited`."""
     frame = load_table(source, ids=lambda columns: columns).frame
@@ -58,8 +83,8 @@ def _read(source: Any, recipe: Recipe) -> pl.DataFrame:
     names = {"id": id, "label": label, "origin": first("origin"), "key": first("key")}
     names |= {"audited": ours(IN_AUDIT, frame.columns), "guess": ours(GUESS, frame.columns)}
     table = pl.DataFrame({role: empty if name is None else frame[name] for role, name in names.items()})
-    is_marked = pl.col("audited").str.to_lowercase().is_in(["true", "1", "1.0", "yes"])
-    return table.with_columns(audited=(is_marked | (pl.col("origin") == Action.AUDIT.value)).fill_null(False))
+    is_audited = _is_marked("audited") | (pl.col("origin") == Action.AUDIT.value)
+    return table.with_columns(audited=is_audited.fill_null(False))
 
 
 def _rows(generation: Generation, table: pl.DataFrame) -> pl.Series:
