@@ -33,10 +33,12 @@ class Answer(BaseModel):
 
 class Saved(BaseModel):
     label: str
-    near: list[str] = Field([], description="The classes that the label may be a slip for.")
-    count: int = Field(0, description="Of the rows that were given the label.")
-    replaced: dict[str, int] = Field({}, description="How many of them had each other label.")
-    audited: int = Field(0, description="Selected rows that were left alone, since they test the model.")
+    near: list[str] = Field(default=[], description="The classes that the label may be a slip for.")
+    count: int = Field(default=0, description="Of the rows that were given the label.")
+    replaced: dict[str, int] = Field(default={}, description="How many of them had each other label.")
+    audited: int = Field(
+        default=0, description="Selected rows that were left alone, since they test the model."
+    )
 
 
 class Rename(BaseModel):
@@ -47,7 +49,7 @@ class Rename(BaseModel):
 
 class Changed(BaseModel):
     count: int = Field(description="Of rows.")
-    id: str | None = Field(None, description="The row, if it is one.")
+    id: str | None = Field(default=None, description="The row, if it is one.")
 
 
 @router.get("/next")
