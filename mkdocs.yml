@@ -46,6 +46,23 @@ nav:
       - tutorials/payments.md
       - tutorials/messages.md
       - tutorials/embeddings.md
+  - Guides:
+      - guides/workspaces.md
+      - guides/commands.md
+      - page.md
+      - page-views.md
+      - guides/tables.md
+      - guides/graphs.md
+      - guides/text.md
+      - guides/events.md
+      - neighbors.md
+      - guides/duplicates.md
+      - guides/matching.md
+      - guides/cypher.md
+      - guides/anomalies.md
+      - guides/labeling.md
+      - cluster.md
+      - methods.md
   - Reference:
       - Commands: reference/commands.md
       - reference/workspace.md
@@ -57,3 +74,32 @@ nav:
       - reference/tables.md
       - reference/cluster.md
       - reference/errors.md
+      - reference/cypher.md
+      - reference/table-files.md
+      - reference/graph-files.md
+  - How it works:
+      - internals/architecture.md
+      - internals/encoding.md
+      - internals/duplicates.md
+      - internals/cypher.md
+      - internals/anomalies.md
+      - internals/events.md
+      - internals/labeling.md
+      - Published methods:
+          - ssmgnn.md
+          - internals/negative-selection.md
+          - internals/pal.md
+      - Stored formats:
+          - internals/workspace-format.md
+          - neighbors-format.md
+  - Benchmarks:
+      - benchmarks/index.md
+      - neighbors-speed.md
+      - matching-speed.md
+      - benchmarks/cypher.md
+      - benchmarks/anomalies.md
+      - benchmarks/events.md
+      - benchmarks/labeling.md
+      - benchmarks/text.md
+      - benchmarks/duplicates.md
+      - benchmarks/workspaces.md
