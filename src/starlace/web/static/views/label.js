@@ -13,7 +13,7 @@ const MODES = {
   teach: { title: "Teach", origin: "Suggested row", end: "Every row has a label or was skipped." },
   find: {
     title: "Find",
-    origin: "Likeliest to have the class",
+    origin: "Brought by the search",
     end: "Every row has a label or was skipped.",
   },
   review: { title: "Review", origin: "Its label may be wrong", end: "No taught label is left to review." },
@@ -205,7 +205,9 @@ export function labelView(map) {
       subject.style.minHeight = "";
       return [null];
     });
-    if (changes.mode === "find" && !changes.find && !state.find) queue.then(() => wanted.focus());
+    if (changes.mode !== "find" || changes.find || state.find) return;
+    findForm.hidden = false;
+    wanted.focus(); // at once, or the letters of the name would be taken for keys
   }
 
   function render() {

@@ -9,7 +9,7 @@ import { choose, chooseNearby, columnOf, labelThis, on, select, store } from "..
 
 const ROWS = 50;
 const COLUMNS = 60; // at a time, beside the id
-const WIDEST = 36; // characters of a category or an id
+const WIDEST = { id: 36, name: 48 }; // characters
 const DERIVED_DIGITS = 4;
 
 export function tableView() {
@@ -193,14 +193,14 @@ export function tableView() {
       return h(
         "td",
         { class: kind === "number" ? "number" : "name", title: value },
-        shortened(value, WIDEST),
+        shortened(value, WIDEST.name),
       );
     });
     const isFlagged = values[page.columns.indexOf(names.anomaly_flag)];
     return h(
       "tr",
       standsFor(id),
-      h("td", { class: "name", title: id }, shortened(id, WIDEST), isFlagged && flag()),
+      h("td", { class: "name", title: id }, shortened(id, WIDEST.id), isFlagged && flag()),
       page.distances && h("td", { class: "number" }, page.distances[at].toFixed(3)),
       cells,
     );
