@@ -38,6 +38,16 @@ def orders(rng, n):
     return pl.DataFrame(times | {"amount": rng.lognormal(size=n)})
 
 
+def serial(rng, n):
+    steps = {
+        "invoice": rng.integers(3, 9, n),
+        "created_at": rng.integers(1, 9000, n),
+        "day": rng.random(n) < 0.2,
+    }
+    numbers = pl.DataFrame({name: step.cumsum() for name, step in steps.items()})
+    return numbers.with_columns(pl.col("created_at") + 1_700_000_000, amount=rng.lognormal(size=n))
+
+
 GENERATORS = {
     "normal": lambda rng, n: rng.normal(size=(n, 5)),
     "heavy tails": lambda rng, n: rng.standard_t(2, (n, 60)),
@@ -55,4 +65,8 @@ GENERATORS = {
     "mixed": lambda rng, n: payments(n, rng.integers(1 << 30)),
     "vectors": clusters,
     "dates": orders,
+    "serial numbers": serial,
+    "text": lambda rng, n: pl.DataFrame(
+        {"note": [" ".join(f"w{w}x" for w in rng.zipf(1.3, 9)) for _ in range(n)]}
+    ),
 }

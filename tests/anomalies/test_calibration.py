@@ -69,10 +69,18 @@ def test_the_rate_holds_for_fresh_rows_and_for_the_training_rows(kind, seed, row
         assert (p_values[:rows] <= rate).sum() <= allowed
 
 
-@pytest.mark.parametrize("kind", ["rare flags", "heavy tails", "many counts", "small group", "categories"])
+@pytest.mark.parametrize(
+    "kind", ["rare flags", "heavy tails", "many counts", "small group", "categories", "text"]
+)
 def test_over_many_small_tables_the_mean_rate_is_the_one_asked(kind):
     tables = [GENERATORS[kind](np.random.default_rng(seed), 700) for seed in range(10)]
     assert np.mean([flagged(Detector(0.1).fit(X[:200]), X[200:]) for X in tables]) < 0.125
+
+
+def test_a_row_is_not_vouched_for_by_its_own_copy():
+    tables = [np.random.default_rng(seed).integers(5, size=(450, 8)).repeat(2, axis=0) for seed in range(5)]
+    tables = [pl.DataFrame(np.array([*"abcde"])[X]) for X in tables]
+    assert np.mean([flagged(Detector(0.2).fit(X[:300]), X[300:]) for X in tables]) < 0.24
 
 
 def test_confirmed_anomalies_do_not_use_up_the_rate():

@@ -74,3 +74,18 @@ def test_a_stray_date_among_the_fitted_rows_stands_out(stray, count):
     assert set(np.argsort(detector.score_samples(table))[:count]) == set(range(count))
     assert detector.explain(table[0])[0].columns == ("day",)
     assert (detector.predict(table.with_columns(day=date(2030, 5, 6))) == -1).mean() < 0.02
+
+
+def test_later_epochs_are_usual_in_any_order_and_a_zero_is_not():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"ts": rng.uniform(1.70e12, 1.71e12, 500), "x": rng.normal(size=500)})
+    detector, new = Detector().fit(table), pl.DataFrame({"ts": [1.8e12, 0], "x": [0.0, 0.0]})
+    assert detector.predict(new).tolist() == [1, -1]
+    assert detector.explain(new[1])[0].columns == ("ts",)
+
+
+def test_a_table_sorted_by_a_measure_still_flags_a_larger_one():
+    rng = np.random.default_rng(0)
+    for values in (rng.normal(1e5, 1e4, 500).round(), rng.lognormal(10, 1, 500).round(), rng.random(500)):
+        table = pl.DataFrame({"size": np.sort(values), "x": rng.normal(size=500)})
+        assert Detector().fit(table).predict(pl.DataFrame({"size": [1e7], "x": [0.0]})) == -1

@@ -7,7 +7,7 @@ import numpy as np
 from starlace.anomalies.trees import FEWEST_ROWS
 from starlace.kernels.pool import single_blas
 
-_CROWD = 5  # so many copies of a row are no longer one row, and have a centre to themselves
+CROWD = 5  # so many copies of a row are no longer one row, and have a centre to themselves
 _LEFT_OUT = 0.05  # the share of rows, the loneliest, that join no centre
 _NEAREST = 2  # centres
 _FARTHEST = 1e15  # keeps squares finite in float32
@@ -27,7 +27,7 @@ def learn_centres(points: np.ndarray, prints: np.ndarray, most: int, slack: floa
     _, firsts, copies = np.unique(prints, return_index=True, return_counts=True)
     taken = np.argsort(firsts)[: FEWEST_ROWS * most]
     firsts, copies = firsts[taken], copies[taken]
-    crowds, points = points[firsts[copies >= _CROWD]], points[firsts[copies < _CROWD]]
+    crowds, points = points[firsts[copies >= CROWD]], points[firsts[copies < CROWD]]
     groups = points[_groups(points)] if len(points) >= FEWEST_ROWS else np.empty((0, 1, points.shape[1]))
     if not len(groups) + len(crowds):
         groups = points[None]

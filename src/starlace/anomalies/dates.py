@@ -1,6 +1,7 @@
 """What is scored of a date: what repeats in it, its distance from the row's other dates, and strays.
 
-Tomorrow's rows come with later dates, so nothing that grows with time may count.
+Tomorrow's rows come with later dates, so nothing that grows with time may count. That holds for numbers
+too, if they are epochs or serial numbers.
 """
 
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ import numpy as np
 
 from starlace.anomalies.rules import WEEKDAYS
 from starlace.anomalies.variables import Variable
+from starlace.tables.columns import TIME_WORDS, says_time, words_of
+from starlace.tables.epochs import ticks_a_second
 from starlace.tables.kinds import Kind
 
 _HOUR = 3_600e6  # in microseconds
@@ -19,6 +22,8 @@ _LEAST_FENCE = 90 * _DAY
 _MOST_STRAYS = 1000
 _REACH = 3  # a date is compared with this many that usually follow it
 _OUT_OF_ORDER = 0.05
+_FEWEST_SERIAL = 30
+_EVEN = 0.995  # the correlation of serial numbers with their positions; a sorted bell curve has 0.987
 
 
 def date_variables(dates: dict[Variable, np.ndarray]) -> Iterator[Variable]:
@@ -28,10 +33,8 @@ def date_variables(dates: dict[Variable, np.ndarray]) -> Iterator[Variable]:
         if not values.size:
             yield date
             continue
-        first, early, late, last = np.quantile(values, [0.05, 0.25, 0.75, 0.95])
-        fence = max(_FENCE * (late - early), _LEAST_FENCE)
-        strays = np.unique(values[values > late + fence])[-_MOST_STRAYS:]
-        yield date._replace(usual_from=float(early - fence), strays=tuple(strays.tolist()))
+        yield open_ended(date, values, _LEAST_FENCE)
+        first, last = np.quantile(values, [0.05, 0.95])
         # A cycle says what is usual only once it has come round a few times.
         if last - first >= 2 * _DAY and np.ptp(values % _DAY) > _HOUR:
             yield date._replace(kind=Kind.CATEGORY, item="hour", categories=tuple(range(24)))
@@ -47,6 +50,34 @@ def date_variables(dates: dict[Variable, np.ndarray]) -> Iterator[Variable]:
             yield gap
         elif (gaps < 0).mean() < _OUT_OF_ORDER:  # the gap grows with time, so only the order counts
             yield gap._replace(usual_from=0.0)
+
+
+def open_ended(variable: Variable, values: np.ndarray, least_fence: float = 0) -> Variable:
+    """The variable, with all values alike but the far earlier ones and the strays among these."""
+    early, late = np.quantile(values, [0.25, 0.75])
+    fence = max(_FENCE * (late - early), least_fence)
+    strays = np.unique(values[values > late + fence])[-_MOST_STRAYS:]
+    return variable._replace(usual_from=float(early - fence), strays=tuple(strays.tolist()))
+
+
+def grows(name: str, values: np.ndarray) -> bool:
+    """Whether a column's numbers are epochs, steps in their order, or serial numbers that rise evenly."""
+    if len(values) < _FEWEST_SERIAL:
+        return False
+    some, timed = values[:: 1 + len(values) // 1000].astype(float), says_time(name)
+    low, high = np.quantile(some, [0.01, 0.99], method="nearest")
+    if timed and ticks_a_second(low, high):
+        return True
+    places = np.flatnonzero((low <= some) & (some <= high))
+    some = some[places]
+    if low == high or (some != np.rint(some)).any():
+        return False
+    rising, falling = (some[1:] > some[:-1]).mean(), (some[1:] < some[:-1]).mean()
+    if TIME_WORDS.issuperset(words_of(name)) and timed and not (rising and falling):
+        return True
+    return bool(
+        max(rising, falling) > 0.9 and abs(np.corrcoef(places, some / np.abs(some).max())[0, 1]) > _EVEN
+    )
 
 
 def part_of(variable: Variable, dates: np.ndarray, since: np.ndarray | None) -> np.ndarray:

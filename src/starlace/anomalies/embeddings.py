@@ -6,6 +6,7 @@ import numpy as np
 
 from starlace.anomalies.centres import Centres, bounded, learn_centres, squared_offsets
 from starlace.anomalies.forest import fingerprints
+from starlace.anomalies.trees import FEWEST_ROWS
 from starlace.anomalies.variables import Variable
 from starlace.tables.kinds import Kind
 
@@ -26,7 +27,7 @@ def learn_embedding(vectors: np.ndarray) -> Embedding:
     """`vectors` come shuffled."""
     present = vectors[~np.isnan(vectors).any(axis=1)]
     missing = _MISSING_DISTANCE * (len(present) >= len(vectors) - 1)
-    if not len(present):
+    if len(present) < FEWEST_ROWS:  # their mean would give them away
         present = np.zeros((1, vectors.shape[1]))
     origin = _trimmed_mean(present[:1024])
     unit = float(np.median(np.abs(present - origin).mean(axis=1)) * np.sqrt(len(origin))) or 1.0

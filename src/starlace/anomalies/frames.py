@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from starlace.anomalies.dates import date_variables, part_of
+from starlace.anomalies.dates import date_variables, grows, open_ended, part_of
 from starlace.anomalies.variables import UNSEEN, Layout, Rows, Variable, array_rows, canonical
 from starlace.errors import InputError
 from starlace.tables.encoding.encoder import Encoder
@@ -62,7 +62,10 @@ def frame_rows(source: Any, layout: Layout) -> Rows:
 def _variables(column: pl.Series, kind: Kind, cells: pl.Series) -> list[Variable]:
     """`column` is what `cells` were read as."""
     if kind == Kind.NUMBER:
-        return [Variable(column.name, kind, parsed=not cells.dtype.is_numeric())]
+        number = Variable(column.name, kind, parsed=not cells.dtype.is_numeric())
+        values = column.to_numpy()
+        values = values[np.isfinite(values)]
+        return [open_ended(number, values.astype(float)) if grows(column.name, values) else number]
     if kind == Kind.DATE:
         return [Variable(column.name, kind, parsed=cells.dtype not in (pl.Date, pl.Datetime))]
     if kind == Kind.CATEGORY:
@@ -81,7 +84,7 @@ def _positions(name: str, size: int) -> list[Variable]:
 def _text_encoder(table: Table) -> Encoder | None:
     kinds = {name: kind for name, kind in table.kinds.items() if kind == Kind.TEXT}
     encoder = Encoder.fit(pl.DataFrame([table.frame[name] for name in kinds]), kinds) if kinds else None
-    return encoder if encoder and encoder.columns else None
+    return encoder.anonymous() if encoder and encoder.columns else None
 
 
 def _spellings(column: pl.Series, cells: pl.Series) -> tuple[tuple[str, str | bool | None], ...]:

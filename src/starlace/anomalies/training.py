@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starlace.anomalies import calibration
-from starlace.anomalies.centres import learn_centres
+from starlace.anomalies.centres import CROWD, learn_centres
 from starlace.anomalies.dates import timeless
 from starlace.anomalies.embeddings import learn_embedding, with_spread_embedding
 from starlace.anomalies.features.categories import COMMON_SHARE
@@ -74,13 +74,15 @@ def _train_scorer(
     """`sample` is shuffled, and comes from a table of `total` rows."""
     values = timeless(variables, sample)
     prints = fingerprints(values)
-    distinct, which, copies = np.unique(prints, return_inverse=True, return_counts=True)
+    distinct, firsts, which, copies = np.unique(
+        prints, return_index=True, return_inverse=True, return_counts=True
+    )
     # A row is normal if it makes up a tenth of the table, or has a thousand copies in it.
     common = copies >= max(20, min(0.1, 1000 / total) * len(values))
     mix = _mix(variables, values[:_GAUGE_ROWS], assume_clean)
     table, others = [weight / max(mix) for weight in mix if weight], [1.0] * len(embedded(variables))
     weights, factors = np.array(table + others), np.array([1 / len(table)] * len(table) + others)
-    first, second = slice((len(values) + 1) // 2), slice(min((len(values) + 1) // 2, len(values) - 1), None)
+    first, second = _deal(firsts[which], copies[which])
     halves = [
         _train_half(variables, values[rows], common[which[rows]], assume_clean, mix, rng, threads)
         for rows in (first, second)
@@ -101,6 +103,17 @@ def _train_scorer(
     return replace(
         scorer, gauges=gauges, surprise=max(float(np.quantile(combined(gauges, parts), level)), 1.0)
     )
+
+
+def _deal(firsts: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A mask of each half's rows, from where each row first occurs and how often it does.
+
+    A row's few copies stay together, or it would be scored by what was learnt from itself.
+    """
+    first = np.where(
+        (copies > 1) & (copies < CROWD), firsts % 2 == 0, 2 * np.arange(len(firsts)) < len(firsts)
+    )
+    return first, first if first.all() else ~first
 
 
 def _mix(variables: list[Variable], values: np.ndarray, assume_clean: bool) -> Mix:

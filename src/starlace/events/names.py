@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from starlace.tables.columns import words_of
+from starlace.tables.columns import STEP_WORDS, TIME_WORDS, words_of
 
 # Things that act or are acted on. Ids of one family may name the same things; ids of two never do.
 _FAMILIES = {
@@ -36,8 +36,6 @@ _RUN_TOGETHER = {
 _RUN_TOGETHER |= {"dport": ["dst", "port"], "dsport": ["dst", "port"], "sport": ["src", "port"]}
 _PORTS = (["port"], ["p"])
 _PLACES = {"zip", "zipcode", "postcode", "postal", "plz"}
-_STEPS = {"time", "timestamp", "ts", "step", "timestep", "tick", "epoch", "t", "dt", "date", "day"}
-_TIMES = _STEPS | {"at", "when", "created", "utc", "unix", "zeit", "datum", "fecha"}
 _CALENDAR = {"year", "month", "week", "hour", "minute"}
 _EVENTS = {"event", "transaction", "trans", "tx", "txn", "payment", "purchase", "order", "log", "login"}
 # The dates of a thing's life, which put no events in order.
@@ -76,7 +74,7 @@ def says_subject(name: str) -> bool:
 def says_no_entity(name: str) -> bool:
     """Whether codes under this name recur by chance: places, times, and the port that a caller picks."""
     words = set(_words(name))
-    return bool(words & (_PLACES | _TIMES)) or (_nouns(name) in _PORTS and bool(words & _FROM))
+    return bool(words & (_PLACES | TIME_WORDS)) or (_nouns(name) in _PORTS and bool(words & _FROM))
 
 
 def sides(columns: Sequence[str]) -> list[tuple[str, str, str]]:
@@ -97,10 +95,6 @@ def are_different_things(first: str, second: str) -> bool:
     return None not in families and len(families) == 2
 
 
-def says_time(name: str) -> bool:
-    return any(word in _TIMES or word.endswith(("time", "stamp")) for word in _words(name))
-
-
 def says_calendar(name: str) -> bool:
     """Whether this is one part of a date, such as `year`, which alone puts no events in order."""
     return "".join(_words(name)) in _CALENDAR
@@ -109,7 +103,7 @@ def says_calendar(name: str) -> bool:
 def says_step(name: str) -> bool:
     """Whether plain numbers under this name put events in order. Those under `response_time` do not."""
     words = set(_words(name))
-    return bool(words & _STEPS) and words <= _STEPS | _EVENTS
+    return bool(words & STEP_WORDS) and words <= STEP_WORDS | _EVENTS
 
 
 def says_event(name: str) -> bool:

@@ -9,7 +9,8 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.events import names
-from starlace.tables.columns import quoted
+from starlace.tables.columns import quoted, says_time
+from starlace.tables.epochs import ticks_a_second
 
 MINUTE, HOUR, DAY, WEEK = 60.0, 3600.0, 86_400.0, 604_800.0
 _UNITS = {DAY: "day", HOUR: "hour", MINUTE: "minute", 1.0: "second"}
@@ -31,7 +32,6 @@ _BY_SPAN_OF_DAYS = {
     17 * DAY: [DAY, WEEK],
     0: [DAY, 3 * DAY],
 }
-_EPOCHS = (3e8, 4.2e9)  # 1979 to 2103, in seconds
 _TIME_OF_DAY = r"^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?$"
 
 
@@ -82,7 +82,7 @@ def holds_times(column: pl.Series) -> bool:
         return False
     if names.says_step(column.name) or names.says_calendar(column.name):
         return True
-    return names.says_time(column.name) and bool(_per_second(column))
+    return says_time(column.name) and bool(_per_second(column))
 
 
 def find_clock(rows: pl.DataFrame, free: Collection[str], asked: str | None) -> Clock | None:
@@ -122,10 +122,7 @@ def choose_windows(clock: Clock, times: np.ndarray) -> list[float]:
 def _per_second(column: pl.Series) -> float | None:
     if column.dtype == pl.Datetime:
         return 1e6
-    low, high = (column.quantile(share) or 0 for share in (0.01, 0.99))
-    return next(
-        (per for per in (1, 1e3, 1e6, 1e9) if _EPOCHS[0] < low / per and high / per < _EPOCHS[1]), None
-    )
+    return ticks_a_second(*(column.quantile(share) or 0 for share in (0.01, 0.99)))
 
 
 def _outlasts_a_month(column: pl.Series) -> bool:
@@ -140,6 +137,6 @@ def _likelihood(column: pl.Series) -> tuple[bool, ...]:
 
 
 def _are_times_of_day(column: pl.Series) -> bool:
-    if column.dtype != pl.String or not names.says_time(column.name) or not column.count():
+    if column.dtype != pl.String or not says_time(column.name) or not column.count():
         return False
     return bool(10 * column.str.contains(_TIME_OF_DAY).sum() > 9 * column.count())

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Names = Iterable[str] | Callable[[list[str]], Iterable[str]]  # or a function that picks them from the header
 
+STEP_WORDS = {"time", "timestamp", "ts", "step", "timestep", "tick", "epoch", "t", "dt", "date", "day"}
+TIME_WORDS = STEP_WORDS | {"at", "when", "created", "utc", "unix", "zeit", "datum", "fecha"}
 _MOST_SHOWN = 20
 
 
@@ -32,6 +34,10 @@ def usual_column(names: Iterable[str], columns: Collection[str]) -> str | None:
         if alike := [column for column in columns if folded(column) == wanted]:
             return _only(name, alike)
     return None
+
+
+def says_time(name: str) -> bool:
+    return any(word in TIME_WORDS or word.endswith(("time", "stamp")) for word in words_of(name))
 
 
 def respelled(frame: "pl.DataFrame", needed: Collection[str], optional: Iterable[str] = ()) -> "pl.DataFrame":

@@ -127,6 +127,12 @@ class Encoder:
             for block in self.text_blocks()
         }
 
+    def anonymous(self) -> Self:
+        """An encoder like this one that keeps no term of fewer than five texts, and gives no text away."""
+        return type(self)(
+            self._schema, [b.anonymous() if isinstance(b, TermBlock) else b for b in self._blocks]
+        )
+
     def transform(
         self, frame: Any, *, threads: int | None = None, earlier: Earlier | None = None
     ) -> np.ndarray:

@@ -5,7 +5,7 @@ vector has two parts: the text's leading singular directions, and a random proje
 leave out. Distances then follow those between the whole TF-IDF vectors.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -29,6 +29,8 @@ _WIDTH_BESIDE = (64, 256)
 _MOST_VALUES = 1 << 26  # in the vectors of all text columns; a longer table gets narrower ones
 _REST = 0.65  # the weight of what the SVD leaves out: more finds strays better, less finds neighbours better
 _RARE = 0.01  # the share of texts that a rare word is in, at most
+_SHARED = 5  # texts, in which a term must be to stay in an anonymous block
+_TEXTS_A_DIRECTION = 200  # with fewer, the fitted texts would lie closer together than new ones do
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,16 @@ class TermBlock(TextBlock):
         return cls(
             column.name, width, terms.tolist(), rare, weights=np.ascontiguousarray(weights, np.float32)
         )
+
+    def anonymous(self) -> Self:
+        """Without what gives a fitted text away: its rare terms, or so many directions that they span it."""
+        assert self.weights is not None
+        texts = round(2 * np.exp(self.rare - 1) - 1)
+        shared = self.weights[:, 0] < 1 + np.log((1 + texts) / (0.5 + _SHARED))
+        with single_blas():
+            directions = np.linalg.qr(self.weights[shared, 1 : 1 + texts // _TEXTS_A_DIRECTION]).Q
+        weights = np.column_stack([self.weights[shared, 0], directions])
+        return replace(self, terms=np.compress(shared, self.terms).tolist(), weights=weights)
 
     def fill(self, cells: pl.Series, out: np.ndarray, start: int) -> None:
         for rows in _runs(cells):

@@ -9,10 +9,10 @@ from starlace.errors import InputError
 from starlace.events.entities import Entities
 from starlace.events.finding import FEW_VALUES, find_log
 from starlace.events.log import Log
-from starlace.events.names import says_calendar, says_time
+from starlace.events.names import says_calendar
 from starlace.events.times import holds_times
 from starlace.tables import Kind, Table, read_table
-from starlace.tables.columns import find_column
+from starlace.tables.columns import find_column, says_time
 from starlace.tables.text import counted
 from starlace.workspace.building.request import Request
 from starlace.workspace.building.roles import id_fault
