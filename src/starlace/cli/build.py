@@ -62,6 +62,9 @@ def build(
         Metric, typer.Option(case_sensitive=False, help="The distance between rows.")
     ] = Metric.L2,
     false_alarm_rate: Annotated[float, typer.Option(help="The share of normal rows to flag.")] = 0.01,
+    confirmed: Annotated[
+        str | None, _option("CONDITION", "In a refit: known anomalies, to be flagged on top of that share.")
+    ] = None,
     separator: Annotated[str | None, _option("TEXT", "What stands between cells.")] = None,
     decimal: Annotated[str | None, _option("MARK", "The decimal mark: . or ,")] = None,
     day_first: Annotated[
@@ -87,7 +90,9 @@ def build(
     if table is not None and table.is_dir():
         _check_refit(context, table, out)
         workspace, out = Workspace.open(table, threads=threads), table
-        workspace.refit(text_model=text_model)
+        workspace.refit(text_model=text_model, confirmed=confirmed)
+    elif confirmed is not None:
+        raise InputError("--confirmed is for a refit. Build first, then run starlace build DIR --confirmed.")
     elif out is None:
         raise InputError("Say where the workspace should go, with --out DIR.")
     else:
@@ -135,7 +140,7 @@ def _check_refit(context: typer.Context, folder: Path, out: Path | None) -> None
         for parameter in context.command.params
         if parameter.name and context.params[parameter.name] not in (parameter.default, (), [])
     }
-    if given - {"table", "out", "threads", "format", "text_model"} or (
+    if given - {"table", "out", "threads", "format", "text_model", "confirmed"} or (
         out and out.resolve() != folder.resolve()
     ):
         raise InputError(

@@ -17,7 +17,7 @@ from starlace.tables import Kind
 from starlace.tables.forks import check_not_forked
 from starlace.workspace.labels import recording
 from starlace.workspace.labels.predictions import load_labeler
-from starlace.workspace.snapshot import Snapshot
+from starlace.workspace.snapshot import Snapshot, Where
 from starlace.workspace.store.cells import View, with_cells
 from starlace.workspace.store.folder import Folder
 from starlace.workspace.store.generation import Generation
@@ -141,19 +141,26 @@ class Core:
         restore_audit(workspace._now().answers, table, reading)
         return workspace
 
-    def refit(self, *, text_model: StrPath | None = None) -> None:
+    def refit(self, *, text_model: StrPath | None = None, confirmed: Where = None) -> None:
         """Build again from the workspace's own rows and links, the appended ones included.
 
         Args:
             text_model: What encodes free text from now on, as in `create`; by default, as before.
+            confirmed: A condition for the rows known to be anomalous, such as `"label = 'fraud'"`. They are
+                not learnt as normal, and are flagged on top of the false-alarm rate. By default, the same
+                rows as before.
         """
         from starlace.tables.encoding.pretrained.block import usable
         from starlace.workspace.building.rebuilding import refitted
 
         def read(_: Generation | None) -> Source:
-            source = refitted(self._now().generation.source())
+            now = self._now()
+            source = refitted(now.generation.source())
+            rows = source.recipe.confirmed if confirmed is None else now.rows_where(confirmed).tolist()
+            if len(rows) == now.generation.size:
+                raise InputError("Every row meets the condition for confirmed anomalies, so none is normal.")
             model = source.recipe.text_model if text_model is None else usable(text_model)
-            return source._replace(recipe=replace(source.recipe, text_model=model))
+            return source._replace(recipe=replace(source.recipe, text_model=model, confirmed=rows))
 
         self._build(read)
 

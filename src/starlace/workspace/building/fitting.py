@@ -45,13 +45,16 @@ def _write_rows(
         encoder = Encoder.fit(features, recipe.features, seed=recipe.seed, text_model=recipe.text_model)
     vectors = encoder.transform(features, threads=threads, earlier=_earlier(old, encoder))
     encoder.save(path / generation.ENCODER)
+    confirmed = np.isin(np.arange(rows.height), recipe.confirmed)
     detector, scores = _fit_detector(
-        recipe, detector_input(features, recipe.scored, encoder, vectors), threads
+        recipe, detector_input(features, recipe.scored, encoder, vectors), confirmed, threads
     )
     detector.save(path / generation.DETECTOR)
     threshold = -detector.offset_
     if recipe.log:
-        scorer = EventScorer.fit(recipe.log, rows, scores, recipe.false_alarm_rate)
+        scorer = EventScorer.fit(
+            recipe.log, rows.filter(~confirmed), scores[~confirmed], recipe.false_alarm_rate
+        )
         scorer.save(path / generation.EVENT_SCORER)
         scores, threshold = scorer.scores(features, scores), scorer.threshold
     rows = rows.hstack(score_columns(recipe, scores, threshold))
@@ -68,7 +71,9 @@ def _earlier(old: generation.Generation | None, encoder: Encoder) -> Earlier | N
     return None
 
 
-def _fit_detector(recipe: Recipe, table: pl.DataFrame, threads: int | None) -> tuple[Detector, np.ndarray]:
+def _fit_detector(
+    recipe: Recipe, table: pl.DataFrame, confirmed: np.ndarray, threads: int | None
+) -> tuple[Detector, np.ndarray]:
     """The detector, and each row's score, where higher is worse."""
     # A text that was not encoded is the same in all rows.
     texts = {name: Kind.VECTOR if table[name].dtype == pl.Array else Kind.CATEGORY for name in table.columns}
@@ -76,7 +81,7 @@ def _fit_detector(recipe: Recipe, table: pl.DataFrame, threads: int | None) -> t
     detector = Detector(recipe.false_alarm_rate, random_state=recipe.seed, threads=threads)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        detector.fit(table, kinds=kinds)
+        detector.fit(table, kinds=kinds, confirmed=confirmed)
     for warning in caught:
         progress.warn(str(warning.message))
     return detector, 0.0 - detector.score_samples(table)

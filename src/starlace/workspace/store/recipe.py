@@ -71,6 +71,7 @@ class Recipe:
     log: Log | None = None  # the rows as events
     unencoded: list[str] = field(default_factory=list)  # a log's columns that count only through its history
     text_model: str = "words"  # as asked for; the encoder has what each column got
+    confirmed: list[int] = field(default_factory=list)  # the rows that the user knows to be anomalous
 
     @property
     def content(self) -> tuple[str, ...]:
