@@ -29,6 +29,7 @@ from starlace.kernels.pool import single_blas
 from starlace.matching.query import pattern_for
 from starlace.matching.ssmgnn import Ssmgnn, train
 from starlace.matching.ssmgnn.candidates import CandidateFilter
+from starlace.matching.ssmgnn.diagrams import X, Y, Z
 from starlace.matching.ssmgnn.skeleton import graph_skeleton, pattern_skeleton
 
 GRAPHS, SIZES, DEPTHS, LIMIT = ("yeast", "human"), (4, 8, 16, 32), (1, 2, 3, 4), 100_000
@@ -74,7 +75,7 @@ def filters(name, graph, cells, options):
 
     plain = CandidateFilter(graph, links, train(graph, steps=0))
     report("label and degree", plain.by_label_and_degree)
-    report("neighbour label counts", by_label_counts(plain, links))
+    report("neighbour label counts", by_label_counts(plain))
     networks = {depth: train(graph, depth) for depth in DEPTHS}
     for depth, trained in networks.items():
         for state, network in ("untrained", train(graph, depth, steps=0)), ("trained", trained):
@@ -88,13 +89,13 @@ def filters(name, graph, cells, options):
         show(name, f"Q{size}", (sizes[:, 0] == 1).sum(), *means[1:], means[4] / means[3])
 
 
-def by_label_counts(plain, links):
+def by_label_counts(plain):
     """The classic filter: a candidate has at least as many neighbours of each label."""
-    counts = links @ np.eye(len(plain.names), dtype=int)[plain.labels]
+    ones = np.eye(plain.classes.max() + 1, dtype=int)  # these graphs have a class for each label
+    counts = plain.links @ ones[plain.classes]
 
     def choose(pattern, pattern_links):
-        labels = [plain.names[node.labels[0]] for node in pattern.nodes]
-        needed = pattern_links @ np.eye(len(plain.names), dtype=int)[labels]
+        needed = pattern_links @ ones[[plain.ranges[node.labels[0]][2] for node in pattern.nodes]]
         found = plain.by_label_and_degree(pattern, pattern_links)
         return [nodes[(counts[nodes] >= need).all(axis=1)] for nodes, need in zip(found, needed, strict=True)]
 
@@ -102,28 +103,27 @@ def by_label_counts(plain, links):
 
 
 def in_some_region(method, pattern):
-    regions = [region for region in method.regions(pattern)[1] if region is not None]
-    return [np.unique(np.concatenate(parts)) for parts in zip(*regions, strict=True)]
-
-
-def make_room(method, pattern):
-    """Let the store of diagrams grow to what the pattern needs, and then forget that work."""
-    for _ in method.regions(pattern)[1]:
-        pass
-    method.symbolic.space.manager.gc()
+    allowed = np.bitwise_or.reduce([region for region in method.regions(pattern)[1] if region is not None])
+    return [np.flatnonzero(allowed >> node & 1) for node in range(len(pattern.nodes))]
 
 
 def region_sizes(method, pattern):
-    make_room(method, pattern)
-    plan, symbolic = method.plan(pattern), method.symbolic
-    diagrams = [diagram for diagram in method.diagrams(plan) if diagram is not None]
-    return (
-        len(diagrams),
-        len(plan.candidates[plan.components[0][0][0]]),
-        sum(1 for diagram in diagrams for _ in symbolic.split(diagram)),
-        sum(diagram.node_count() for diagram in diagrams),
-        sum(map(symbolic.space.count, diagrams)),
-    )
+    plan, totals = method.plan(pattern), np.zeros(5, int)
+    for space, diagram in filter(None, method.diagrams(plan)):
+        roots = space.codes(space.exists(Y, space.exists(X, diagram)), Z)
+        totals += 1, 0, len(roots), node_count(space, diagram), space.count(diagram)
+    totals[1] = len(plan.candidates[plan.components[0][0][0]])
+    return totals
+
+
+def node_count(space, diagram):
+    """Terminals included. Each takes one word."""
+    seen, waiting = set(), [diagram]
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting += divmod(space.store.item(node >> 6), 1 << 32) if node & 63 else ()
+    return len(seen)
 
 
 def listing_time(matcher, query, expected, limit, timeout):
@@ -197,7 +197,7 @@ def vf3_time(graph, query, expected, variant, timeout):
 def times(name, graph, cells, options):
     network, training = timed(train, graph)
     method, preparing = timed(Ssmgnn, graph, network)
-    _, embedding = timed(network.embed_graph, method.links, method.filter.classes)
+    _, embedding = timed(network.embed_graph, method.filter.links, method.filter.classes)
     print(f"{name}: training {training:.1f} s; preparing {preparing:.2f} s, with embedding {embedding:.3f} s")
     ours, peer_graph = Matcher(graph, "ssmgnn", network=network), as_networkx(graph)
     listing_time(ours, *cells[4][0], LIMIT, math.inf)  # compiles
@@ -219,7 +219,7 @@ def limited(name, graph, cells, options):
     method, ours, default = Ssmgnn(graph, network), Matcher(graph, "ssmgnn", network=network), Matcher(graph)
     for matcher in ours, default:  # compiles
         listing_time(matcher, *cells[4][0], LIMIT, math.inf)
-    show("queries", *VERSUS, "median ms", "embedding ms", "regions ms", "default's median ms")
+    show("queries", *VERSUS, "median ms", "candidates and order ms", "regions ms", "default's median ms")
     with tempfile.TemporaryDirectory() as folder:
         graph_file = write_for_vf3(graph, Path(folder, "graph"))
         for size, cell in cells.items():
@@ -253,9 +253,8 @@ def versus(peers, own):
 
 
 def stage_times(method, pattern):
-    make_room(method, pattern)
-    plan = method.plan(pattern)
-    return timed(method.filter.embed, plan.links, plan.candidates)[1], timed(list, method.diagrams(plan))[1]
+    plan, planning = timed(method.plan, pattern)
+    return planning, timed(list, method.diagrams(plan))[1]
 
 
 def finished(seconds):

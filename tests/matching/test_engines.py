@@ -124,9 +124,9 @@ def test_edges_are_in_the_tiers_of_their_triangles_and_squares(seed):
     adjacency = Adjacency(graph_with_twins(Random(seed), 12, 0.3, "AB", directed=seed % 2))
     around = [set(adjacency.rows.neighbors[slice(*ends)]) for ends in pairwise(adjacency.rows.offsets[0])]
     expected = np.zeros((len(cycles._TIERS), 12, 12), bool)
-    for x, y in ((x, y) for x in range(12) for y in around[x]):
+    for x, y in [(node, other) for node in range(12) for other in around[node]]:
         squares = sum(len(around[z] & around[y] - {x}) for z in around[x] - {y})
-        expected[:, x, y] = (cycles._TIERS <= (len(around[x] & around[y]), squares)).all(axis=1)
+        expected[:, x, y] = ((len(around[x] & around[y]), squares) >= cycles._TIERS).all(axis=1)
     assert (cycles._pattern_tiers(expected[0] - 1) == expected).all()
     rows, relations, _ = cycles._take_census(adjacency.rows)
     for tier, offsets in zip(expected, rows.offsets[relations], strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from starlace import Graph, Matcher
-from starlace.matching.ssmgnn import regions, train
+from starlace.matching.ssmgnn import diagrams, regions, train
 from tests.matching.cases import random_graph, random_pattern
 from tests.matching.ssmgnn.cases import random_network
 from tests.matching.test_properties import OPTIONAL, check_case
@@ -16,7 +16,8 @@ from tests.matching.test_properties import OPTIONAL, check_case
 @pytest.mark.parametrize("seed", range(40))
 def test_every_option_agrees_with_brute_force(seed, monkeypatch):
     random = Random(seed)
-    monkeypatch.setattr(regions, "STEP_EDGES", random.choice([3, 1000]))
+    monkeypatch.setattr(regions, "MOST_NODES", random.choice([3, 1000]))
+    monkeypatch.setattr(diagrams, "_FEWEST_SLOTS", 2)
     network = random_network(np.random.default_rng(seed)) if seed % 2 else None
     matcher = Matcher(random_graph(random), "ssmgnn", network=network, optional_types=OPTIONAL)
     for _ in range(2):

@@ -32,7 +32,7 @@ def test_no_weights_lose_a_match(generator):
     matches = skeleton_matches(graph, pattern)
     assert matches
     for nodes, taken in zip(candidates, np.transpose(matches), strict=True):
-        assert set(taken) <= set(nodes)
+        assert set(taken) <= set(chooser.nodes[nodes])
 
 
 def test_each_layer_sees_one_step_further():
@@ -41,9 +41,9 @@ def test_each_layer_sees_one_step_further():
     pattern = pattern_of("ABC", [(0, 1), (1, 2)])
     links = pattern_skeleton(pattern)
     one, two = (CandidateFilter(graph, graph_skeleton(graph), train(graph, depth)) for depth in (1, 2))
-    assert one.by_label_and_degree(pattern, links)[0].tolist() == [0, 2, 5, 7]
-    assert one.by_network(pattern, links)[0].tolist() == [2, 5, 7]
-    assert two.by_network(pattern, links)[0].tolist() == [2]
+    assert sorted(one.nodes[one.by_label_and_degree(pattern, links)[0]]) == [0, 2, 5, 7]
+    assert sorted(one.nodes[one.by_network(pattern, links)[0]]) == [2, 5, 7]
+    assert sorted(two.nodes[two.by_network(pattern, links)[0]]) == [2]
 
 
 def test_training_prunes_more_on_fresh_samples_and_repeats():

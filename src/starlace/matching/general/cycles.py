@@ -34,7 +34,7 @@ _censuses: WeakKeyDictionary[Adjacency, Census | None] = WeakKeyDictionary()
 
 
 def filter_by_cycles(adjacency: Adjacency, allowed: np.ndarray, relation: np.ndarray, rows: Rows) -> Rows:
-    """Clear bits of `allowed`. If `rows` are the graph's own, change `relation` too, and give its new rows."""
+    """Clear bits of `allowed`. If `rows` are the graph's own, change `relation` too, and give its rows."""
     tiers = _pattern_tiers(relation)
     if not tiers[1:].any():
         return rows

@@ -10,7 +10,7 @@ from starlace.matching.masks import signed
 from starlace.matching.schedule import Allowance, Part, count_all, list_all
 from starlace.matching.tally import Count, enough_for, exact_count
 
-Region = list[np.ndarray]  # for each pattern node, the positions of its candidates
+Region = np.ndarray  # by position in the graph, the mask of the pattern nodes that a data node may take
 Regions = Iterable[Region | None]  # None is a pause, in which to look at the clock
 
 
@@ -35,34 +35,23 @@ def _searches(
     plan: Plan, regions: Regions | None, part: Part, modulus: int, listing: bool
 ) -> Iterator[Search | None]:
     """One search, started afresh for each region."""
-    allowed = plan.shape.allowed if regions is None else np.zeros_like(plan.shape.allowed)
-    search = Search(plan, allowed, modulus, listing)
-    for lists in [_candidates(plan)] if regions is None else _candidates_within(plan, regions, allowed):
-        if lists is not None:
-            # Numbers run from busy nodes to quiet ones, so dealing them out in turn evens the parts' work.
-            roots = lists[0] if part[1] == 1 else lists[0][lists[0] % part[1] == part[0]]
-            search.start([roots, *lists[1:]])
-        yield None if lists is None else search
-
-
-def _candidates(plan: Plan) -> list[np.ndarray]:
-    allowed, ranges = plan.shape.allowed, plan.filters.ranges
-    return [
-        (allowed[slice(*ranges[u])] & signed(1 << u) != 0).nonzero()[0] + ranges[u][0] for u in plan.starts
-    ]
-
-
-def _candidates_within(
-    plan: Plan, regions: Regions, allowed: np.ndarray
-) -> Iterator[list[np.ndarray] | None]:
-    """Set `allowed` to each region in turn, and give the candidates of the plan's starts."""
-    numbers, bits = plan.filters.adjacency.numbers, 1 << np.arange(plan.query.size)
-    for region in regions:
+    allowed, positions = plan.shape.allowed, plan.filters.adjacency.positions
+    search = Search(plan, allowed if regions is None else np.empty_like(allowed), modulus, listing)
+    for region in [allowed] if regions is None else regions:
         if region is None:
             yield None
             continue
-        nodes = numbers[np.concatenate(region)]
-        np.bitwise_or.at(allowed, nodes, bits.repeat([*map(len, region)]) & plan.shape.allowed[nodes])
-        starts = ((u, np.sort(numbers[region[u]])) for u in plan.starts)
-        yield [listed[allowed[listed] & bits[u] != 0] for u, listed in starts]
-        allowed[nodes] = 0
+        if regions is not None:
+            np.bitwise_and(allowed, region[positions], out=search.shape.allowed)
+        lists = _candidates(plan, search.shape.allowed)
+        # Numbers run from busy nodes to quiet ones, so dealing them out in turn evens the parts' work.
+        roots = lists[0] if part[1] == 1 else lists[0][lists[0] % part[1] == part[0]]
+        search.start([roots, *lists[1:]])
+        yield search
+
+
+def _candidates(plan: Plan, allowed: np.ndarray) -> list[np.ndarray]:
+    ranges = plan.filters.ranges
+    return [
+        (allowed[slice(*ranges[u])] & signed(1 << u) != 0).nonzero()[0] + ranges[u][0] for u in plan.starts
+    ]

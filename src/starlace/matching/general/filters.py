@@ -69,13 +69,21 @@ class Filters:
         return self.query.kinds[node], self.bundle(node, node)
 
     def bundle(self, node: int, other: int) -> Bundle:
-        query = self.query
+        variables = self.bundles.get((node, other) if node < other else (other, node), ())
+        if len(variables) < 2:
+            return (self._strand(variables[0], node),) if variables else ()
         layers: dict[int, Counter[tuple[int, int]]] = defaultdict(Counter)
-        for variable in self.bundles.get((min(node, other), max(node, other)), ()):
-            edge = query.edge(variable)
-            way = EITHER if not edge.directed or node == other else OUT if edge.source == node else IN
-            layers[edge.layer][self.first_of_kind[query.kinds[variable]], way] += 1
-        return tuple(sorted(reduce(or_, layers.values()).elements())) if layers else ()
+        for variable in variables:
+            layers[self.query.edge(variable).layer][self._strand(variable, node)] += 1
+        return tuple(sorted(reduce(or_, layers.values()).elements()))
+
+    def _strand(self, variable: int, node: int) -> tuple[int, int]:
+        """One edge of a bundle, as seen from one end."""
+        edge = self.query.edge(variable)
+        way = (
+            EITHER if not edge.directed or edge.source == edge.target else OUT if edge.source == node else IN
+        )
+        return self.first_of_kind[self.query.kinds[variable]], way
 
     def allowed(self) -> np.ndarray:
         """For each data node, the mask of the pattern nodes that it may stand for."""
@@ -86,7 +94,7 @@ class Filters:
         allowed = np.zeros(adjacency.size, np.int64)
         for ((labels, _), loops), nodes in alike.items():
             node = nodes.bit_length() - 1
-            tests = [adjacency.loops(self.fits[first]) >= n for (first, _), n in Counter(loops).items()]
+            tests = [adjacency.loops(self.fits[loop[0]]) >= loops.count(loop) for loop in set(loops)]
             if self.query.induced:
                 tests.append(adjacency.loops(self.visible) == len(loops))
             if self.query.own[node]:

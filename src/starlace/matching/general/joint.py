@@ -104,6 +104,8 @@ def _competing(filters: Filters) -> list[list[int]]:
     """The sets of pattern edges that could want the same data edge. Opposite arrows cannot."""
     sets = defaultdict(list)
     for ends, bundle in filters.bundles.items():
+        if len(bundle) == 1:
+            continue
         edges = [*map(filters.query.edge, bundle)]
         arrows = all(edge.directed for edge in edges)
         for variable, edge in zip(bundle, edges, strict=True):

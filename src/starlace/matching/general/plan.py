@@ -1,7 +1,7 @@
 """Everything about a general search that is settled before it starts."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import prod
 
 import numpy as np
@@ -27,8 +27,8 @@ _DETOUR = 8.0  # a small cycle is best followed one way round, towards what the 
 class Plan:
     """With `unique`, it keeps one of the matches that differ by a symmetry; or, `counting`, `divisor`.
 
-    `order` is a matching order to keep to. `starts` are the nodes that can be assigned before any neighbour,
-    and the first of them is the root.
+    `order` is a matching order to keep to, from a caller that filters the candidates itself. `starts` are the
+    nodes that can be assigned before any neighbour, and the first of them is the root.
     """
 
     def __init__(
@@ -48,15 +48,20 @@ class Plan:
         rivals = _rivals(filters.ranges)
         deep = query.size >= _DEEP
         plain = rows is adjacency.rows and not any(query.own) and all(u != w for u, w in filters.bundles)
-        if deep and filters.visible is adjacency.usual:
-            rows = filter_by_cycles(adjacency, allowed, relation, rows)
-        self.sizes = refine(allowed, rows, relation, rivals).tolist()
+        self.sizes = [high - low for low, high in filters.ranges]  # at least the numbers of candidates
+        if order is None:
+            if deep and filters.visible is adjacency.usual:
+                rows = filter_by_cycles(adjacency, allowed, relation, rows)
+            self.sizes = refine(allowed, rows, relation, rivals).tolist()
         self.twins = self._twins(relation.tolist())
 
         self.starts = self._starts(deep) if order is None else _starts_of(order, query.neighbors)
         self.divisor = 1
         above = self._break_symmetry(counting) if unique else [0] * query.size
-        below = [mask_of(u for u in range(query.size) if above[u] >> w & 1) for w in range(query.size)]
+        below = [0] * query.size
+        for u, higher in enumerate(above):
+            for w in members(higher):
+                below[w] |= 1 << u
         masks = enumerate(zip(query.neighbors, above, below, self.twins, rivals, strict=True))
         successors = dict(pairwise(order or ()))
         self.shape = Shape(
@@ -85,14 +90,14 @@ class Plan:
 
     def _twins(self, relation: list[list[int]]) -> list[int]:
         """Nodes that can swap places with each other, but for the conditions on several variables."""
-        kinds = [self.filters.node_kind(u) for u in range(self.query.size)]
+        kind, neighbors = self.filters.node_kind, self.query.neighbors
         twins = [1 << u for u in range(self.query.size)]
         for u, row in enumerate(relation):
             for w in range(u):
-                if self.query.neighbors[u] | 1 << u | 1 << w == self.query.neighbors[w] | 1 << u | 1 << w:
+                if not (neighbors[u] ^ neighbors[w]) & ~(1 << u | 1 << w):
                     swapped = row.copy()
                     swapped[u], swapped[w] = row[w], row[u]
-                    if swapped == relation[w] and kinds[u] == kinds[w]:
+                    if swapped == relation[w] and kind(u) == kind(w):
                         twins[u] |= 1 << w
                         twins[w] |= 1 << u
         return twins
@@ -129,12 +134,16 @@ class Plan:
 
 def _rivals(ranges: list[tuple[int, int]]) -> list[int]:
     """For each node, those whose ranges of data nodes overlap its own, directly or through others."""
-    groups = merged(
-        mask_of(w for w, other in enumerate(ranges) if other == span or other[0] <= span[0] < other[1])
-        for span in set(ranges)
-    )
-    return [next(group for group in groups if group >> u & 1) for u in range(len(ranges))]
+    groups: list[int] = []
+    numbers, end = [0] * len(ranges), -1
+    for (low, high), u in sorted(zip(ranges, range(len(ranges)), strict=True)):
+        if low >= end:
+            groups.append(0)
+        groups[-1] |= 1 << u
+        numbers[u], end = len(groups) - 1, max(end, high)
+    return [groups[number] for number in numbers]
 
 
 def _starts_of(order: Sequence[int], neighbors: list[int]) -> list[int]:
-    return [u for i, u in enumerate(order) if not neighbors[u] & mask_of(order[:i])]
+    reached = accumulate((1 << u for u in order), initial=0)
+    return [u for u, before in zip(order, reached, strict=False) if not neighbors[u] & before]

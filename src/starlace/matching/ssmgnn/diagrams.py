@@ -1,92 +1,102 @@
-"""Sets and relations of nodes as binary decision diagrams, on OxiDD.
+"""Sets and relations of nodes as decision diagrams.
 
-The paper's algebraic diagrams take only the values 0 and 1, so they are binary ones. A node's code fills one
-of three blocks of variables, Z above X above Y, highest bit first.
+A node's code fills one of three blocks of variables, Z above X above Y, highest bit first. The blocks are
+numbered from the bottom. Nodes are never freed one by one: a search cuts its store back to an earlier size.
 """
 
-import os
+from collections.abc import Callable, Iterable
 from functools import reduce
-from operator import and_
 
 import numpy as np
-from oxidd.bdd import BDDFunction, BDDManager
-from oxidd.util import BooleanOperator
 
-Diagram = BDDFunction
-Z, X, Y = range(3)
+from starlace.matching.ssmgnn import operations
+from starlace.matching.ssmgnn.operations import FALSE, FIRST_NODE, SLOTS, TABLE, TOP, WORD_BITS
 
-_NODE_BYTES, _CACHE_BYTES = 16, 20
-_STACK_BYTES = 8 << 20  # OxiDD's thread would reserve 1 GB, but it recurses only once for each variable
-_THREADS_BYTES = _STACK_BYTES + (4 << 20)
+Diagram = int
+Y, X, Z = range(3)
+
+_FEWEST_SLOTS = 1 << 16
+_MOST_WORDS = 1 << 25  # of nodes, since a diagram has 31 bits
+
+
+class TooLarge(Exception):
+    """The store would pass its `limit`."""
 
 
 class Space:
-    """The variables for codes under `size`, and the store of all diagrams over them."""
+    """The variables for codes of so many `bits`, and a store of diagrams over them, for one thread.
 
-    def __init__(self, size: int, capacity: int, cache: int) -> None:
-        self.bits = max(size - 1, 1).bit_length()
-        os.environ.setdefault("OXIDD_STACK_SIZE", str(_STACK_BYTES))
-        # OxiDD aborts the process where it cannot reserve its memory. This raises MemoryError first.
-        np.empty(_NODE_BYTES * capacity + 2 * _CACHE_BYTES * cache + _THREADS_BYTES, np.uint8)
-        self.manager = BDDManager(capacity, cache, 1)
-        self.manager.add_vars(3 * self.bits)
-        self.false, self.true = self.manager.false(), self.manager.true()
-        self._numbers = [range(block * self.bits, (block + 1) * self.bits) for block in (Z, X, Y)]
-        self._variables = [[self.manager.var(number) for number in block] for block in self._numbers]
-        self._cubes = [reduce(and_, block) for block in self._variables]
-        self._y_to_x = Diagram.make_substitution(zip(self._numbers[Y], self._variables[X], strict=True))
+    It starts with the diagrams that another has `kept`.
+    """
 
-    def relation(self, blocks: tuple[int, ...], *columns: np.ndarray) -> Diagram:
-        """The set of rows that has one column of codes for each of `blocks`. Built from the lowest bit up."""
-        keys = np.unique(reduce(lambda high, low: high << self.bits | low, columns, np.zeros(1, np.int64)))
-        if not len(keys):
-            return self.false
-        below, taken = [self.false, self.true], np.ones(len(keys), np.int64)
-        for variable in reversed([variable for block in blocks for variable in self._variables[block]]):
-            firsts = np.flatnonzero(np.diff(keys >> 1, prepend=-1))
-            children = np.add.reduceat(taken << 32 * (keys & 1), firsts)  # high child, then low, in one word
-            distinct, taken = np.unique(children, return_inverse=True)
-            made = [variable.ite(below[pair >> 32], below[pair & 0xFFFFFFFF]) for pair in distinct.tolist()]
-            below, keys, taken = [self.false, *made], keys[firsts] >> 1, taken + 1
-        return below[1]
+    def __init__(self, bits: int, kept: np.ndarray | None = None) -> None:
+        self.bits = max(bits, WORD_BITS)
+        self.store = np.array([0, -1, FIRST_NODE, 0, 0], np.int64) if kept is None else kept.copy()
+        self.base = self.size
+        self.limit: int | None = None  # on `size`
+        self.cut_to(self.base)
 
-    def exists(self, block: int, one: Diagram, other: Diagram | None = None) -> Diagram:
-        """∃ block. one ∧ other"""
-        if other is None:
-            return one.exists(self._cubes[block])
-        return one.apply_exists(BooleanOperator.AND, other, self._cubes[block])
+    @property
+    def size(self) -> int:
+        return self.store.item(TOP)
 
-    def count(self, diagram: Diagram) -> int:
-        """The number of rows of a relation over all three blocks."""
-        return int(diagram.sat_count_float(3 * self.bits))
+    def kept(self) -> np.ndarray:
+        return self.store[: self.size].copy()
+
+    def cut_to(self, size: int) -> None:
+        """Forget the diagrams that were made since the store had this size."""
+        self.store[TOP] = size
+        self._lay_out(max(_FEWEST_SLOTS, 4 << (size - self.base).bit_length()))
+
+    def _lay_out(self, slots: int) -> None:
+        table = self.base + slots // 2
+        if table > _MOST_WORDS:
+            raise MemoryError("The decision diagram of one region is too large. Use the default method.")
+        if len(self.store) < table + 2 * slots:
+            store, self.store = self.store[: self.size], np.empty(table + 2 * slots, np.int64)
+            self.store[: len(store)] = store
+        self.store[TABLE], self.store[SLOTS] = table, slots
+        operations.index_nodes(self.store, self.base)
+
+    def _run(self, operation: Callable[..., int], *arguments: object) -> Diagram:
+        while True:
+            result = operation(self.store, *arguments)
+            if result >= 0:
+                return result
+            if self.limit is not None and self.size >= self.limit:
+                raise TooLarge
+            self._lay_out(2 * self.store.item(SLOTS))
+
+    def relation(self, block: int, *columns: np.ndarray) -> Diagram:
+        """The set of some sorted rows, with a column of codes for `block` and for each next one down."""
+        last = self.bits * (block + 1 - len(columns))
+        keys = reduce(lambda high, low: high << self.bits | low, columns[1:], columns[0].astype(np.int64))
+        return self._run(operations.build, keys << last, self.bits * (block + 1) - 1, last)
+
+    def both(self, one: Diagram, other: Diagram) -> Diagram:
+        return self._run(operations.apply, one, other, False)
+
+    def union(self, parts: Iterable[Diagram]) -> Diagram:
+        union = FALSE
+        for part in parts:
+            union = self._run(operations.apply, union, part, True) if union else part
+        return union
+
+    def exists(self, block: int, diagram: Diagram) -> Diagram:
+        return self._run(operations.exists, diagram, block * self.bits, self.bits)
 
     def y_as_x(self, diagram: Diagram) -> Diagram:
-        return diagram.substitute(self._y_to_x)
+        return self._run(operations.raise_block, diagram, self.bits)
 
     def at(self, diagram: Diagram, block: int, code: int) -> Diagram:
         """What is related to one code of the diagram's top block."""
-        numbers = self._numbers[block]
-        while (number := diagram.node_var()) is not None and number < numbers.stop:
-            high = code >> (numbers.stop - 1 - number) & 1
-            diagram = diagram.cofactor_true() if high else diagram.cofactor_false()  # type: ignore[assignment]
-        return diagram
+        return operations.cofactor(self.store, diagram, block * self.bits, code)
 
-    def codes(self, diagram: Diagram, block: int, known: dict[Diagram, int]) -> np.ndarray:
-        """The members of a set over one block. `known` saves work between sets that share parts."""
-        numbers = self._numbers[block]
+    def codes(self, diagram: Diagram, block: int) -> np.ndarray:
+        """The members of a set over one block."""
+        codes, last = np.empty(1 << self.bits, np.int64), block * self.bits
+        return codes[: operations.list_keys(self.store, diagram, last + self.bits - 1, last, codes)]
 
-        def members(part: Diagram, number: int) -> int:
-            """As the bits of an integer, for the variables from `number` on."""
-            top = part.node_var()
-            if top is None:
-                top, bits = numbers.stop, int(part.valid())
-            elif (bits := known.get(part, 0)) == 0:
-                high, low = part.cofactors()  # type: ignore[misc]
-                half = 1 << (numbers.stop - top - 1)
-                bits = known[part] = members(low, top + 1) | members(high, top + 1) << half
-            for skipped in range(top - 1, number - 1, -1) if bits else ():
-                bits |= bits << (1 << (numbers.stop - skipped - 1))
-            return bits
-
-        packed = members(diagram, numbers.start).to_bytes((1 << self.bits) // 8 + 1, "little")
-        return np.flatnonzero(np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little"))
+    def count(self, diagram: Diagram) -> int:
+        """The number of rows of a relation over all three blocks."""
+        return operations.list_keys(self.store, diagram, 3 * self.bits - 1, 0, np.empty(0, np.int64))

@@ -1,16 +1,16 @@
 """The steps of SSMGNN in order. `Matcher` backtracks inside the regions that they give."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from oxidd.util import DDMemoryError
 
 from starlace.errors import InputError
 from starlace.graphs import Graph
+from starlace.matching.masks import signed
 from starlace.matching.pattern import Pattern
 from starlace.matching.ssmgnn.candidates import CandidateFilter
-from starlace.matching.ssmgnn.diagrams import Diagram
+from starlace.matching.ssmgnn.diagrams import Diagram, Space, X, Y, Z
 from starlace.matching.ssmgnn.network import Network
 from starlace.matching.ssmgnn.order import Layers, matching_order
 from starlace.matching.ssmgnn.regions import SymbolicGraph
@@ -18,14 +18,12 @@ from starlace.matching.ssmgnn.skeleton import graph_skeleton, pattern_skeleton
 from starlace.matching.ssmgnn.training import train
 
 MAX_NODES, MAX_EDGES = 100_000, 1_000_000
-_GROWTH = 4  # of a store of diagrams that has run full
-
-Region = list[np.ndarray]  # for each pattern node, its sorted candidates
+_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
 
 
 class Prepared(NamedTuple):
-    links: np.ndarray
-    candidates: list[np.ndarray]
+    neighbors: list[int]  # for each pattern node, a mask
+    candidates: list[np.ndarray]  # and its sorted codes
     components: list[Layers]
 
 
@@ -40,65 +38,51 @@ class Ssmgnn:
             )
         if network is not None and not isinstance(network, Network):
             raise InputError(f"network must come from train or Network.load; got {network!r:.60}.")
-        self.links = graph_skeleton(graph)
-        self.filter = CandidateFilter(graph, self.links, train(graph) if network is None else network)
-        self.symbolic = SymbolicGraph(self.links, self.filter.labels)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"links": self.links, "filter": self.filter}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, symbolic=SymbolicGraph(state["links"], state["filter"].labels))
+        self.filter = CandidateFilter(
+            graph, graph_skeleton(graph), train(graph) if network is None else network
+        )
+        self.symbolic = SymbolicGraph(self.filter.links)
 
     def plan(self, pattern: Pattern) -> Prepared:
         links = pattern_skeleton(pattern)
-        candidates = [nodes.astype(np.int32) for nodes in self.filter.by_network(pattern, links)]
-        return Prepared(links, candidates, matching_order(links, list(map(len, candidates))))
+        candidates, neighbors = self.filter.by_network(pattern, links), (links @ _BITS[: len(links)]).tolist()
+        return Prepared(neighbors, candidates, matching_order(neighbors, [*map(len, candidates)]))
 
-    def regions(self, pattern: Pattern) -> tuple[list[int], Iterator[Region | None]]:
-        """The matching order, and regions that together hold each match once. None is a chance to stop."""
+    def regions(self, pattern: Pattern) -> tuple[list[int], Iterator[np.ndarray | None]]:
+        """The matching order, and for each diagram the mask of pattern nodes that each data node may take.
+
+        Each match is in one of them. None is a chance to stop.
+        """
         plan = self.plan(pattern)
         return [node for layers in plan.components for layer in layers for node in layer], self._regions(plan)
 
-    def diagrams(self, plan: Prepared) -> Iterator[Diagram | None]:
+    def diagrams(self, plan: Prepared) -> Iterator[tuple[Space, Diagram] | None]:
         """R(Z, X, Y) for the root's component, which needs an edge. None is a chance to stop."""
-        return self.symbolic.regions(plan.links, plan.components[0], plan.candidates)
+        return self.symbolic.regions(plan.neighbors, plan.components[0], plan.candidates)
 
-    def _members(self, plan: Prepared) -> Iterator[tuple[int, np.ndarray] | None]:
-        """Each root with its region's nodes. A full store of diagrams is replaced by a larger one."""
-        start, done = (plan.links, plan.components[0], plan.candidates), np.zeros(self.links.shape[0], bool)
-        while True:
-            symbolic = self.symbolic  # another search may replace it meanwhile
-            try:
-                for diagram in symbolic.regions(*start):
-                    yield None
-                    for root, members in () if diagram is None else symbolic.split(diagram):
-                        if not done[root]:
-                            done[root] = True
-                            yield root, members
-                return
-            except DDMemoryError:
-                if self.symbolic is symbolic:
-                    self.symbolic = SymbolicGraph(self.links, self.filter.labels, _GROWTH * symbolic.growth)
+    def _regions(self, plan: Prepared) -> Iterator[np.ndarray | None]:
+        """Regions bound the root's component. Other components keep all their candidates.
 
-    def _regions(self, plan: Prepared) -> Iterator[Region | None]:
-        """Regions bound the root's component. Other components keep all their candidates."""
-        if len(plan.candidates) > self.links.shape[0] or not all(map(len, plan.candidates)):
+        One mask serves all the regions of a diagram, since a search follows edges from candidate to
+        candidate, layer by layer, and so never leaves its root's region.
+        """
+        nodes, counts = self.filter.nodes, [*map(len, plan.candidates)]
+        if len(counts) > len(nodes) or not all(counts):
             return
-        if not plan.links.any():
-            yield plan.candidates
+        allowed = np.zeros(len(nodes), np.int64)
+        bits = _BITS[: len(counts)].view(np.int64).repeat(counts)
+        np.add.at(allowed, nodes[np.concatenate(plan.candidates)], bits)
+        if not any(plan.neighbors):
+            yield allowed
             return
-        first, *others = (node for layer in plan.components[0] for node in layer)
-        allowed = np.zeros((len(others), self.links.shape[0]), bool)
-        for row, node in zip(allowed, others, strict=True):
-            row[plan.candidates[node]] = True
-        for found in self._members(plan):
+        root, *others = (1 << node for layer in plan.components[0] for node in layer)
+        for found in self.diagrams(plan):
             if found is None:
                 yield None
                 continue
-            root, members = found
-            region = list(plan.candidates)
-            region[first] = np.array([root], np.int32)
-            for node, inside in zip(others, allowed[:, members], strict=True):
-                region[node] = members[inside]
-            yield region
+            space, diagram = found
+            members = space.exists(X, diagram)
+            inside = np.full(len(nodes), ~signed(root + sum(others)))
+            inside[nodes[space.codes(space.exists(Z, members), Y)]] = ~signed(root)
+            inside[nodes[space.codes(space.exists(Y, members), Z)]] |= signed(root)
+            yield allowed & inside

@@ -9,7 +9,8 @@ Inference is in integers that round down and saturate, which keeps that order ex
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import accumulate, chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from scipy import sparse
 
 from starlace.errors import DamagedFileError, InputError
 from starlace.graphs import Graph
-from starlace.matching.ssmgnn.skeleton import arcs_of
+from starlace.kernels.jit import kernel
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import StrPath
 
@@ -87,36 +88,28 @@ class Network:
             links: Which nodes are joined.
             classes: Each node's class.
         """
-        here, there = (classes[end] for end in arcs_of(links))
-        attentions = (
-            sparse.csr_array((table[here, there].astype(np.int64), links.indices, links.indptr), links.shape)
-            for table in self.weights.attention
-        )
-        return self._embed(self.weights.inputs[classes], attentions)
+        return self._embed(links.indptr, links.indices, np.arange(len(classes) + 1), classes)
 
-    def embed_pattern(self, links: np.ndarray, allowed: Sequence[np.ndarray]) -> np.ndarray:
+    def embed_pattern(self, links: np.ndarray, allowed: Sequence[Sequence[int]]) -> np.ndarray:
         """A node that may take several classes gets the least input and attention of them all.
 
         Args:
             links: Which of the pattern's nodes are joined.
             allowed: The classes that each may take.
         """
-        classes, starts = np.concatenate(allowed), np.cumsum([0, *map(len, allowed[:-1])])
+        nodes, neighbors = links.nonzero()
+        offsets = nodes.searchsorted(np.arange(len(links) + 1))
+        return self._embed(offsets, neighbors, [0, *accumulate(map(len, allowed))], [*chain(*allowed)])
 
-        def least(array: np.ndarray, axis: int) -> np.ndarray:
-            return np.minimum.reduceat(array.take(classes, axis), starts, axis)
+    def _embed(self, *structure: Any) -> np.ndarray:
+        inputs, _, _, attention, bias = self.weights
+        arrays = (np.ascontiguousarray(array, np.int64) for array in structure)
+        return _forward(*arrays, inputs, self._matrices, attention, bias, _sigma())
 
-        attentions = least(least(self.weights.attention, 1), 2).astype(np.int64) * links
-        return self._embed(least(self.weights.inputs, 0), attentions)
-
-    def _embed(self, vectors: np.ndarray, attentions: Any) -> np.ndarray:
-        outputs = []
-        for layer, attention in enumerate(attentions):
-            gathered = attention @ _times(vectors, self.weights.passed[layer]) // WEIGHT_ONE
-            total = _times(vectors, self.weights.own[layer]) + gathered + self.weights.bias[layer]
-            vectors = _sigma().take(total, mode="clip")
-            outputs.append(vectors)
-        return np.hstack(outputs)
+    @cached_property
+    def _matrices(self) -> np.ndarray:
+        """W₀ and W₁ of each layer, side by side. Floats are exact here, since the sums need 42 bits."""
+        return np.concatenate([self.weights.own, self.weights.passed], axis=2) / VECTOR_ONE
 
 
 def node_classes(graph: Graph, labels: Sequence[str]) -> np.ndarray:
@@ -129,9 +122,52 @@ def node_classes(graph: Graph, labels: Sequence[str]) -> np.ndarray:
     ]
 
 
-def _times(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    product = vectors.astype(float) @ matrix.astype(float)  # for BLAS; exact, since the sums stay under 2⁴²
-    return np.minimum(product.astype(np.int64) // VECTOR_ONE, _SATURATION)
+@kernel
+def _forward(
+    offsets: np.ndarray,
+    neighbors: np.ndarray,
+    starts: np.ndarray,
+    classes: np.ndarray,
+    inputs: np.ndarray,
+    matrices: np.ndarray,
+    attention: np.ndarray,
+    bias: np.ndarray,
+    sigma: np.ndarray,
+) -> np.ndarray:
+    """`offsets` say where each node's neighbours start, and `starts` where its classes do."""
+    size, (depth, width) = len(starts) - 1, bias.shape
+    vectors, outputs = np.full((size, width), 0xFFFF, np.uint16), np.empty((size, depth * width), np.uint16)
+    products, sums, gathered = (
+        np.empty((size, 2 * width), np.int32),
+        np.empty(2 * width),
+        np.empty(width, np.int64),
+    )
+    for v in range(size):
+        for own in classes[starts[v] : starts[v + 1]]:
+            for i in range(width):
+                vectors[v, i] = min(vectors[v, i], inputs[own, i])
+    for layer in range(depth):
+        for v in range(size):
+            sums[:] = 0
+            for i in range(width):
+                value, row = float(vectors[v, i]), matrices[layer, i]
+                for j in range(2 * width if value else 0):
+                    sums[j] += value * row[j]
+            for j in range(2 * width):
+                products[v, j] = min(int(sums[j]), _SATURATION)
+        for v in range(size):
+            gathered[:] = 0
+            for w in neighbors[offsets[v] : offsets[v + 1]]:
+                least, passed = 0xFFFF, products[w, width:]
+                for here in range(starts[v], starts[v + 1]):
+                    for there in range(starts[w], starts[w + 1]):
+                        least = min(least, attention[layer, classes[here], classes[there]])
+                for i in range(width):
+                    gathered[i] += least * passed[i]
+            for i in range(width):
+                total = products[v, i] + gathered[i] // WEIGHT_ONE + bias[layer, i]
+                vectors[v, i] = outputs[v, layer * width + i] = sigma[min(max(total, 0), _SATURATION)]
+    return outputs
 
 
 @cache

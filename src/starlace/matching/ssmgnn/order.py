@@ -2,30 +2,31 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 Layers = list[list[int]]
 
 
-def matching_order(links: np.ndarray, candidate_counts: Sequence[int]) -> list[Layers]:
+def matching_order(neighbors: Sequence[int], candidate_counts: Sequence[int]) -> list[Layers]:
     """The breadth-first layers of each component of the pattern, in the order of matching.
 
-    A root has the highest degree / candidates. Within a layer, the next node has the highest sum of that
-    ratio and its number of neighbours already ordered. Ties go to the node written first.
+    `neighbors` has a mask for each node. A root has the highest degree / candidates. Within a layer, the next
+    node has the highest sum of that ratio and its number of neighbours already ordered. Ties go to the node
+    written first.
     """
-    ratio = links.sum(axis=1) / np.maximum(candidate_counts, 1)
-    ordered = np.zeros(len(links), bool)
-    ordered_neighbors = np.zeros(len(links))
+    ratio = [
+        mask.bit_count() / max(count, 1) for mask, count in zip(neighbors, candidate_counts, strict=True)
+    ]
+    left, ordered = list(range(len(neighbors))), 0
     components: list[Layers] = []
-    while not ordered.all():
-        waiting = np.flatnonzero(~ordered & (ordered_neighbors > 0)).tolist()
+    while left:
+        waiting = [node for node in left if neighbors[node] & ordered]
         if not waiting:
-            waiting = [int(np.argmax(np.where(ordered, -1, ratio)))]
+            waiting = [max(left, key=ratio.__getitem__)]
             components.append([])
         components[-1].append([])
         while waiting:
-            node = waiting.pop(int(np.argmax((ratio + ordered_neighbors)[waiting])))
+            scores = [ratio[node] + (neighbors[node] & ordered).bit_count() for node in waiting]
+            node = waiting.pop(scores.index(max(scores)))
             components[-1][-1].append(node)
-            ordered[node] = True
-            ordered_neighbors += links[node]
+            left.remove(node)
+            ordered |= 1 << node
     return components

@@ -5,127 +5,106 @@ a set of visited nodes. This does not: a data node may serve in several layers, 
 """
 
 from collections.abc import Generator, Iterator
-from functools import reduce
 from itertools import pairwise
-from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from starlace.matching.ssmgnn.diagrams import Diagram, Space, X, Y, Z
+from starlace.matching.ssmgnn.diagrams import Diagram, Space, TooLarge, X, Y, Z
+from starlace.matching.ssmgnn.operations import FALSE, TRUE
 from starlace.matching.ssmgnn.order import Layers
 from starlace.matching.ssmgnn.skeleton import arcs_of
 
-STEP_EDGES = 500_000  # in one layer of all the regions of a diagram
+MOST_NODES = 500_000  # that may be made in growing one diagram of several regions
 _PARTS = 4
-_CACHE_A_LINK, _MAX_CACHE = 16, 1 << 20
-_MIN_CAPACITY, _CAPACITY_A_LINK = 1 << 18, 16  # in nodes, which OxiDD reserves at the start
-_GARBAGE, _GARBAGE_A_LINK = 1 << 21, 16
 
 
 class Step(NamedTuple):
     """What it takes to add one layer of the pattern."""
 
     candidates: list[Diagram]  # over Y, for each pattern node of the layer
-    entering: Diagram  # over X and Y: data edges that could stand for a pattern edge from the layer before
+    entering: Diagram  # over X and Y: pairs that could stand for a pattern edge from the layer before
     inner: Diagram  # and for a pattern edge within the layer
 
 
 class SymbolicGraph:
-    """E(X, Y). Codes go by label, so that a set of candidates is nearly a range, and its diagram small."""
+    """E(X, Y). The rows of `links` are in the order of the nodes' codes."""
 
-    def __init__(self, links: sparse.csr_array, labels: np.ndarray, growth: int = 1) -> None:
-        self.nodes = np.lexsort((-np.diff(links.indptr), labels)).astype(np.int32)  # by code
-        self.codes = np.argsort(self.nodes)  # by node
-        self.growth = growth
-        spare = 4 * min(_GARBAGE_A_LINK * links.nnz, _GARBAGE)  # collecting more often cost a fifth in time
-        self.capacity = growth * (_MIN_CAPACITY + _CAPACITY_A_LINK * links.nnz + spare)
-        self.space = Space(len(labels), self.capacity, min(_CACHE_A_LINK * (links.nnz + 64), _MAX_CACHE))
-        self.edges = self.space.relation((X, Y), *(self.codes[end] for end in arcs_of(links)))
-        self.live_nodes = 0
+    def __init__(self, links: sparse.csr_array) -> None:
+        space = Space((links.shape[0] - 1).bit_length())
+        self.edges = space.relation(X, *arcs_of(links.sorted_indices()))
+        self.bits, self.kept = space.bits, space.kept()
+        self.idle: list[Space] = []
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"idle": []}
 
     def regions(
-        self, links: np.ndarray, layers: Layers, candidates: list[np.ndarray]
-    ) -> Iterator[Diagram | None]:
-        """R(Z, X, Y): one diagram, or several if one would be too large. None comes between slow steps."""
-        steps = []
-        for step in self._steps(links, layers, candidates):
-            steps.append(step)
-            yield None
-        waiting = [self.codes[candidates[layers[0][0]]]]
-        while waiting:
-            roots = waiting.pop()
-            diagram = yield from self._grow(roots, steps)
-            if diagram is None:
-                waiting += np.array_split(roots, min(len(roots), _PARTS))
-            else:
-                yield diagram
+        self, neighbors: list[int], layers: Layers, candidates: list[np.ndarray]
+    ) -> Iterator[tuple[Space, Diagram] | None]:
+        """R(Z, X, Y): one diagram, or several if one would be too large. None comes between slow steps.
 
-    def split(self, regions: Diagram) -> Iterator[tuple[int, np.ndarray]]:
-        """Each root that has a region, with the sorted nodes that the region's edges lead to."""
-        space = self.space
-        members = space.exists(X, regions)
-        known: dict[Diagram, int] = {}
-        for root in space.codes(space.exists(Y, members), Z, known).tolist():
-            yield (
-                int(self.nodes[root]),
-                np.sort(self.nodes[space.codes(space.at(members, Z, root), Y, known)]),
-            )
+        A diagram lasts until the next is asked for.
+        """
+        try:
+            space = self.idle.pop()
+        except IndexError:
+            space = Space(self.bits, self.kept)
+        try:
+            steps = _steps(space, neighbors, layers, candidates)
+            waiting, size = [candidates[layers[0][0]]], space.size
+            while waiting:
+                roots = waiting.pop()
+                space.limit = size + MOST_NODES if len(roots) > 1 else None
+                try:
+                    diagram = yield from self._grow(space, roots, steps)
+                except TooLarge:
+                    waiting += np.array_split(roots, min(len(roots), _PARTS))
+                else:
+                    space.limit = None
+                    yield space, diagram
+                if waiting:
+                    space.cut_to(size)
+        finally:
+            space.limit = None
+            space.cut_to(space.base)
+            self.idle.append(space)
 
-    def _steps(self, links: np.ndarray, layers: Layers, candidates: list[np.ndarray]) -> Iterator[Step]:
-        """Join E with the pattern's edges and with C(X, Y), which says that Y is a candidate for X."""
-        space = self.space
-        members = [node for layer in layers for node in layer]
-        owners = np.repeat(members, [len(candidates[node]) for node in members])
-        relation = space.relation(
-            (X, Y), owners, self.codes[np.concatenate([candidates[u] for u in members])]
-        )
-        of = {node: space.at(relation, X, node) for node in members}
+    def _grow(self, space: Space, roots: np.ndarray, steps: list[Step]) -> Generator[None, None, Diagram]:
+        frontier, anywhere = space.relation(Z, roots, roots), space.relation(X, roots)
+        regions, alive = [], TRUE
 
-        def edges_between(upper: list[int], lower: list[int]) -> Diagram:
-            pairs = [space.y_as_x(of[u]) & self._union([of[w] for w in lower if links[u, w]]) for u in upper]
-            return self._union(pairs) & self.edges
-
-        for above, layer in pairwise(layers):
-            yield Step([of[node] for node in layer], edges_between(above, layer), edges_between(layer, layer))
-
-    def _grow(self, roots: np.ndarray, steps: list[Step]) -> Generator[None, None, Diagram | None]:
-        """Return the regions of these roots, or None if a step would be too large."""
-        self._collect_garbage()
-        space = self.space
-        frontier = space.relation((Z, X), roots, roots)
-        regions, alive = space.false, space.true
-
-        def too_large(edges: Diagram) -> bool:
-            # Joining the frontier with edges is cheap, since it shares their diagram. What follows is not.
-            return len(roots) > 1 and space.count(edges) > STEP_EDGES
+        def edges_on(pairs: Diagram) -> Diagram:
+            """From each region's frontier. E is first cut down to the nodes that are `anywhere` on one."""
+            return space.both(frontier, space.both(space.both(anywhere, pairs), self.edges))
 
         for step in steps:
-            entering = frontier & step.entering
-            if too_large(entering):
-                return None
-            reached = space.exists(X, entering)
-            yield
+            regions.append(edges_on(step.entering))
+            reached = space.exists(X, regions[-1])
             # The region check, for all regions at once: each pattern node needs a candidate in its layer.
             for candidates in step.candidates:
-                alive &= space.exists(Y, reached, candidates)
-            reached &= alive
-            frontier = space.y_as_x(reached)
-            inner = frontier & step.inner
-            if too_large(inner):
-                return None
+                alive = space.both(alive, space.exists(Y, space.both(reached, candidates)))
+            reached = space.both(reached, alive)
+            if step.inner or step is not steps[-1]:
+                frontier, anywhere = space.y_as_x(reached), space.y_as_x(space.exists(Z, reached))
+            if step.inner:
+                regions.append(space.both(edges_on(step.inner), reached))
             yield
-            regions |= entering | (inner & reached)
-            yield
-        return regions & alive
+        return space.union(space.both(edges, alive) for edges in regions)
 
-    def _union(self, parts: list[Diagram]) -> Diagram:
-        return reduce(or_, parts, self.space.false)
 
-    def _collect_garbage(self) -> None:
-        """OxiDD would wait until its whole capacity is in use."""
-        allowed = self.live_nodes + min(_GARBAGE, self.capacity // 4)
-        if self.space.manager.approx_num_inner_nodes() > allowed:
-            self.space.manager.gc()
-            self.live_nodes = self.space.manager.num_inner_nodes()
+def _steps(space: Space, neighbors: list[int], layers: Layers, candidates: list[np.ndarray]) -> list[Step]:
+    """Join the pattern's edges with C(X, Y), which says that Y is a candidate for X."""
+    owners = np.arange(len(candidates)).repeat([*map(len, candidates)])
+    relation = space.relation(X, owners, np.concatenate(candidates))
+    of = [space.at(relation, X, node) for node in range(len(candidates))]
+
+    def pairs(upper: list[int], lower: list[int]) -> Diagram:
+        ends = ((u, space.union(of[w] for w in lower if neighbors[u] >> w & 1)) for u in upper)
+        return space.union(space.both(space.y_as_x(of[u]), others) for u, others in ends if others != FALSE)
+
+    return [
+        Step([of[node] for node in layer], pairs(above, layer), pairs(layer, layer))
+        for above, layer in pairwise(layers)
+    ]
