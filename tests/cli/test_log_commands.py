@@ -32,3 +32,12 @@ def test_links(starlace):
     assert (
         len(json.loads(starlace("score", "w", "--edges", "new.csv", "--links", "--format", "json")[0])) == 7
     )
+
+
+def test_a_question_shows_whole_names_and_times_on_a_narrow_screen(starlace, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    payments(400).write_csv("log.csv")
+    starlace("build", "log.csv", "--out", "w")
+    table = starlace("label", "w", typed="q\n")[0].split("\n… and")[0]
+    assert "_events_last_hour " in table and "similar" in table and "…" not in table
+    assert max(map(len, table.splitlines())) <= 80

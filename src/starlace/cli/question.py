@@ -15,6 +15,8 @@ _NEIGHBORS = 3
 _FEWEST_LINES = 12
 _OTHER_LINES = 10  # the heading, the labels, the guess and the keys
 _LONGEST_TEXT = 1_000
+_WHOLE = 20  # characters of a cell that are worth more than another neighbour
+_LONG = (Kind.TEXT, Kind.VECTOR)
 
 
 def print_question(workspace: "Workspace", id: Any, blind: bool, reviewing: bool) -> str | None:
@@ -28,11 +30,14 @@ def print_question(workspace: "Workspace", id: Any, blind: bool, reviewing: bool
     lines = [[column.name, *column.to_list()] for column in rows]
     lines.insert(1, ["distance", None, *(round(distance, 2) for distance in near["distance"])])
     lines.insert(0, ["", "AUDIT" if blind else "THIS ROW", *["similar"] * near.height])
-    first = min(max(len(cell(line[0])) for line in lines), screen.columns // 4)
-    width = max(8, min(40, (screen.columns - first) // rows.height - 2))
+    first = min(max(len(cell(line[0])) for line in lines), screen.columns // 2)
+    # Names, times and codes often differ only at their ends. Show fewer neighbours rather than cut those off.
+    needed = max(len(cell(value, _WHOLE)) for name, value, *_ in lines if recipe.kinds.get(name) not in _LONG)
+    count = min(rows.height, max(2, (screen.columns - first) // (needed + 2)))
+    width = max(8, min(40, (screen.columns - first) // count - 2))
     print()
     for name, *values in lines:
-        cells = [set_cell_size(cell(value, width), width) for value in values]
+        cells = [set_cell_size(cell(value, width), width) for value in values[:count]]
         print("  ".join([set_cell_size(cell(name, max(first, 1)), first), *cells]).rstrip())
     if hidden := len(recipe.kinds) - 1 - bool(recipe.label) + len(recipe.derived) - len(own):
         print(f"… and {hidden:,} more columns")
