@@ -19,7 +19,7 @@ lint: .venv/has-test .venv/has-lint
 docs: .venv/has-docs
 	$(BIN)/typer starlace.cli.app utils docs --name starlace --title Commands --output docs/reference/commands.md
 	$(BIN)/zensical build --clean --strict
-	@echo "Open site/index.html"
+	@echo "Open site/index.html, or run $(BIN)/zensical serve to search it too"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,7 @@
 # The manual's site, which `make docs` builds with Zensical.
 site_name: Starlace
 site_description: Similar rows, link patterns, anomalies and labels for an unlabelled table.
-use_directory_urls: false # so that the pages open from a folder, with no server
+use_directory_urls: false # so that the pages open from a folder; only search needs a server
 
 theme:
   font: false # the theme's fonts would come from another host
@@ -16,9 +16,11 @@ theme:
       scheme: slate
       toggle: { icon: lucide/moon, name: Switch to light }
 
+extra_css: [site.css]
+
 # Only what plain Markdown viewers show too.
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: { pygments_lang_class: true }
   - pymdownx.superfences
   - toc: { permalink: true }
 
@@ -29,6 +31,7 @@ plugins:
         python:
           paths: [src]
           options:
+            docstring_options: { returns_multiple_items: false, returns_named_value: false }
             docstring_section_style: list
             filters: ["!^_"]
             group_by_category: false

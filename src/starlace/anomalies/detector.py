@@ -35,10 +35,11 @@ class Detector(OutlierMixin, BaseEstimator):
         offset_: `predict` flags the rows whose `score_samples` is below this.
         columns_: The columns that are scored. A frame's ids are left out.
 
-    >>> import numpy as np
-    >>> rows = np.random.default_rng(0).normal(size=(500, 2))
-    >>> Detector().fit(rows).predict([[0, 0], [0, 9]]).tolist()
-    [1, -1]
+    Examples:
+        >>> import numpy as np
+        >>> rows = np.random.default_rng(0).normal(size=(500, 2))
+        >>> Detector().fit(rows).predict([[0, 0], [0, 9]]).tolist()
+        [1, -1]
     """
 
     def __init__(

@@ -30,7 +30,7 @@ def anomalies(
     shown: Shown = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """List the most anomalous rows, each with a rule that sets it apart."""
+    """List the most unusual rows. Each comes with a rule that sets it apart."""
     from starlace.workspace import Workspace
 
     workspace = Workspace.open(folder)

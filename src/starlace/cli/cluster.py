@@ -53,7 +53,7 @@ def build(
     seed: Annotated[int, typer.Option(min=0, help="Equal seeds give equal indexes.")] = 0,
     scheduler: Scheduler = None,
 ) -> None:
-    """Build a sharded index of vectors, or resume its build."""
+    """Build an index in parts, called shards. A build that was stopped resumes."""
     with _connected(scheduler) as client:
         from starlace.cluster import ShardedIndex
 
@@ -111,7 +111,7 @@ def count(
     scheduler: Scheduler = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """Count a pattern's occurrences, as 'starlace match --count' does."""
+    """Count a pattern's occurrences. The result is that of 'starlace match --count'."""
     with _connected(scheduler) as client:
         from starlace.cluster import ClusterMatcher
         from starlace.graphs import Graph

@@ -28,7 +28,7 @@ def duplicates(
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """List the rows that describe one thing, by their names, addresses and codes, or as near copies."""
+    """List the rows that describe one thing. It goes by names, addresses and codes, or by near copies."""
     import polars as pl
 
     from starlace.workspace import Workspace

@@ -19,7 +19,7 @@ def export(
         bool, typer.Option("--links", help="Add sheets of the rows' links, or entities, to an .xlsx file.")
     ] = False,
 ) -> None:
-    """Write rows with their anomaly score, flag, label, predicted label and confidence."""
+    """Write rows and their results to a file. Those are the anomaly score, flag, labels and confidence."""
     from starlace.workspace import Workspace
 
     written = Workspace.open(folder).export(file, where=where, rules=rules, links=links)

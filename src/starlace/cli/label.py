@@ -24,7 +24,7 @@ def label(
     ] = False,
     threads: Threads = None,
 ) -> None:
-    """Ask about the rows that teach the most, one key an answer."""
+    """Label rows in the terminal. It asks about those that teach the most, and one key answers."""
     if (find is not None) + review + audit > 1:
         raise InputError("--find, --review and --audit each go alone.")
     from starlace.cli.interview import Interview

@@ -33,7 +33,7 @@ def labels(
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last step, whoever made it.")] = False,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """List the given labels, move them in or out as a file, or rename and merge classes."""
+    """List, import or export the given labels. It also renames and merges classes."""
     lists = history + misses + (suspects is not None)
     if sum(map(bool, [incoming, undo, rename, merge])) + (lists or bool(outgoing)) > 1:
         raise InputError(

@@ -55,7 +55,7 @@ def match(
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """Answer a Cypher query, or find where a shape of linked rows occurs."""
+    """Find a pattern of links. A Cypher query gives its rows; text without RETURN, each occurrence."""
     options: dict[str, Any] = {"limit": limit, "timeout": timeout, "induced": induced, "threads": threads}
     options["parameters"] = dict(map(read_parameter, parameters or ()))
     ask: Any

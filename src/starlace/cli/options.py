@@ -26,10 +26,10 @@ Undirected = Annotated[bool, typer.Option("--undirected", help="The edges have n
 PatternText = Annotated[str, typer.Argument(help="Cypher text, a .cypher file of it, or a graph file.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Stop after this many.")]
 Timeout = Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after this long.")]
-Induced = Annotated[bool, typer.Option("--induced", help="Allow no edges but the pattern's.")]
-Mappings = Annotated[bool, typer.Option("--mappings", help="Count an occurrence once for each symmetry.")]
+Induced = Annotated[bool, typer.Option("--induced", help="Allow no further edges among a match's nodes.")]
+Mappings = Annotated[bool, typer.Option("--mappings", help="Count every ordering: a triangle as 6, not 1.")]
 Unique = Annotated[
-    bool, typer.Option("--unique", help="Read a query's MATCH as a shape: a row an occurrence.")
+    bool, typer.Option("--unique", help="In a query, take each occurrence once, with distinct nodes.")
 ]
 Parameters = Annotated[
     list[str] | None,

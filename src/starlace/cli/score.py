@@ -18,7 +18,7 @@ def score(
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """Score new rows against a workspace, without adding them."""
+    """Score new rows without adding them. Each gets an anomaly score and a predicted label."""
     from starlace.workspace import Workspace
 
     workspace = Workspace.open(folder, threads=threads)

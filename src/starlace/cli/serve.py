@@ -20,7 +20,7 @@ def serve(
     ] = 0,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
 ) -> None:
-    """Explore, label, explain and match in a browser."""
+    """Open a workspace in your browser. Explore, label, explain and match there."""
     from starlace.web.page import listening, open_browser
 
     server = listening(folder, port)

@@ -26,7 +26,7 @@ def similar(
     threads: Threads = None,
     format: OutputFormat = Format.TABLE,
 ) -> None:
-    """List the rows most like one row, a phrase, or each row of a file."""
+    """List similar rows. They are the nearest to one row, to a phrase, or to each row of a file."""
     if (id is not None) + (queries is not None) + bool(text) != 1:
         raise InputError("Give either the id of a row, --text PHRASE or --queries FILE.")
     from starlace.tables.columns import find_column

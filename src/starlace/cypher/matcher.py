@@ -53,9 +53,12 @@ class Matcher:
         cache: Keeps the sorted edges between runs. A workspace passes one.
         schema: What is known of the columns beyond the graph. A workspace passes one.
 
-    >>> triangle = Graph(3, [0, 1, 2], [1, 2, 0], directed=False)
-    >>> Matcher(triangle).count("MATCH (a)--(b)--(c)")
-    Count(value=6, complete=True)
+    Examples:
+        >>> triangle = Graph(3, [0, 1, 2], [1, 2, 0], directed=False)
+        >>> Matcher(triangle).count("MATCH (a)--(b)--(c)")
+        Count(value=6, complete=True)
+        >>> Matcher(triangle).count("MATCH (a)--(b)--(c)", unique=True).value  # a-b-c and c-b-a count once
+        3
     """
 
     def __init__(

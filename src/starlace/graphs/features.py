@@ -27,8 +27,10 @@ def link_features(graph: Graph, node_values: Mapping[str, Any] | None = None) ->
     Returns:
         One array a feature, by name. NaN means that there is no such value.
 
-    >>> link_features(Graph(2, [0, 0], [1, 1], edge_attributes={"amount": [5, 7]}))["out_sum_amount"]
-    array([12.,  0.])
+    Examples:
+        >>> graph = Graph(2, [0, 0], [1, 1], edge_attributes={"amount": [5, 7]})
+        >>> link_features(graph)["out_sum_amount"]
+        array([12.,  0.])
     """
     if graph.directed:
         sides = {"out_": [graph.sources], "in_": [graph.targets]}

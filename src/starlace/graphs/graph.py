@@ -43,8 +43,9 @@ class Graph:
         node_attributes: By name, a value for each node: an array, a list, or a pandas or Polars series.
         edge_attributes: The same for the edges.
 
-    >>> Graph(["ann", "bob"], [0], [1], edge_attributes={"amount": [12.5]})
-    <Graph: 2 nodes, 1 edges, directed>
+    Examples:
+        >>> Graph(["ann", "bob"], [0], [1], edge_attributes={"amount": [12.5]})
+        <Graph: 2 nodes, 1 edges, directed>
     """
 
     ids: np.ndarray

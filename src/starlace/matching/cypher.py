@@ -22,8 +22,9 @@ def quote_name(name: str) -> str:
     Args:
         name: The text.
 
-    >>> quote_name("amount"), quote_name("amount paid")
-    ('amount', '`amount paid`')
+    Examples:
+        >>> quote_name("amount"), quote_name("amount paid")
+        ('amount', '`amount paid`')
     """
     if re.fullmatch(r"[^\W\d]\w*", name) and not _KEYWORDS.fullmatch(name):
         return name
@@ -36,8 +37,9 @@ def quote_value(value: Any) -> str:
     Args:
         value: The value.
 
-    >>> print(quote_value(["O'Hare", 2.5, None]))
-    ['O\\'Hare', 2.5, null]
+    Examples:
+        >>> print(quote_value(["O'Hare", 2.5, None]))
+        ['O\\'Hare', 2.5, null]
     """
     if hasattr(value, "tolist"):
         kind = getattr(value.dtype, "kind", None)

@@ -36,10 +36,11 @@ class Index:
 
     Any number of threads may search it, also while another adds or removes rows.
 
-    >>> index = Index.build([[0, 0], [3, 4], [9, 9]], ids=["a", "b", "c"])
-    >>> ids, distances = index.search([0, 4], k=2)
-    >>> ids.tolist(), distances.tolist()
-    (['b', 'a'], [3.0, 4.0])
+    Examples:
+        >>> index = Index.build([[0, 0], [3, 4], [9, 9]], ids=["a", "b", "c"])
+        >>> ids, distances = index.search([0, 4], k=2)
+        >>> ids.tolist(), distances.tolist()
+        (['b', 'a'], [3.0, 4.0])
     """
 
     def __init__(self, intake: Intake, contents: Contents) -> None:

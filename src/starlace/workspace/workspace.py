@@ -29,11 +29,12 @@ class Workspace(
     Threads may share one object, and processes one folder: each call sees the latest build and every answer
     so far. Frames are Polars frames. Ids are the table's text or whole numbers, or else row numbers.
 
-    >>> import tempfile
-    >>> import polars as pl
-    >>> pets = pl.DataFrame({"pet": ["cat", "dog", "rat", "cow"], "kilos": [4.0, 9.0, 0.3, 700.0]})
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     workspace = Workspace.create(folder, pets, id="pet")
-    ...     workspace.similar("cow", k=1)["id"].to_list()
-    ['dog']
+    Examples:
+        >>> import tempfile
+        >>> import polars as pl
+        >>> pets = pl.DataFrame({"pet": ["cat", "dog", "rat", "cow"], "kilos": [4.0, 9.0, 0.3, 700.0]})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     workspace = Workspace.create(folder, pets, id="pet")
+        ...     workspace.similar("cow", k=1)["id"].to_list()
+        ['dog']
     """

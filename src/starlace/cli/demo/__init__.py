@@ -17,7 +17,7 @@ def demo(
         "starlace-demo"
     ),
 ) -> None:
-    """Ask the four questions of this Python's own standard library."""
+    """Try Starlace on Python's own modules. It finds similar ones, patterns, anomalies and labels."""
     from starlace.cli.demo import screen
     from starlace.cli.demo.stdlib import write_tables
     from starlace.storage.atomic import local_path

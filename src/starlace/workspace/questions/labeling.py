@@ -19,7 +19,13 @@ from starlace.workspace.store.journal import Action
 
 
 class HitRate(NamedTuple):
-    """Of the `asked` rows that a search for a class brought and that were answered, `hits` had the class."""
+    """How well the search for a class has paid.
+
+    Attributes:
+        rate: `hits` over `asked`.
+        hits: How many of the answered rows had the class.
+        asked: How many rows the search brought that were then answered.
+    """
 
     rate: float
     hits: int

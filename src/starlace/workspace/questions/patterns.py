@@ -34,6 +34,9 @@ class Patterns(Core):
     def count(self, pattern: "Asked", *, unique: bool | None = None, **options: Any) -> "Count":
         """Count the occurrences of a shape, or the rows of a query.
 
+        A shape is a `Graph`, or Cypher text without RETURN. An occurrence is a place where it is found: a
+        triangle is one, though there are six ways, or mappings, to name its corners.
+
         Args:
             pattern: Cypher text or a `Graph`.
             unique: False counts every mapping of a shape. True reads the MATCH of a query as a shape.
