@@ -42,3 +42,17 @@ def tables():
         }
     )
     return rows, links
+
+
+def payments():
+    """A log, whose last payment is far too large."""
+    random, size = np.random.default_rng(0), 600
+    return pl.DataFrame(
+        {
+            "payment": range(size),
+            "time": [datetime(2024, 1, 1) + timedelta(minutes=97 * n) for n in range(size)],
+            "card": [f"c{n}" for n in random.integers(0, 29, size - 1)] + ["c7"],
+            "shop_id": random.integers(0, 40, size),
+            "amount": [*np.round(random.uniform(5, 80, size - 1), 2), 9000.0],
+        }
+    )

@@ -112,7 +112,7 @@ def test_csv_has_the_mark_that_excel_needs(api):
 
 
 def test_anomalies_come_ranked_and_explained(api, workspace):
-    ranked = api.get("/anomalies", params={"top": 10}).json()
+    ranked = api.get("/anomalies", params={"top": 10}).json()["items"]
     assert [(a["id"], a["score"], a["rule"], a["flagged"]) for a in ranked] == workspace.anomalies(10).rows()
     for rank, anomaly in enumerate(ranked, 1):
         reason = api.get("/anomalies/explanation", params={"id": anomaly["id"]}).json()
@@ -187,6 +187,8 @@ def test_every_route_answers_for_a_few_bare_vectors(api, odd, rows):
         "/row?id=0",
         "/anomalies",
         "/anomalies/explanation?id=0",
+        "/anomalies/groups",
+        "/duplicates",
         "/examples",
         "/labels/next",
     ]:

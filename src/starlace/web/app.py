@@ -15,7 +15,19 @@ from starlette.types import ASGIApp
 
 from starlace import __version__
 from starlace.errors import InputError
-from starlace.web.api import anomalies, labels, map, patterns, rows, selection, standing, summary
+from starlace.web.api import (
+    anomalies,
+    duplicates,
+    entities,
+    labels,
+    links,
+    map,
+    patterns,
+    rows,
+    selection,
+    standing,
+    summary,
+)
 from starlace.web.api.common import Served
 from starlace.web.guards import MAX_BODY, TOKEN_PATH, Guard, Keys
 
@@ -42,7 +54,19 @@ def create_app(served: Served, keys: Keys) -> ASGIApp:
         responses={"4XX": {"model": Problem}},
     )
     app.state.served = served
-    for part in (summary, rows, selection, map, labels, standing, anomalies, patterns):
+    for part in (
+        summary,
+        rows,
+        selection,
+        map,
+        labels,
+        standing,
+        anomalies,
+        entities,
+        links,
+        patterns,
+        duplicates,
+    ):
         app.include_router(part.router, prefix="/api")
 
     @app.post(TOKEN_PATH)

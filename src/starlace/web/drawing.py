@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 from itertools import count
-from typing import Any
-
-from pydantic import BaseModel, Field
+from typing import Any, NamedTuple
 
 from starlace.cypher import syntax as s
 from starlace.cypher.parsing import with_constants
@@ -12,31 +10,27 @@ from starlace.cypher.planning.needs import is_grouping
 from starlace.cypher.shapes import shape_of
 from starlace.matching.pattern import properties
 
-
-class Caption(BaseModel):
-    key: str
-    place: int
+Captions = dict[str, int]  # each property's place in a match's row
 
 
-class DrawnNode(BaseModel):
+class DrawnNode(NamedTuple):
     name: str | None
-    place: int = Field(description="Of the node's id in a match's row.")
-    captions: list[Caption]
+    place: int  # of its id
+    captions: Captions
 
 
-class DrawnEdge(BaseModel):
+class DrawnEdge(NamedTuple):
     source: int
     target: int
     directed: bool
-    types: list[str]
-    captions: list[Caption]
+    types: tuple[str, ...]
+    captions: Captions
 
 
-class Drawing(BaseModel):
+class Drawing(NamedTuple):
     nodes: list[DrawnNode]
     edges: list[DrawnEdge]
-    whole: bool = Field(description="False where a row is not one match of fixed edges, as after a total.")
-    id_places: list[int] = Field(description="The cells of a row that hold ids.")
+    added: int  # how many last columns hold ids that only the drawing needs
 
 
 def spelt_out(shape: s.Statement) -> s.Statement:
@@ -57,28 +51,28 @@ def spelt_out(shape: s.Statement) -> s.Statement:
     return s.Statement(((clause, s.Projection(tuple(items), limit=shape.limit)),), shape.text)
 
 
-def with_drawing(query: s.Statement, directed: bool, id_column: str) -> tuple[s.Statement, Drawing, int]:
-    """Add the ids that the drawing needs as last columns, and say how many. A row must be one match."""
+def with_drawing(query: s.Statement, directed: bool, id_column: str) -> tuple[s.Statement, Drawing | None]:
+    """Add the ids that the drawing needs as last columns. A row must be one match of fixed edges."""
     match query.parts:
         case [[s.Match(optional=False) as clause, s.Projection(star=False) as last]] if not is_grouping(
             last
         ) and not any(edge.lengths for path in clause.paths for edge in path.edges):
             pass
         case _:
-            return query, Drawing(nodes=[], edges=[], whole=False, id_places=[]), 0
+            return query, None
     nodes = list(dict.fromkeys(node.name for path in clause.paths for node in path.nodes))
     bare = {item.value.name for item in last.items if isinstance(item.value, s.Variable)}
     added = [s.Item(s.hidden_name(f"id {name}"), s.Variable(name)) for name in nodes if name not in bare]
     values = [item.value for item in [*last.items, *added]]
 
-    def captions(variable: str) -> list[Caption]:
-        return [
-            Caption(key=value.key, place=at)
+    def captions(variable: str) -> Captions:
+        return {
+            value.key: at
             for at, value in enumerate(values)
             if isinstance(value, s.Property)
             and value.subject == s.Variable(variable)
             and not (variable in nodes and value.key == id_column)
-        ]
+        }
 
     drawing = Drawing(
         nodes=[
@@ -94,20 +88,25 @@ def with_drawing(query: s.Statement, directed: bool, id_column: str) -> tuple[s.
                 source=nodes.index((right if edge.arrow == "<-" else left).name),
                 target=nodes.index((left if edge.arrow == "<-" else right).name),
                 directed=edge.arrow != "-" and directed,
-                types=list(edge.types),
+                types=edge.types,
                 captions=captions(edge.name),
             )
             for path in clause.paths
             for edge, left, right in zip(path.edges, path.nodes, path.nodes[1:], strict=False)
         ],
-        whole=True,
-        id_places=[at for at, v in enumerate(values) if isinstance(v, s.Variable) and v.name in nodes],
+        added=len(added),
     )
-    return (
-        s.Statement(((clause, replace(last, items=(*last.items, *added))),), query.text),
-        drawing,
-        len(added),
-    )
+    return s.Statement(((clause, replace(last, items=(*last.items, *added))),), query.text), drawing
+
+
+def id_columns(query: s.Statement, id_column: str) -> list[str]:
+    """The columns that give a node's id as a property, as `a.code` does."""
+    nodes = {s.Variable(piece.name) for piece in query.pieces if isinstance(piece, s.Node)}
+    match query.parts:
+        case [[*_, s.Projection(items)]]:
+            ids = [s.Property(node, id_column) for node in nodes]
+            return [item.name for item in items if item.value in ids]
+    return []
 
 
 def _names(clause: s.Match) -> list[str]:

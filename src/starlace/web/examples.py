@@ -1,7 +1,7 @@
 """Patterns to start from, made of a workspace's own columns and values."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, permutations
 
 import polars as pl
 from pydantic import BaseModel
@@ -18,7 +18,8 @@ class Example(BaseModel):
 
 
 def examples(workspace: Workspace) -> list[Example]:
-    found = [*(_of_links(workspace) if workspace.link_count else ()), *_of_rows(workspace)]
+    links = _of_links(workspace) if workspace.link_count else ()
+    found = [*links, *_of_entities(workspace), *_of_rows(workspace)]
     return [Example(title=clipped(title, 60), pattern=pattern) for title, pattern in found]
 
 
@@ -39,11 +40,32 @@ def _of_links(workspace: Workspace) -> Iterator[tuple[str, str]]:
     start = f"(a {{{quote_name(workspace.names.id)}: {quote_value(hub)}}})"
     yield f"Two steps from {hub}", f"MATCH {start}--{head}(b)--{head}(c)"
     flag = quote_name(workspace.names.anomaly_flag)
+    yield (
+        f"Shortest paths from {hub} to anomalies",
+        f"MATCH p = shortestPath({start}-[*..4]-{head}(b {{{flag}: true}}))\nRETURN p, length(p) AS steps",
+    )
+    yield "Most linked", "MATCH (a)--(b)\nRETURN a, count(DISTINCT b) AS linked ORDER BY linked DESC"
     yield "Linked anomalies", f"MATCH (a)--{head}(b)\nWHERE a.{flag} = true AND b.{flag} = true"
     for category in islice(_columns(workspace, Kind.CATEGORY), 1):
         key, value = quote_name(category.name), quote_value(_commonest(category))
         tests = f"a.{key} = {value} AND b.{key} <> a.{key}"
         yield f"Links across {category.name}", f"MATCH (a)--{head}(b)\nWHERE {tests}"
+
+
+def _of_entities(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    columns, flag = list(workspace.entity_columns), quote_name(workspace.names.anomaly_flag)
+    for name in columns[:1]:
+        edge = f"[:{quote_name(name)}]"
+        yield (
+            f"Anomalies that share {name}",
+            f"MATCH (a)-{edge}->(x)<-{edge}-(b)\nWHERE a.{flag} = true AND b.{flag} = true",
+        )
+    for name, other in islice(permutations(columns, 2), 2):
+        yield (
+            f"{name} with the most of {other}",
+            f"MATCH (x)<-[:{quote_name(name)}]-()-[:{quote_name(other)}]->(y)\n"
+            "RETURN x, count(DISTINCT y) AS different, count(*) AS events ORDER BY different DESC",
+        )
 
 
 def _of_rows(workspace: Workspace) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """Shows one row against all rows, in each column of its rule."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +11,10 @@ from starlace.web.scales import Scale, Tick, is_continuous, numbers
 from starlace.web.values import Cell, cell, clipped
 
 if TYPE_CHECKING:
-    from starlace.anomalies.rules import Condition
+    from starlace.anomalies.rules import Condition, Rule
 
 _BINS = 40
-_BARS = 6
+_BARS = 7
 
 
 class Bins(BaseModel):
@@ -44,15 +43,20 @@ class Histogram(BaseModel):
     others: int = Field(default=0, description="Rows in categories that have no bar.")
 
 
-def histograms(
-    column: pl.Series, row: int, conditions: "Iterable[Condition]", shaded: bool
-) -> list[Histogram]:
-    """One for a plain column, and none for vectors. A bound on a part of a date is not drawn."""
-    own = [c for c in conditions if shaded and c.column == column.name and c.item is None]
-    return [] if column.dtype.is_nested() else [_histogram(column, row, own)]
+def histograms(frame: pl.DataFrame, row: int, rule: "Rule") -> list[Histogram]:
+    """One for each thing that a short rule tests, or else for each of its columns that `frame` has."""
+    if not rule.short:
+        return [histogram(frame[name], row, []) for name in rule.columns if name in frame]
+    tested: dict[str, tuple[pl.Series, list[Condition]]] = {}
+    for condition, subject in zip(rule.conditions, rule.subjects(), strict=True):
+        if condition.column in frame:
+            values = frame.select(subject).to_series()
+            name = condition.subject if condition.item else condition.column
+            tested.setdefault(name, (values.alias(name), []))[1].append(condition)
+    return [histogram(values, row, conditions) for values, conditions in tested.values()]
 
 
-def _histogram(column: pl.Series, row: int, conditions: "list[Condition]") -> Histogram:
+def histogram(column: pl.Series, row: int, conditions: "list[Condition]") -> Histogram:
     shared: dict[str, Any] = {"column": column.name, "value": cell(column[row], 200)}
     if is_continuous(column):
         return Histogram(**shared, missing=column.null_count(), bins=_bins(column, row, conditions))
@@ -70,11 +74,11 @@ def _bins(column: pl.Series, row: int, conditions: "list[Condition]") -> Bins:
         scale = Scale(scale.low - 0.5, scale.high + 0.5)
     ticks = [tick for tick in scale.ticks() if count == _BINS or "." not in tick.text]
     places = scale.place(numbers(column))
-    bounds = {
-        op: float(scale.place(numbers(pl.Series([value])))[0])
-        for _, op, value, _ in conditions
-        if op in (">", "<")
-    }
+    limits = {op: value for _, op, value, _ in conditions if op in (">", "<")}
+    for _, op, value, _ in conditions:
+        if op == "=" and isinstance(value, int):  # as an hour is tested
+            limits = {">": value - 0.5, "<": value + 0.5}
+    bounds = {op: float(scale.place(numbers(pl.Series([value])))[0]) for op, value in limits.items()}
     return Bins(
         counts=np.histogram(places[~np.isnan(places)], count, (0, 1))[0].tolist(),
         ticks=ticks,

@@ -4,23 +4,21 @@ import itertools
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
-
-import polars as pl
 
 from starlace import progress
 from starlace.cypher.parsing import parse
 from starlace.cypher.shapes import limit_of
 from starlace.errors import InputError
-from starlace.web.drawing import Drawing, spelt_out, with_drawing
+from starlace.web.drawing import spelt_out, with_drawing
+from starlace.web.results import Result
 from starlace.workspace import Workspace
 
 MAX_SECONDS = 300
 MAX_KEPT = 10_000  # matches; the rest are only counted
-_REMEMBERED = 8  # searches
+_TABS = 16  # whose last searches are kept
 
 
 class State(StrEnum):
@@ -35,17 +33,23 @@ class State(StrEnum):
 class Search(threading.Thread):
     def __init__(self, id: int, workspace: Workspace, text: str, induced: bool, seconds: float) -> None:
         super().__init__(daemon=True)
-        self.id = id
+        self.id, self.text, self.induced = id, text, induced
+        self.begun = time.monotonic()
+        self.generation, self._revision = workspace.version
+        self._follows_labels = False
         self.cancel, self.finished = threading.Event(), threading.Event()
         self.state = State.RUNNING
         self.count, self.noun = 0, "row"
-        self.matches = pl.DataFrame()  # with any ids that only the drawing needs as last columns
-        self.shown = pl.DataFrame()  # without those
-        self.drawing: Drawing | None = None
+        self.result: Result | None = None
         self.error: Exception | None = None
         self.notices: list[str] = []
         self.compiling = False
-        self._workspace, self._text, self._induced, self._seconds = workspace, text, induced, seconds
+        self._workspace, self._seconds = workspace, seconds
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether it read labels or predictions, and there has been an answer since it began."""
+        return self._follows_labels and self._workspace.version[1] != self._revision
 
     def run(self) -> None:
         try:
@@ -59,24 +63,19 @@ class Search(threading.Thread):
         self.finished.set()
 
     def _search(self) -> State:
-        workspace, statement = self._workspace, parse(self._text)
+        workspace, statement = self._workspace, parse(self.text)
         asked = spelt_out(statement) if statement.is_shape else statement
-        drawn, drawing, added = with_drawing(asked, workspace.directed, workspace.names.id)
+        drawn, drawing = with_drawing(asked, workspace.directed, workspace.names.id)
         options: dict[str, Any] = {
-            "induced": self._induced,
+            "induced": self.induced,
             "cancel": self.cancel,
             "unique": statement.is_shape,
         }
         found = workspace.match(drawn, limit=MAX_KEPT, timeout=self._seconds, **options)
         start = time.monotonic()
-        matches = found.frame()
-        self.drawing, self.noun = drawing, "occurrence" if statement.is_shape else "row"
-        self.shown, self.count = matches[:, : matches.width - added], matches.height
-        self.matches = matches.with_columns(  # device 7 must not open row 7
-            (f"{kind}:" + matches[name].cast(pl.String)).alias(name)
-            for name, kind in found.entities.items()
-            if name in matches
-        )
+        self.result = Result(workspace, drawn, found, drawing)
+        self.count, self.noun = self.result.size, "occurrence" if statement.is_shape else "row"
+        self._follows_labels = found.follows_labels
         complete = found.complete
         if self.count == MAX_KEPT and not complete:
             spent = 0 if self.compiling else time.monotonic() - start
@@ -90,30 +89,42 @@ class Search(threading.Thread):
 
 
 class Searches:
-    """The last few searches, of which only the newest may run."""
+    """Each tab's last search."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._ids = itertools.count(1)
-        self._recent: deque[Search] = deque(maxlen=_REMEMBERED)
+        self._of_tab: dict[str, Search] = {}
 
-    def start(self, text: str, induced: bool, seconds: float) -> Search:
+    def start(self, tab: str, text: str, induced: bool, seconds: float) -> Search:
+        """This cancels the tab's search before."""
         with self._lock:
-            self.close()
             search = Search(next(self._ids), self._workspace, text, induced, seconds)
-            self._recent.append(search)
+            self._drop(tab)
+            self._of_tab[tab] = search
+            if len(self._of_tab) > _TABS:
+                self._drop(
+                    min(self._of_tab, key=lambda other: self._of_tab[other].is_alive() or other == tab)
+                )
         search.start()
         return search
 
-    def get(self, id: int) -> Search | None:
+    def get(self, tab: str) -> Search | None:
+        """None after a build or an append, since its ids may then mean other rows."""
         with self._lock:
-            return next((search for search in self._recent if search.id == id), None)
+            if tab in self._of_tab and self._of_tab[tab].generation != self._workspace.version[0]:
+                self._drop(tab)
+            return self._of_tab.get(tab)
 
     def close(self) -> None:
         with self._lock:
-            for search in self._recent:
-                search.cancel.set()
+            for tab in list(self._of_tab):
+                self._drop(tab)
+
+    def _drop(self, tab: str) -> None:
+        if search := self._of_tab.pop(tab, None):
+            search.cancel.set()
 
 
 class NoticeRelay(progress.Reporter):

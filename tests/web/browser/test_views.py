@@ -185,8 +185,9 @@ def test_patterns(page, demo):
         name_class(page, "meanwhile")
         expect(page.get_by_label("Classes", exact=True)).to_contain_text("meanwhile")
         go_to(page, "Patterns")
+        page.reload()
         page.get_by_role("button", name="Cancel").click()
-        expect(count(page)).to_have_text("At least 0 occurrencesnot complete: cancelled")
+        expect(count(page)).to_have_text("No answernot complete: cancelled")
         expect(page.get_by_text("There may still be matches")).to_be_visible()
 
 

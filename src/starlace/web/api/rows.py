@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from starlace.errors import InputError
 from starlace.tables import Kind
 from starlace.web.api.common import Brief, Download, Format, Here, Served, Tab, briefs
-from starlace.web.api.links import Links, links_of
+from starlace.web.api.links import Links, Named, links_of, named_by
 from starlace.web.finding import find, ordered
 from starlace.web.values import Cell, cell, lines
 
@@ -49,6 +49,7 @@ class Row(BaseModel):
     similar: list[Similar]
     link_columns: list[str]
     links: list[Links]
+    entities: list[Named]
 
 
 @router.post("/rows")
@@ -88,6 +89,7 @@ def row(here: Here, id: str) -> Row:
         ],
         link_columns=link_columns,
         links=links,
+        entities=named_by(workspace, id),
     )
 
 

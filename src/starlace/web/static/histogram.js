@@ -5,10 +5,15 @@ import { cell, counted, digitsFor, shortened, whole } from "./format.js";
 import { ends } from "./parts.js";
 import { columnOf } from "./store.js";
 
-const share = (part) => `${100 * part}%`;
+export const share = (part) => `${100 * part}%`;
 
 /** A tick's text is centred on its place, unless it would then stick out. */
 const shift = (at) => share(at < 0.01 ? 0 : at > 0.99 ? -1 : -0.5);
+
+export const ticksAlong = (ticks) =>
+  ticks.map(({ at, text }) =>
+    h("span", { class: "tick", style: { left: share(at), translate: shift(at) } }, text),
+  );
 
 export function histogram({ column, value, missing, bins, bars, others }) {
   const own =
@@ -47,9 +52,7 @@ function binned({ counts, ticks, row_at: rowAt, rule_span: span }, own) {
     { class: "bins", role: "img", "aria-label": `All rows' values; this row's is ${own}` },
     span && h("div", { class: "span", style: { left: share(span[0]), right: share(1 - span[1]) } }),
     h("div", { class: "bars" }, counts.map(bar)),
-    ticks.map(({ at, text }) =>
-      h("span", { class: "tick", style: { left: share(at), translate: shift(at) } }, text),
-    ),
+    ticksAlong(ticks),
     rowAt !== null &&
       h(
         "div",

@@ -5,7 +5,7 @@ import { cell, percent, score } from "./format.js";
 import { linkSections } from "./links.js";
 import { briefLine, className, flag, section, shortList } from "./parts.js";
 import { fieldLine, fieldsOf } from "./record.js";
-import { chooseAgain, isBlind, labelThis, on, result, store } from "./store.js";
+import { chooseAgain, go, isBlind, labelThis, on, result, store } from "./store.js";
 
 const FIRST_VALUES = 10;
 const FIRST_DERIVED = 2;
@@ -63,7 +63,11 @@ function heading(row) {
         "Anomaly score",
         score(result("anomaly_score")),
         isFlagged && flag(),
-        h("a", { href: "#anomalies" }, isFlagged ? "Why?" : "Details"),
+        h(
+          "button",
+          { class: "link to-reason", onclick: () => go({ view: "anomalies", listing: "rows" }) },
+          isFlagged ? "Why?" : "Details",
+        ),
       ),
     ),
   );

@@ -9,6 +9,8 @@ import { remember, remembered } from "./memory.js";
 import { arrive, chooseAgain, go, on, readSelection, refresh, select, store } from "./store.js";
 import { switchTheme } from "./theme.js";
 import { anomaliesView } from "./views/anomalies.js";
+import { duplicatesView } from "./views/duplicates.js";
+import { graphView } from "./views/graph.js";
 import { labelView } from "./views/label.js";
 import { mapView } from "./views/map.js";
 import { patternsView } from "./views/patterns.js";
@@ -123,7 +125,9 @@ async function start() {
     table: tableView(),
     label: labelView(map),
     anomalies: anomaliesView(),
+    ...(store.summary.links + store.summary.entities.length > 0 && { graph: graphView() }),
     patterns: patternsView(),
+    duplicates: duplicatesView(),
   };
   fill(
     byId("tabs"),

@@ -1,7 +1,7 @@
 // A box for a pattern, which can mark the spot of a mistake. A copy of the text lies behind the box: it carries
 // the mark, and gives the box its height.
 
-import { fill, h } from "./dom.js";
+import { fill, h } from "../dom.js";
 
 export function editor(oninput) {
   const behind = h("pre", { "aria-hidden": true });
