@@ -151,7 +151,7 @@ def check(count, expected, limit=None):
 
 def counts(name, graph, cells, options):
     matcher = Matcher(graph, "ssmgnn")
-    listing_time(matcher, *cells[4][0], LIMIT, math.inf)  # compiles
+    listing_time(matcher, *cells[8][0], LIMIT, math.inf)  # compiles, and finds the twins
     for size, cell in cells.items():
         seconds = [listing_time(matcher, *case, LIMIT, options.timeout) for case in cell]
         show(name, f"Q{size}", f"{finished(seconds)} of {len(cell)} finish, all with the known count")
@@ -200,7 +200,7 @@ def times(name, graph, cells, options):
     _, embedding = timed(network.embed_graph, method.filter.links, method.filter.classes)
     print(f"{name}: training {training:.1f} s; preparing {preparing:.2f} s, with embedding {embedding:.3f} s")
     ours, peer_graph = Matcher(graph, "ssmgnn", network=network), as_networkx(graph)
-    listing_time(ours, *cells[4][0], LIMIT, math.inf)  # compiles
+    listing_time(ours, *cells[8][0], LIMIT, math.inf)  # compiles, and finds the twins
     show("queries", *VERSUS)
     for size, cell in cells.items():
         peers = [
@@ -217,8 +217,8 @@ def times(name, graph, cells, options):
 def limited(name, graph, cells, options):
     network = train(graph)
     method, ours, default = Ssmgnn(graph, network), Matcher(graph, "ssmgnn", network=network), Matcher(graph)
-    for matcher in ours, default:  # compiles
-        listing_time(matcher, *cells[4][0], LIMIT, math.inf)
+    for matcher in ours, default:  # compiles, and finds the twins
+        listing_time(matcher, *cells[8][0], LIMIT, math.inf)
     show("queries", *VERSUS, "median ms", "candidates and order ms", "regions ms", "default's median ms")
     with tempfile.TemporaryDirectory() as folder:
         graph_file = write_for_vf3(graph, Path(folder, "graph"))

@@ -3,6 +3,7 @@
     python -m benchmarks.matching DATA limit --daf PATH        400 queries at a limit of 100,000
     python -m benchmarks.matching DATA wordnet --daf PATH      the same on WordNet, which has five labels
     python -m benchmarks.matching DATA totals                  exact totals within a time-out
+    python -m benchmarks.matching DATA engines                 the bitset engine against the general one
     python -m benchmarks.matching DATA listing                 against vf3py, igraph and rustworkx
     python -m benchmarks.matching DATA few-labels --daf PATH   a generated power-law graph
     python -m benchmarks.matching DATA patterns                analysts' patterns, against DuckDB
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "limit": labelled.limit,
     "wordnet": labelled.wordnet,
     "totals": labelled.totals,
+    "engines": labelled.engines,
     "listing": labelled.listing,
     "few-labels": generated.few_labels,
     "patterns": linked.patterns,

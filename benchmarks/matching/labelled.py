@@ -93,6 +93,27 @@ def totals(options: Namespace) -> None:
         show("together", f"{finished.total()} of {len(cases)}", f"largest total {largest:.1e}")
 
 
+def engines(options: Namespace) -> None:
+    """What the bitset engine gains over the general one, at the limit and for exact totals."""
+    folder, pairs = options.data / "matching", []
+    for name in GRAPHS:
+        cases = paper_cases(folder, name)[:: options.every]
+        matchers = _matcher(folder, name, cases), _matcher(folder, name, cases)
+        matchers[1]._strategy.bitset = None
+        for task, most in ("At the limit", LIMIT), ("Exact totals", None):
+            runs = [[_count(matcher, case, most, options.timeout) for case in cases] for matcher in matchers]
+            pairs += [Pair(task, *seconds) for seconds in zip(*runs, strict=True)]
+    show_pairs(pairs, "the general engine", options.timeout)
+
+
+def _count(matcher: Matcher, case: Case, most: int | None, timeout: float) -> float | None:
+    count, seconds = timed(matcher.count, case.query, most, timeout, threads=1)
+    if not count.complete and count.value != most:
+        return None
+    check(case, count.value, most or math.inf)
+    return seconds if seconds <= timeout else None
+
+
 def listing(options: Namespace) -> None:
     """Every side ends up holding all its matches: we as arrays of ids, and again as Python tuples."""
     folder, pairs, slowdowns, finished = options.data / "matching", [], [], Counter()

@@ -148,3 +148,21 @@ def test_a_crowd_is_found_before_the_nodes_that_have_no_part_in_it():
     ends = [(hub, node) for hub in (0, 1) for node in range(2, 6)] + [(0, 6), *pairwise(range(6, 16))]
     pattern = Graph(16, *np.transpose(ends), directed=False, labels=list("BB" + "A" * 14))
     assert without_bitsets(graph).count(pattern, limit=1, timeout=60) == (0, True)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_engines_agree_on_overlapping_cliques(seed):
+    """Their nodes are twins only as far as a part of the pattern can tell."""
+    random = Random(seed)
+    edges = {
+        pair
+        for _ in range(12)
+        for pair in combinations(sorted(random.sample(range(36), random.choice([2, 3, 8]))), 2)
+    }
+    graph = Graph(36, *np.transpose(sorted(edges)), directed=False, labels=random.choices("AABC", k=36))
+    pattern, matcher = tree_with_chords(random, 8, "AABC"), Matcher(graph)
+    total = without_bitsets(graph).count(pattern).value
+    assert matcher.count(pattern, threads=2) == (total, True)
+    assert sum(matcher.count(pattern, part=(i, 3)).value for i in range(3)) == total
+    assert matcher.count(pattern, limit=total + 1) == (total, True)
+    assert matcher.count(pattern, limit=total // 2) == (total // 2, False)

@@ -15,9 +15,11 @@ from starlace.matching.bitset.domains import (
     domain_of,
     fingerprint,
     narrow,
+    role,
+    takers_of,
 )
 from starlace.matching.bitset.edgeless import FEW, count_few, count_many, is_edgeless
-from starlace.matching.bitset.memory import MAX_CACHE, Classes, Scratch, Space
+from starlace.matching.bitset.memory import MAX_CACHE, PRECEDENTS, Classes, Scratch, Space
 from starlace.matching.placings import TOO_MANY_GROUPS
 from starlace.matching.tally import Tally, plus, tally_of, times
 
@@ -26,7 +28,8 @@ from starlace.matching.tally import Tally, plus, tally_of, times
 def open_frame(space: Space, frame: Any, u: int, component: int, assigned: Any, enough: float) -> None:
     frame.node, frame.component, frame.assigned, frame.enough = u, component, assigned, enough
     frame.word = frame.last = -1
-    frame.bits = frame.pending = frame.conflict = frame.failing = frame.total_residue = 0
+    frame.serial = space.head[0].serial = space.head[0].serial + 1
+    frame.bits = frame.pending = frame.conflict = frame.failing = frame.members = frame.total_residue = 0
     frame.total = frame.product = 0.0
 
 
@@ -42,9 +45,10 @@ def search(graph: Classes, scratch: Scratch, budget: int) -> None:
             _enter(scratch, frame, scratch.pending[head.depth, frame.pending])
             continue
         if frame.last >= 0:
-            _release(space, frame)
+            _release(space, frame, scratch.precedents[head.depth])
         if frame.total < frame.enough and _take_next(space, frame):
-            _branch(graph, space, frame, scratch.pending[head.depth])
+            if not _occupy(graph, space, frame, scratch.precedents[head.depth]):
+                _branch(graph, space, frame, scratch.pending[head.depth])
             continue
 
         head.depth -= 1
@@ -62,7 +66,7 @@ def search(graph: Classes, scratch: Scratch, budget: int) -> None:
 
 @step
 def _take_next(space: Space, frame: Any) -> bool:
-    """Assign the frame's node a member of its next class, which stands for all the free ones."""
+    """Pick for the frame's node a member of its next class, which stands for all the free ones."""
     head, node, words = space.head[0], space.nodes[frame.node], space.words
     family = space.families[node.family]
     while True:
@@ -82,21 +86,57 @@ def _take_next(space: Space, frame: Any) -> bool:
             break
     if not head.depth:
         head.root_start = slot.twins + 1
-    node.image = bit = slot.first + slot.taken
-    slot.taken += 1
-    words[WORDS * node.used + (bit >> 6)] ^= 1 << (bit & 63)
-    frame.last = family.first_slot + last
-    frame.product, frame.product_residue = float(last - bit + 1), last - bit + 1
+    node.image = slot.first + slot.taken
+    frame.last, frame.members = family.first_slot + last, last - node.image + 1
+    frame.product, frame.product_residue = 1.0, 1
     return True
 
 
 @step
-def _release(space: Space, frame: Any) -> None:
+def _occupy(graph: Classes, space: Space, frame: Any, precedents: np.ndarray) -> bool:
+    """Take the slot. True if an earlier image had the same role, and so has given the product already.
+
+    Two such images are twins as far as the component goes. If they are joined, their roles are equal while
+    each is still free; and if they are apart, once each is taken.
+    """
+    node, takers, around = space.nodes[frame.node], 0, 0
+    frame.joined_key = frame.apart_key = 0
+    if space.head[0].attempts > 1:  # a quick search would not gain
+        takers, around = takers_of(space, frame)
+    if takers & around:
+        frame.joined_key, frame.joined_check = role(graph, space, frame, takers, around)
+    space.slots[frame.last].taken += 1
+    space.words[WORDS * node.used + (node.image >> 6)] ^= 1 << (node.image & 63)
+    if _follow(frame, precedents, frame.joined_key, frame.joined_check):
+        return True
+    if takers:
+        frame.apart_key, frame.apart_check = role(graph, space, frame, takers, around)
+    return _follow(frame, precedents, frame.apart_key, frame.apart_check)
+
+
+@step
+def _follow(frame: Any, precedents: np.ndarray, key: int, check: int) -> bool:
+    entry = precedents[key & PRECEDENTS - 1]
+    if not key or entry.key != key or entry.check != check:
+        return False
+    frame.product, frame.product_residue = entry.estimate, entry.residue
+    return True
+
+
+@step
+def _release(space: Space, frame: Any, precedents: np.ndarray) -> None:
     """Add the finished product to the sum, and free the slot."""
-    node, total = space.nodes[frame.node], (frame.total, frame.total_residue)
-    frame.total, frame.total_residue = plus(
-        total, (frame.product, frame.product_residue), space.head[0].modulus
+    node, modulus, ways = (
+        space.nodes[frame.node],
+        space.head[0].modulus,
+        (frame.product, frame.product_residue),
     )
+    for key, check in (frame.joined_key, frame.joined_check), (frame.apart_key, frame.apart_check):
+        if key and frame.product:  # a failure would need its blame worked out again
+            entry = precedents[key & PRECEDENTS - 1]
+            entry.key, entry.check, entry.estimate, entry.residue = key, check, ways[0], ways[1]
+    ways = times(ways, tally_of(frame.members, modulus), modulus)
+    frame.total, frame.total_residue = plus((frame.total, frame.total_residue), ways, modulus)
     space.words[WORDS * node.used + (node.image >> 6)] ^= 1 << (node.image & 63)
     space.slots[frame.last].taken -= 1
     frame.last, frame.product = -1, 0.0
@@ -154,7 +194,10 @@ def _enter(scratch: Scratch, frame: Any, component: int) -> None:
                 ways = count_many(space, scratch.overlaps, scratch.region_sizes, component, assigned)
             if ways[0] == TOO_MANY_GROUPS:
                 head.depth += 1
-                child, enough = scratch.frames[head.depth], (frame.enough - frame.total) / frame.product
+                child, enough = (
+                    scratch.frames[head.depth],
+                    (frame.enough - frame.total) / (frame.product * frame.members),
+                )
                 open_frame(
                     space, child, choose(space, component, assigned), component, assigned, np.ceil(enough)
                 )
@@ -213,6 +256,6 @@ def counted(frames: np.ndarray, depth: int) -> float:
     below = 1.0
     while depth >= 0:
         frame = frames[depth]
-        below = frame.total + (0.0 if frame.pending else frame.product * below)
+        below = frame.total + (0.0 if frame.pending else frame.product * frame.members * below)
         depth -= 1
     return below

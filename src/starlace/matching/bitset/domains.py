@@ -49,12 +49,8 @@ def size_of(words: np.ndarray, node: Any, assigned: int) -> int:
 @step
 def narrow(graph: Classes, space: Space, slot: int, w: int, assigned: int) -> int:
     """Narrow the domain of `w` to the neighbours of the slot just assigned, and give its size."""
-    head, node, words = space.head[0], space.nodes[w], space.words
-    family = space.families[node.family]
-    row = head.rows + slot * head.row_width + family.column
-    if not space.slots[slot].rows >> node.family & 1:
-        space.slots[slot].rows |= 1 << node.family
-        _build_row(graph, space, space.slots[slot].node, family, row)
+    node, words = space.nodes[w], space.words
+    row = row_of(graph, space, slot, node.family)
     domain, size, block = domain_of(node, assigned), 0, 0
     while block < node.width:
         narrowed = both(load(words, domain - node.width + block), load(words, row + block))
@@ -62,6 +58,19 @@ def narrow(graph: Classes, space: Space, slot: int, w: int, assigned: int) -> in
         size += count(without(narrowed, load(words, node.used + block)))
         block += 1
     return size
+
+
+@step
+def row_of(graph: Classes, space: Space, slot: int, f: int) -> int:
+    """The first block of a slot's neighbours in a family. A slot counts among its own neighbours."""
+    head, family = space.head[0], space.families[f]
+    row, bit = head.rows + slot * head.row_width + family.column, slot - family.first_slot
+    if not space.slots[slot].rows >> f & 1:
+        space.slots[slot].rows |= 1 << f
+        _build_row(graph, space, space.slots[slot].node, family, row)
+        if 0 <= bit < family.size:
+            space.words[WORDS * row + (bit >> 6)] |= 1 << (bit & 63)
+    return row
 
 
 @step
@@ -128,12 +137,48 @@ def fingerprint(space: Space, component: int, assigned: int) -> tuple[int, int]:
     while component:
         w, block = lowest(component), 0
         while block < space.nodes[w].width:
-            domain, random = free(words, space.nodes[w], assigned, block), 2 * (64 * block + w)
-            key = differing(key, scrambled(differing(domain, load(words, random))))
-            check = differing(check, scrambled(differing(domain, load(words, random + 1))))
+            key, check = _hashed(words, key, check, free(words, space.nodes[w], assigned, block), w, block)
             block += 1
         component = without_lowest(component)
     return word_sum(key), word_sum(check) ^ space.head[0].salt
+
+
+@step
+def takers_of(space: Space, frame: Any) -> tuple[int, int]:
+    """The nodes of a frame's component that could take its image, and their neighbours in the component."""
+    bit, rivals = space.nodes[frame.node].image, space.nodes[frame.node].rivals & frame.component
+    takers = around = 0
+    while rivals:
+        node = space.nodes[lowest(rivals)]
+        takes = space.words[WORDS * domain_of(node, frame.assigned) + (bit >> 6)] >> (bit & 63) & 1
+        takers, around = takers | takes << lowest(rivals), around | node.neighbors & -takes
+        rivals = without_lowest(rivals)
+    return takers, around & frame.component
+
+
+@step
+def role(graph: Classes, space: Space, frame: Any, takers: int, around: int) -> tuple[int, int]:
+    """128 bits for all that the component can tell of the image: who could take it, and beside what."""
+    node, words = space.nodes[frame.node], space.words
+    slot = space.families[node.family].first_slot + node.image
+    key = check = no_bits()
+    space.head[0].work += 16 + 4 * popcount(around)
+    while around:
+        w, block = lowest(around), 0
+        row = row_of(graph, space, slot, space.nodes[w].family)
+        while block < space.nodes[w].width:
+            beside = both(free(words, space.nodes[w], frame.assigned, block), load(words, row + block))
+            key, check = _hashed(words, key, check, beside, w, block)
+            block += 1
+        around = without_lowest(around)
+    return word_sum(key) ^ takers, word_sum(check) ^ frame.serial
+
+
+@step
+def _hashed(words: np.ndarray, key: Any, check: Any, bits: Any, w: int, block: int) -> tuple[Any, Any]:
+    random = 2 * (64 * block + w)
+    key = differing(key, scrambled(differing(bits, load(words, random))))
+    return key, differing(check, scrambled(differing(bits, load(words, random + 1))))
 
 
 @step

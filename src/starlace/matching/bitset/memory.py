@@ -58,18 +58,20 @@ SLOT = np.dtype([("rows", "i8"), *((name, "i4") for name in ("node", "first", "t
 # components into which the rest of `component` falls. It may stop at `enough`. While the sum is 0, `conflict`
 # holds the assigned nodes to blame and `failing` the nodes whose domains were involved.
 FRAME = record(
-    "component node assigned word bits last pending conflict failing key check total_residue product_residue",
+    "component node assigned word bits last pending conflict failing key check total_residue product_residue "
+    "serial members joined_key joined_check apart_key apart_check",
     "total product enough",
 )
 
 ENTRY = record("key check residue", "estimate")
+PRECEDENTS = 512  # entries for each depth
 
 # `salt` tells this search's entries in the cache from older ones. `base` does the same for `slot_of`.
 # The root takes only the classes before `root_stop`, from `root_start` on, whose number is `part` modulo
 # `parts`.
 HEAD = record(
     "size family_count row_width rows base depth work cache_mask stores salt modulus "
-    "restart_at attempts restarts root root_start root_stop part parts"
+    "restart_at attempts restarts root root_start root_stop part parts serial"
 )
 
 
@@ -105,6 +107,7 @@ class Scratch(NamedTuple):
     frames: np.ndarray
     pending: np.ndarray  # by depth: components still to count
     cache: np.ndarray
+    precedents: np.ndarray  # by depth: the counts under earlier candidates of the frame
     survivors: np.ndarray
     masks: np.ndarray  # by data node; all 0 except during refinement
     region_sizes: np.ndarray  # by mask of groups; all 0 between uses
@@ -128,6 +131,7 @@ def new_scratch(node_count: int) -> Scratch:
         np.empty(64, FRAME),
         np.empty((64, 64), np.int64),
         np.zeros(MAX_CACHE, ENTRY),
+        np.zeros((64, PRECEDENTS), ENTRY),
         np.empty(slots + 1, SURVIVOR),
         np.zeros(node_count, np.int64),
         np.zeros(1 << MAX_GROUPS, np.int64),
