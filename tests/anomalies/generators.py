@@ -45,7 +45,9 @@ def serial(rng, n):
         "day": rng.random(n) < 0.2,
     }
     numbers = pl.DataFrame({name: step.cumsum() for name, step in steps.items()})
-    return numbers.with_columns(pl.col("created_at") + 1_700_000_000, amount=rng.lognormal(size=n))
+    return numbers.with_columns(
+        pl.col("created_at") + 1_700_000_000, year=2020 + np.arange(n) // 100, amount=rng.lognormal(size=n)
+    )
 
 
 GENERATORS = {

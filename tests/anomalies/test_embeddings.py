@@ -9,8 +9,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
 from starlace import Detector
-from starlace.anomalies.centres import learn_centres, squared_offsets
+from starlace.anomalies.centres import learn_centres
 from starlace.anomalies.forest import fingerprints
+from starlace.anomalies.offsets import squared_offsets
 from tests.anomalies.data import gaussian, payments, sentences
 
 
@@ -22,13 +23,26 @@ def topics(rows=600, strays=12, width=160):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.arange(rows + strays) >= rows
 
 
-@given(st.integers(0, 1000), st.integers(1, 60), st.integers(1, 5), st.integers(0, 2))
-def test_offsets_add_up_to_the_distance_from_the_two_nearest_centres(seed, rows, width, digits):
+@given(
+    st.integers(0, 1000), st.integers(1, 60), st.integers(1, 5), st.integers(0, 2), st.sampled_from([0, 0.7])
+)
+def test_offsets_add_up_to_the_distance_from_the_nearest_centres_and_their_flat(
+    seed, rows, width, digits, share
+):
     values = gaussian(rows, width, seed).round(digits) + 0.0
-    centres = learn_centres(values.astype(np.float32), fingerprints(values), 10, 0.5)
+    centres = learn_centres(values.astype(np.float32), fingerprints(values), 20, 0.5)
     points = gaussian(20, width, seed + 1).astype(np.float32)
-    expected = np.sort(cdist(points, centres.means, "sqeuclidean") + centres.slack)[:, :2].mean(axis=1)
-    np.testing.assert_allclose(squared_offsets(centres, points).sum(axis=1), expected, rtol=1e-3, atol=1e-5)
+    means, slack = centres
+    expected = []
+    for point, squares in zip(points, cdist(points, means, "sqeuclidean") + slack, strict=True):
+        near = np.argsort(squares, kind="stable")[:12]
+        gaps = means[near].astype(float) - point
+        ridges = 0.4 * slack[near] + 0.1 * slack.mean() + 1e-3 * squares[near]
+        flat = 1 / np.linalg.inv(gaps @ gaps.T + np.diag(ridges)).sum()
+        expected.append(share * flat + (1 - share) * squares[near[:2]].mean())
+    np.testing.assert_allclose(
+        squared_offsets(centres, points, share).sum(axis=1), expected, rtol=1e-3, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("form", ["column", "beside others", "array"])
@@ -45,6 +59,14 @@ def test_stray_vectors_are_found_and_no_position_is_cited(form):
         assert re.fullmatch(
             r"(e|x0\.\.x159) is 1\.\d+ times the usual distance from the nearest rows", str(rule)
         )
+
+
+def test_a_row_of_categories_scores_the_same_alone_and_in_a_batch():
+    table = pl.DataFrame(np.random.default_rng(0).choice([*"abc"], (600, 6)))
+    detector = Detector().fit(table)
+    assert [detector.score_samples(table[row])[0] for row in range(40)] == [
+        *detector.score_samples(table)[:40]
+    ]
 
 
 def test_one_wild_cell_among_plain_columns_is_still_named():

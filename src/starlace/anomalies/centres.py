@@ -9,9 +9,8 @@ from starlace.kernels.pool import single_blas
 
 CROWD = 5  # so many copies of a row are no longer one row, and have a centre to themselves
 _LEFT_OUT = 0.05  # the share of rows, the loneliest, that join no centre
-_NEAREST = 2  # centres
+NEAREST = 2  # centres
 _FARTHEST = 1e15  # keeps squares finite in float32
-_TINY = np.float32(1e-12)  # lets a row that lies on a centre take its slack
 
 
 class Centres(NamedTuple):
@@ -31,27 +30,9 @@ def learn_centres(points: np.ndarray, prints: np.ndarray, most: int, slack: floa
     groups = points[_groups(points)] if len(points) >= FEWEST_ROWS else np.empty((0, 1, points.shape[1]))
     if not len(groups) + len(crowds):
         groups = points[None]
-    means = np.vstack([groups.mean(axis=1), crowds.repeat(_NEAREST, axis=0)]).astype(np.float32)
-    spread = np.append(groups.var(axis=1).sum(axis=1), np.zeros(_NEAREST * len(crowds)))
+    means = np.vstack([groups.mean(axis=1), crowds.repeat(NEAREST, axis=0)]).astype(np.float32)
+    spread = np.append(groups.var(axis=1).sum(axis=1), np.zeros(NEAREST * len(crowds)))
     return Centres(means, (slack * spread).astype(np.float32))
-
-
-def squared_offsets(centres: Centres, points: np.ndarray) -> np.ndarray:
-    """[row, feature]: the terms of a row's mean squared distance from its nearest centres.
-
-    The matrix product only picks the centres, so its rounding, which depends on the batch, reaches no score.
-    """
-    means, slack = centres
-    with single_blas():
-        closeness = points @ means.T
-    closeness -= (np.square(means).sum(axis=1) + slack) / 2
-    out, count = np.zeros_like(points), min(_NEAREST, len(means))
-    for _ in range(count):
-        nearest = closeness.argmax(axis=1)
-        closeness[np.arange(len(points)), nearest] = -np.inf
-        squares = np.square(points - means[nearest]) + _TINY
-        out += squares * (1 + slack[nearest] / squares.sum(axis=1))[:, None]
-    return out / count
 
 
 def bounded(values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What is scored of a date: what repeats in it, its distance from the row's other dates, and strays.
 
 Tomorrow's rows come with later dates, so nothing that grows with time may count. That holds for numbers
-too, if they are epochs or serial numbers.
+too, if they are epochs, years or serial numbers.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ import numpy as np
 
 from starlace.anomalies.rules import WEEKDAYS
 from starlace.anomalies.variables import Variable
-from starlace.tables.columns import TIME_WORDS, says_time, words_of
+from starlace.tables.columns import TIME_WORDS, folded, says_time, words_of
 from starlace.tables.epochs import ticks_a_second
 from starlace.tables.kinds import Kind
 
@@ -52,7 +52,7 @@ def date_variables(dates: dict[Variable, np.ndarray]) -> Iterator[Variable]:
             yield gap._replace(usual_from=0.0)
 
 
-def open_ended(variable: Variable, values: np.ndarray, least_fence: float = 0) -> Variable:
+def open_ended(variable: Variable, values: np.ndarray, least_fence: float = 1) -> Variable:
     """The variable, with all values alike but the far earlier ones and the strays among these."""
     early, late = np.quantile(values, [0.25, 0.75])
     fence = max(_FENCE * (late - early), least_fence)
@@ -61,12 +61,12 @@ def open_ended(variable: Variable, values: np.ndarray, least_fence: float = 0) -
 
 
 def grows(name: str, values: np.ndarray) -> bool:
-    """Whether a column's numbers are epochs, steps in their order, or serial numbers that rise evenly."""
+    """Whether a column's numbers are epochs, years, steps in order, or evenly spaced serial numbers."""
     if len(values) < _FEWEST_SERIAL:
         return False
     some, timed = values[:: 1 + len(values) // 1000].astype(float), says_time(name)
     low, high = np.quantile(some, [0.01, 0.99], method="nearest")
-    if timed and ticks_a_second(low, high):
+    if (timed and ticks_a_second(low, high)) or (folded(name) == "year" and 1900 < low <= high < 2100):
         return True
     places = np.flatnonzero((low <= some) & (some <= high))
     some = some[places]

@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.anomalies.centres import Centres, bounded, learn_centres, squared_offsets
+from starlace.anomalies.centres import Centres, bounded, learn_centres
 from starlace.anomalies.forest import fingerprints
+from starlace.anomalies.offsets import squared_offsets
 from starlace.anomalies.trees import FEWEST_ROWS
 from starlace.anomalies.variables import Variable
 from starlace.tables.kinds import Kind
 
 _FEWEST_POSITIONS = 128
 _MOST_CENTRES, _SLACK = 1600, 0.75
+_FLAT = 0.0  # among vectors, a flat hides a cluster of strays as often as it shows a lone one
 _SPREAD_RATIO = 4
 _MISSING_DISTANCE = 4  # where no vector was missing in training; the usual distance from the origin is 1
 
@@ -39,7 +41,7 @@ def embedding_offsets(embedding: Embedding, vectors: np.ndarray) -> np.ndarray:
     """[row, position]: the terms of each row's squared distance."""
     origin, (unit, missing), *centres = embedding
     with np.errstate(over="ignore"):
-        offsets = squared_offsets(Centres(*centres), bounded(np.nan_to_num((vectors - origin) / unit)))
+        offsets = squared_offsets(Centres(*centres), bounded(np.nan_to_num((vectors - origin) / unit)), _FLAT)
     offsets[np.isnan(vectors).any(axis=1)] = missing**2 / len(origin)
     return offsets
 

@@ -11,18 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.anomalies.centres import Centres, squared_offsets
+from starlace.anomalies.centres import Centres
 from starlace.anomalies.dates import timeless
 from starlace.anomalies.embeddings import Embedding, embedding_offsets
 from starlace.anomalies.features.invariants import surprises
 from starlace.anomalies.features.scaling import Scaling, by_variable, departures, features, peer_features
 from starlace.anomalies.forest import Forest, feature_weights, fingerprints, forest_scores
 from starlace.anomalies.gauges import Gauges, combined, shares
+from starlace.anomalies.offsets import squared_offsets
 from starlace.anomalies.variables import Rows, Variable, embedded, plain
 from starlace.kernels.pool import run_chunks
 
 _CHUNK_CELLS = 1 << 17
 _MOST_CHUNK_ROWS = 4096
+_FLAT = 0.7  # the share of the peers' flat in the distance from them
 
 
 class Half(NamedTuple):
@@ -139,7 +141,9 @@ class Scorer:
         return [(half, rows) for half, rows in dealt if rows.size]
 
     def _offsets(self, half: Half, values: np.ndarray, views: np.ndarray) -> list[np.ndarray]:
-        offsets = [squared_offsets(half.peers, peer_features(half.scaling, views))] if half.peers else []
+        offsets = (
+            [squared_offsets(half.peers, peer_features(half.scaling, views), _FLAT)] if half.peers else []
+        )
         offsets += [departures(half.scaling, views)] if half.departures else []
         for embedding, places in zip(half.embeddings, self._embedded.values(), strict=True):
             offsets.append(embedding_offsets(embedding, values[:, places]))

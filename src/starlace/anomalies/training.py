@@ -30,7 +30,7 @@ _GAUGE_ROWS = 4096
 _SPARE_BITS = 7  # at most one in 128 other rows passes for a member of the first half
 _STEADY = 0.7  # the share of rows that have a steady column's commonest value
 # The shares of columns, categories or steady ones, between which a part's weight rises; and that weight.
-_PEERS = (0.15, 0.45), (0, 0.85)
+_PEERS = (0.15, 0.3), (0, 0.85)
 _DEPARTURES = (0.3, 0.6), (0, 0.5)
 _MOST_PEERS, _PEER_SLACK = 512, 0.25
 
