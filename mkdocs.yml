@@ -53,18 +53,18 @@ nav:
       - guides/workspaces.md
       - guides/commands.md
       - page.md
-      - page-views.md
+      - guides/page-views.md
       - guides/tables.md
       - guides/graphs.md
       - guides/text.md
       - guides/events.md
-      - neighbors.md
+      - guides/neighbors.md
       - guides/duplicates.md
       - guides/matching.md
       - guides/cypher.md
       - guides/anomalies.md
       - guides/labeling.md
-      - cluster.md
+      - guides/cluster.md
       - methods.md
   - Reference:
       - Commands: reference/commands.md
@@ -83,21 +83,23 @@ nav:
   - How it works:
       - internals/architecture.md
       - internals/encoding.md
+      - internals/neighbors.md
       - internals/duplicates.md
       - internals/cypher.md
       - internals/anomalies.md
       - internals/events.md
       - internals/labeling.md
+      - internals/cluster.md
       - Published methods:
           - ssmgnn.md
           - internals/negative-selection.md
           - internals/pal.md
       - Stored formats:
           - internals/workspace-format.md
-          - neighbors-format.md
+          - internals/index-format.md
   - Benchmarks:
       - benchmarks/index.md
-      - neighbors-speed.md
+      - benchmarks/neighbors.md
       - matching-speed.md
       - benchmarks/cypher.md
       - benchmarks/anomalies.md
@@ -106,3 +108,4 @@ nav:
       - benchmarks/text.md
       - benchmarks/duplicates.md
       - benchmarks/workspaces.md
+      - benchmarks/cluster.md

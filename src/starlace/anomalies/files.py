@@ -1,4 +1,4 @@
-"""The detector file: a model's arrays and settings, with no pickle. docs/anomalies.md gives the layout."""
+"""The detector file: a model's arrays and settings, with no pickle. See docs/internals/anomalies.md."""
 
 from typing import Any, get_type_hints
 

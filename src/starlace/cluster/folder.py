@@ -1,4 +1,4 @@
-"""The folder of a sharded index. docs/cluster.md describes its format.
+"""The folder of a sharded index. docs/internals/cluster.md describes its format.
 
 Each build fills a subfolder of its own, and then names it in the manifest in one atomic step. So a reader
 sees the whole of the old index or the whole of the new one.

@@ -1,4 +1,4 @@
-"""What a labeler has learnt, as a scikit-learn classifier for new rows. See docs/labeling.md."""
+"""What a labeler has learnt, as a scikit-learn classifier for new rows. See docs/internals/labeling.md."""
 
 from collections.abc import Callable
 from typing import Any, Self

@@ -1,4 +1,4 @@
-"""An index as named arrays and settings, for files and pickles. docs/neighbors-format.md describes them."""
+"""An index as named arrays and settings, for files and pickles. See docs/internals/index-format.md."""
 
 import itertools
 from collections.abc import Mapping
