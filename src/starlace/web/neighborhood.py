@@ -147,5 +147,5 @@ def _ties(nodes: list[Node], around: dict[Node, pl.DataFrame]) -> list[Tie]:
 def _shared(links: pl.DataFrame) -> Values:
     if kind := links["kind"][0]:  # its column tells payer from payee, where those are of one kind
         return [("role", ", ".join(links["column"]))] if (links["column"] != kind).any() else []
-    columns = links["values"].struct.unnest() if "values" in links else []
+    columns = links["values"].struct.unnest() if "values" in links else pl.DataFrame()
     return [(one.name, cell(one[0], 200)) for one in columns if one.n_unique() == 1 and one[0] is not None]

@@ -135,10 +135,11 @@ class Result:
             if name in self._of_nodes
         }
         plain = {name: _cell(row[name]) for name in self._shown.columns if name not in steps}
+        picture = None
         if self._drawing:
             picture = self._match(self._drawing, row, plain)
-        else:
-            picture = self._graph(list(chain(*steps.values())), plain) if self.is_drawn else None
+        elif self.is_drawn:
+            picture = self._graph(list(chain(*steps.values())), plain)
         cells = [self._trail(steps[name]) if name in steps else plain[name] for name in self._shown.columns]
         return Line(cells=cells, picture=picture)
 
