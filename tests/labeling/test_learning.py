@@ -62,6 +62,27 @@ def test_sharing_an_entity_is_evidence(tmp_path, known):
         Labeler.load(tmp_path / "labeler", X)
 
 
+def test_a_log_is_judged_by_its_times_and_not_by_its_order(tmp_path):
+    """A burst shares an entity and a label, which helps to fill in the past and says nothing of the future."""
+    rng = np.random.default_rng(0)
+    steps = rng.permutation(3000)
+    bursts, times = steps // 10, np.datetime64("2024-01-01") + steps
+    y = rng.random(300)[bursts] < 0.3
+    X, past = rng.normal(size=(3000, 2)) + y[:, None], np.flatnonzero(steps < 2400)
+    times[past[:5]] = np.datetime64("NaT")
+    labeler, future = Labeler(X, entities=bursts, times=times), np.flatnonzero(steps >= 2400)
+    labeler.teach(past, y[past])
+    assert roc_auc_score(y[future], labeler.predict_proba(future)[:, 1]) > roc_auc_score(y, X.sum(1)) - 0.04
+    assert abs(labeler.confidence(future).mean() - (labeler.predict(future) == y[future]).mean()) < 0.08
+    labeler.save(tmp_path / "labeler")
+    loaded = Labeler.load(tmp_path / "labeler", X, entities=bursts, times=times)
+    np.testing.assert_array_equal(loaded.predict_proba(future), labeler.predict_proba(future))
+    with pytest.raises(InputError, match="`times` again"):
+        Labeler.load(tmp_path / "labeler", X, entities=bursts)
+    with pytest.raises(InputError, match="times must be"):
+        Labeler(X, times=times.astype(str))
+
+
 @pytest.mark.parametrize("count", [100, 1500])
 def test_flipped_labels_are_the_suspects(count):
     X, y = blobs([500, 500, 500], gap=6)

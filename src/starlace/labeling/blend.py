@@ -37,6 +37,7 @@ _RIVALS = 16  # classes that a probe's own is weighed against
 _SAMPLE = 400  # random rows whose mean confidence is calibrated
 _SEARCHED = 1000  # labels at which the fitted weights have half the say in a search
 _LOG_LABELS, _LOG_CLASS, _EARLY = 2000, 20, 0.7  # labels; of each class on each side; the share before
+_STEADY = 5.0  # what the linear expert's weight is raised by in a log
 
 
 class Blend:
@@ -50,7 +51,10 @@ class Blend:
         panel, taught = self.panel, self.panel.taught
         places = np.arange(_probe_count(taught))
         self._probes = _Tested(panel.held_out(places), taught.codes[places], panel.sizes)
-        self.weights, self.overlap = _weighed(self._later() or self._probes, setup.columns.coded)
+        later = self._later()
+        self.weights, self.overlap = _weighed(later or self._probes, setup.columns.coded)
+        if later:
+            self.weights = _steadied(self.weights, later)
 
     def logits(self, rows: np.ndarray, weights: Mapping[str, float] | None = None) -> np.ndarray:
         """The experts' evidence, summed with these weights or else the fitted ones."""
@@ -96,12 +100,13 @@ class Blend:
     def _later(self) -> "_Tested | None":
         """In a log, a held-out event is given away by the others of its burst, and tomorrow's will not be.
 
-        So with entities and many labels, experts taught the earlier rows are tested on the later ones.
+        So with times and many labels, experts taught the earlier rows are tested on the later ones.
         """
         rows, codes, classes = self.panel.taught
-        if not self._setup.entities.size or len(rows) < _LOG_LABELS:
+        if self._setup.times is None or len(rows) < _LOG_LABELS:
             return None
-        early = rows < np.quantile(rows, _EARLY)
+        times = np.nan_to_num(self._setup.times[rows], nan=-np.inf)
+        early = times < np.quantile(times, _EARLY, method="lower")
         sizes = np.bincount(codes[~early], minlength=classes)
         if min(sizes.min(), np.bincount(codes[early], minlength=classes).min()) < _LOG_CLASS:
             return None
@@ -142,6 +147,18 @@ def _weighed(tested: _Tested, coded: float) -> tuple[dict[str, float], float]:
     odds = _CLUSTERED + len(sizes) - 2 - min(_CODED[0] * coded, _CODED[1])
     overlap = float(expit(losses[0] - losses[1] - odds))
     return dict(zip(evidence, ((1 - overlap) * fits[0] + overlap * fits[1]).tolist(), strict=True)), overlap
+
+
+def _steadied(weights: dict[str, float], later: _Tested) -> dict[str, float]:
+    """Give the linear expert more say than the past calls for, and fit the sum's scale again.
+
+    Only it keeps ranking events that lie beyond all labelled ones. If it knows nothing, its scores are level.
+    """
+    weights = weights | {"linear": weights["linear"] + _STEADY}
+    logits = _summed(weights, later.evidence.__getitem__).astype(np.float64)
+    scores = np.take_along_axis(logits, _rivals(logits.copy(), later.codes), axis=1)
+    (scale,), _ = fit_weights(Probes(scores[..., None], later.counts), np.ones(1), 1)
+    return {name: float(scale * weight) for name, weight in weights.items()}
 
 
 def _priors(names: Iterable[str]) -> np.ndarray:

@@ -8,7 +8,7 @@ import xxhash
 
 from starlace.errors import InputError
 from starlace.kernels.pool import single_blas
-from starlace.labeling.inputs import as_entities, as_links, as_vectors, as_widths
+from starlace.labeling.inputs import as_entities, as_links, as_times, as_vectors, as_widths
 from starlace.storage.arrays import Stored
 from starlace.tables.kinds import Kind, is_frame
 
@@ -25,6 +25,7 @@ class Data(NamedTuple):
     entities: np.ndarray  # a row a row, and a column an entity column
     encoder: Any  # a tables.Encoder, if the table came as a frame
     schema: dict[str, Any] | None
+    times: np.ndarray | None = None
 
     @classmethod
     def read(
@@ -61,9 +62,13 @@ class Data(NamedTuple):
             vectors, widths_of(encoder), links, as_entities(entities, len(vectors)), encoder, table.schema
         )
 
+    def timed(self, times: Any) -> Self:
+        return self._replace(times=as_times(times, len(self.vectors)))
+
     def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         arrays, settings = ({}, None) if self.encoder is None else self.encoder.state(_ENCODER)
         shape = {"columns": self.vectors.shape[1], "widths": self.widths, "entities": self.entities.shape[1]}
+        shape["timed"] = self.times is not None
         return {"marks": self._marks(), **arrays}, {**shape, "schema": self.schema, "encoder": settings}
 
     def link_digest(self) -> str | None:
@@ -77,6 +82,8 @@ class Data(NamedTuple):
             raise InputError(f"X has shape {self.vectors.shape}, but the labeler had {saved}. {remedy}")
         if (count := settings.get("entities", 0)) and self.entities.shape[1] != count:
             raise InputError(f"The labeler had {count} entity columns. Pass them as `entities` again.")
+        if settings.get("timed") and self.times is None:
+            raise InputError("The labeler had the rows' times. Pass them as `times` again.")
         now = self._marks()[: len(marks)]
         changed = np.flatnonzero(np.abs(now[:, 0] - marks[:, 0]) > 1e-5 * marks[:, 1])
         if len(changed):

@@ -48,13 +48,15 @@ def write_labeler(path: StrPath, saved: Saved) -> None:
     write_arrays(path, _KIND, _VERSION, arrays, settings)
 
 
-def read_labeler(path: StrPath, X: Any, edges: Any, entities: Any, neighbors: Any, threads: int) -> Saved:
+def read_labeler(
+    path: StrPath, X: Any, edges: Any, entities: Any, times: Any, neighbors: Any, threads: int
+) -> Saved:
     stored = read_arrays(path, _KIND, _VERSION, mmap=CAN_REPLACE_OPEN)
     if not _is_whole(stored):
         raise DamagedFileError(f"{path} is not a whole labeler. Restore it, or make the labeler again.")
     seed, digest, before = stored.settings["seed"], stored.settings["links"], len(stored.arrays["states"])
     pal = stored.settings["pal"] and PAL(**stored.settings["pal"])
-    data = Data.read(X, edges, entities, None, seed, stored)
+    data = Data.read(X, edges, entities, None, seed, stored).timed(times)
     data.check_starts_with(stored.arrays, stored.settings)
     data = data._replace(widths=stored.settings.get("widths", data.widths))
     answers = Answers(len(data.vectors))

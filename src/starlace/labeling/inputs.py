@@ -67,6 +67,19 @@ def as_entities(entities: Any, total: int) -> np.ndarray:
     return array[:, None] if array.ndim == 1 else array
 
 
+def as_times(times: Any, total: int) -> np.ndarray | None:
+    """A number for each row, which is NaN where its time is not known."""
+    if times is None:
+        return None
+    array = np.asarray(times)
+    if array.shape != (total,) or array.dtype.kind not in "iufM":
+        raise InputError(
+            f"times must be numbers or NumPy dates, one for each of X's {total:,} rows; "
+            f"got {array.dtype} of shape {array.shape}."
+        )
+    return np.where(np.isfinite(array), array.astype(np.float64), np.nan)
+
+
 def as_rows(rows: Any, total: int, name: str = "rows") -> np.ndarray:
     """Row numbers, in an array of at least one dimension."""
     array = np.atleast_1d(rows)

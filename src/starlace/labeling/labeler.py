@@ -40,6 +40,8 @@ class Labeler:
         labels: Those already known, one entry a row, blank where there is none.
         entities: Whole numbers that name each row's user, card or the like, a column for each; -1 is none.
             Sharing one with a labelled row is evidence.
+        times: When each row happened, as numbers or NumPy dates. With 2,000 labels or more, the model is
+            then tuned to predict later rows from earlier ones.
         widths: For an array, how many of its dimensions each column of the table takes.
             By default each of up to 64 dimensions is a column, and more are one embedding.
         neighbors: The neighbour graph from `Index.knn_graph(12)`, if you have it, which saves building it.
@@ -60,6 +62,7 @@ class Labeler:
         *,
         labels: Any = None,
         entities: Any = None,
+        times: Any = None,
         widths: Any = None,
         neighbors: Any = None,
         threads: int | None = None,
@@ -68,7 +71,7 @@ class Labeler:
             raise InputError(f'method must be "pagerank" or "pal"; got {method!r}.')
         pal = method if isinstance(method, PAL) else PAL() if method == "pal" else None
         seed, threads = as_count(seed, "seed"), thread_count(threads)
-        data = Data.read(X, edges, entities, widths, seed)
+        data = Data.read(X, edges, entities, widths, seed).timed(times)
         total = len(data.vectors)
         answers = Answers(total)
         if labels is not None:
@@ -279,6 +282,7 @@ class Labeler:
         edges: Any = None,
         *,
         entities: Any = None,
+        times: Any = None,
         neighbors: Any = None,
         threads: int | None = None,
     ) -> Self:
@@ -289,6 +293,7 @@ class Labeler:
             X: The same table, to which rows may have been appended.
             edges: Its links, if they have changed or rows were appended.
             entities: Its entities, if it had any. The file does not hold them.
+            times: Its times, likewise.
             neighbors: The neighbour graph of a table that has grown, if you have it.
             threads: How many threads to use; by default, one a core.
 
@@ -296,7 +301,7 @@ class Labeler:
             The labeler, with all its answers.
         """
         labeler, threads = cls.__new__(cls), thread_count(threads)
-        labeler._start(read_labeler(path, X, edges, entities, neighbors, threads), threads)
+        labeler._start(read_labeler(path, X, edges, entities, times, neighbors, threads), threads)
         return labeler
 
     def __len__(self) -> int:

@@ -20,6 +20,7 @@ class Setup(NamedTuple):
     link_views: dict[str, np.ndarray]
     columns: Columns
     entities: np.ndarray
+    times: np.ndarray | None
     seed: int
 
     @classmethod
@@ -46,7 +47,7 @@ class Setup(NamedTuple):
     @classmethod
     def _of(cls, data: Data, lenses: list[Lens], views: dict[str, np.ndarray], seed: int) -> Self:
         columns = Columns.of(lenses[0].own, data.widths, seed)
-        return cls(lenses, spans_of(data.widths), views, columns, data.entities, seed)
+        return cls(lenses, spans_of(data.widths), views, columns, data.entities, data.times, seed)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.link_views | {

@@ -96,9 +96,11 @@ def load_labeler(generation: Generation, threads: int | None) -> "Labeler":
     from starlace.labeling import Labeler
     from starlace.labeling.data import widths_of
 
-    path = generation.cache_path(_CACHE)
+    path, entities, times = generation.cache_path(_CACHE), generation.entity_codes, generation.times
+    if generation.recipe.log and times is None:  # its history took the rows' order for time, too
+        times = np.arange(generation.size)
     with suppress(OSError, InputError):
-        return Labeler.load(path, generation.vectors, entities=generation.entity_codes, threads=threads)
+        return Labeler.load(path, generation.vectors, entities=entities, times=times, threads=threads)
     links = generation.links([SOURCE, TARGET])
     edges = None if links is None else links.to_numpy()
     neighbors = as_matrix(euclidean(generation, nearest_rows(generation, threads)))
@@ -108,7 +110,8 @@ def load_labeler(generation: Generation, threads: int | None) -> "Labeler":
         seed=generation.recipe.seed,
         widths=widths_of(generation.encoder),
         neighbors=neighbors,
-        entities=generation.entity_codes,
+        entities=entities,
+        times=times,
         threads=threads,
     )
     with suppress(OSError):
