@@ -77,11 +77,14 @@ def graph_expert(lens: Lens, taught: Taught) -> Expert:
     """Kernel ridge regression on the PageRank kernel. Pooling each cell's labels changes nothing."""
     kernel = lens.cells.kernel
     used, at = np.unique(lens.cell_of(taught.rows), return_inverse=True)
-    votes, reach = class_counts(at, len(used), taught).toarray(), kernel[used]
+    counts, reach = class_counts(at, len(used), taught), kernel[used]
+    votes, unused = counts.toarray(), np.setdiff1d(np.arange(len(kernel)), used)
     sizes = votes.sum(axis=1, keepdims=True)
     noise = _GRAPH_RIDGE / sizes.astype(np.float64)
-    dual, precision = kernel_ridge(reach[:, used], noise[:, 0], votes / sizes)
-    by_cell = reach.T @ dual
+    dual, precision = kernel_ridge(reach.take(used, axis=1), noise[:, 0], counts.multiply(1 / sizes))
+    by_cell = np.empty((len(kernel), taught.classes), np.float32)
+    by_cell[used] = votes / sizes - noise.astype(np.float32) * dual  # the fit, without a product
+    by_cell[unused] = reach.take(unused, axis=1).T @ dual
 
     def scores(rows: np.ndarray) -> np.ndarray:
         nodes = lens.nodes[rows]

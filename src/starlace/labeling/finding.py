@@ -29,7 +29,10 @@ def short_list(setup: Setup, blend: Blend, code: int, askable: np.ndarray, count
     near[whole.neighborhood.neighbors[whole.nodes[found[:size]]]] = True
     leads = [np.flatnonzero(near[whole.nodes] & is_askable)[:size]]
 
-    by_cell = chances_of(blend, code, whole.cells.representatives)
+    cells = whole.cells.representatives
+    by_cell = (
+        blend.panel.evidence("graph.0", cells)[:, code] if effort > 1 else chances_of(blend, code, cells)
+    )
     leads.append(_best(askable, by_cell[whole.cell_of(slice(None))], size))
     view = blend.panel.columns.view
     for name, expert in blend.panel.experts.items():

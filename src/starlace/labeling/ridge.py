@@ -1,6 +1,7 @@
 """Ridge regression, with what it takes to leave each label out without fitting again."""
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import blas, lapack
 
 _JITTER = 1e-5  # outweighs the rounding of a float32 kernel
@@ -12,12 +13,12 @@ def inverse_root(gram: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
 
 
 def kernel_ridge(
-    gram: np.ndarray, noise: np.ndarray | float, targets: np.ndarray
+    gram: np.ndarray, noise: np.ndarray | float, targets: np.ndarray | sparse.csr_array
 ) -> tuple[np.ndarray, np.ndarray]:
     """With G = gram + noise × I: G⁻¹ × targets, and the diagonal of G⁻¹ as a column, in float32 for speed."""
     root = lapack.strtri(_factor(gram, noise).astype(np.float32), lower=True, overwrite_c=True)[0]
-    whitened = blas.strmm(1, root, targets.T.astype(np.float32), side=1, lower=True, trans_a=True)
-    dual = blas.strmm(1, root, whitened, side=1, lower=True, overwrite_b=True).T
+    whitened = (sparse.csr_array(targets.T, dtype=np.float32) @ root.T).T
+    dual = np.ascontiguousarray(blas.strmm(1, root, whitened, lower=True, trans_a=True, overwrite_b=True))
     return dual, np.einsum("ij,ij->j", root, root)[:, None]
 
 
