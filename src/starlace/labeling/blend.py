@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from starlace.labeling.answers import Taught
-from starlace.labeling.calibration import Calibration, Trial
+from starlace.labeling.calibration import Calibration, Survey, Trial
 from starlace.labeling.panel import Panel, in_turn, kind_of
 from starlace.labeling.setup import Setup
 from starlace.labeling.views import squared_distances
@@ -62,16 +62,24 @@ class Blend:
 
     @cached_property
     def calibration(self) -> Calibration:
-        (held_out, codes, sizes), taught = self._probes, self.panel.taught
+        return Calibration.fit(*self.examined())
+
+    def examined(self) -> tuple[Trial, Survey]:
+        """The blend on held-out labels and on random open rows. If few are open, the labels stand in."""
+        (held_out, codes, sizes), panel, total = self._probes, self.panel, len(self._setup.entities)
         logits = _summed(self.weights, held_out.__getitem__)
-        trial, total = Trial(logits, codes, self._probes.counts, sizes[codes] == 1), len(self._setup.entities)
+        trial = Trial(logits, codes, self._probes.counts, sizes[codes] == 1)
         rows = np.random.default_rng([self._setup.seed, 21]).choice(total, min(total, _SAMPLE), replace=False)
-        rows = rows[~np.isin(rows, taught.rows)]
-        if len(rows) < _SAMPLE // 10:
-            return Calibration.fit(trial, logits, 0)
-        view = self.panel.columns.view
-        gaps = squared_distances(view[rows], view[taught.rows[: len(codes)][: _PROBES[0]]]).min(axis=1)
-        return Calibration.fit(trial, self.logits(rows), float(np.median(gaps)))
+        rows = rows[~np.isin(rows, panel.taught.rows)]
+        graphs = [name for name in self.weights if kind_of(name) == "graph"]
+        graph, sharp = panel.experts[max(graphs, key=self.weights.__getitem__)], panel.experts["sharp"]
+        if len(rows) < min(_SAMPLE // 10, max(len(codes), 2)):
+            places, none = np.arange(len(codes)), np.zeros(len(codes))
+            return trial, Survey(logits, graph.held_out(places), sharp.held_out(places), none, none)
+        points, labels = panel.columns.view[rows], panel.columns.view[panel.taught.rows[: _PROBES[0]]]
+        to_label = squared_distances(points, labels).min(axis=1)
+        to_other = np.partition(squared_distances(points, points), 1, axis=1)[:, 1]
+        return trial, Survey(self.logits(rows), graph.scores(rows), sharp.scores(rows), to_label, to_other)
 
     @cached_property
     def search_weights(self) -> dict[str, float]:

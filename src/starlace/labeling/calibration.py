@@ -1,8 +1,8 @@
 """Turning the blend's logits into honest probabilities, which leave room for classes not yet seen.
 
 The labels are no fair sample: the first are typical rows and the later ones hard, so their held-out accuracy
-alone says little of the other rows'. Two small regressions fill the gap. Their coefficients were fitted to
-the true accuracy of 377 runs of the labeler, from 2 to 77 classes, and they fade as labels accumulate.
+alone says little of the other rows'. Two small regressions fill the gap, and fade as labels accumulate.
+benchmarks/labeling_confidence.py fits their coefficients.
 """
 
 from typing import NamedTuple, Self
@@ -12,7 +12,11 @@ from scipy.special import expit, logit
 
 from starlace.labeling.weights import softmax
 
-_SURE = 0.99
+# A coefficient for each of `Signs.of_error`, and then for each of `Signs.of_unseen`.
+COEFFICIENTS = np.array(
+    [0.38, -1.96, -0.62, 0.68, 4.71, -0.96, -0.64, 0.86, -0.33, -0.69, 0.31, 0.47, 3.11, 1.79, -0.69]
+)
+_SURE = 0.98
 _FEW = 30  # labels that can be held out, at which the correction for having few has lost half its say
 _BISECTIONS = 14
 
@@ -26,23 +30,81 @@ class Trial(NamedTuple):
     alone: np.ndarray  # whether it is its class's only label
 
 
+class Survey(NamedTuple):
+    """What the model makes of some random rows."""
+
+    logits: np.ndarray
+    graph: np.ndarray  # the scores of the most trusted graph expert
+    sharp: np.ndarray  # and of the one that goes by the nearest labels
+    to_label: np.ndarray  # each row's squared distance to the nearest label
+    to_other: np.ndarray  # and to the nearest other of these rows
+
+
+class Signs(NamedTuple):
+    """What the regressions read. The fields may have a further, first axis, for many runs at once."""
+
+    claimed: np.ndarray  # the log odds of the blend's own mean confidence
+    of_error: np.ndarray
+    alone: np.ndarray  # the share of the labels that are alone in their class
+    of_unseen: np.ndarray
+
+    @classmethod
+    def read(cls, trial: Trial, survey: Survey) -> Self:
+        logits, classes = survey.logits.astype(np.float64), survey.logits.shape[1]
+        counts, alone = trial.counts * ~trial.alone, trial.alone.sum() / trial.counts.sum()
+        tested, wrong = counts.sum(), counts @ (trial.logits.argmax(axis=1) != trial.codes)
+        few = _FEW / (_FEW + tested)
+        # Lone labels leave the weights at their prior, which is the more timid the more classes there are.
+        confidence = softmax(logits * (1 + 0.7 * alone**2 * np.log(classes / 2))).max(axis=1).mean()
+        claimed, best, graph = _odds(confidence), logits.argmax(axis=1), np.maximum(survey.graph, 0) + 1e-12
+        shares = np.bincount(best) / len(best)
+        of_error = [
+            (1 - few) * (1 - alone) * (_odds(1 - (wrong + 1) / (tested + 4)) - claimed),
+            alone,
+            alone * claimed,
+            few,
+            few * alone,
+            few * claimed,
+            few * np.log((survey.to_label + 1e-3) / (survey.to_other + 1e-3)).mean(),
+            few * _odds((graph.max(axis=1) / graph.sum(axis=1)).mean()),  # how clean the clusters are
+            few * _odds(shares.max()),
+        ]
+        # The rows that have no better support than a lone label has when it is held out.
+        weaker = np.searchsorted(np.sort(logits.max(axis=1)), trial.logits[trial.alone].max(axis=1))
+        of_unseen = [
+            1,
+            np.log(classes),
+            np.log(weaker.sum() / max(len(weaker), 1) / len(best) + 0.01),
+            np.clip(survey.to_label - survey.to_other, -4, 4).mean(),
+            np.log(classes * shares @ shares),  # classes not yet seen swell a few of the known ones
+            _odds((survey.sharp.argmax(axis=1) == best).mean()),
+        ]
+        return cls(logit(min(confidence, 1 - 1e-9)), np.array(of_error), alone, np.array(of_unseen))
+
+    def estimates(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The accuracy on the known classes, and the share of the rows that are of others.
+
+        For random picks that share is `alone`, as Good and Turing found. Ours seek new classes out.
+        """
+        error, unseen = np.split(coefficients, [self.of_error.shape[-1]])
+        return expit(self.claimed + self.of_error @ error), self.alone * expit(self.of_unseen @ unseen)
+
+
 class Calibration(NamedTuple):
     sharpness: float  # what the logits are multiplied by
     unseen: float  # the share of the rows that are of classes not yet seen
 
     @classmethod
-    def fit(cls, trial: Trial, logits: np.ndarray, gap: float) -> Self:
-        """`logits` are of random rows, and `gap` is their median squared distance to the nearest label."""
-        if logits.shape[1] < 2:
+    def fit(cls, trial: Trial, survey: Survey) -> Self:
+        if survey.logits.shape[1] < 2:
             return cls(1.0, float(1 / (trial.counts.sum() + 2)))  # Laplace's rule of succession
-        logits = logits.astype(np.float64)
-        wanted = expit(_accuracy(trial, logits))
-        low, high = -2.5, 2.0
+        wanted, unseen = Signs.read(trial, survey).estimates(COEFFICIENTS)
+        logits, low, high = survey.logits.astype(np.float64), -2.5, 2.0
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             too_sure = softmax(np.exp(middle) * logits).max(axis=1).mean() > wanted
             low, high = (low, middle) if too_sure else (middle, high)
-        return cls(float(np.exp(low)), _unseen(trial, logits, gap))
+        return cls(float(np.exp(low)), float(min(unseen, _SURE)))
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """What a row lacks of 1 is the chance that it is of a class not yet seen."""
@@ -55,31 +117,5 @@ def summing_to_one(chances: np.ndarray) -> np.ndarray:
     return chances + np.where(lacking > 1e-9, lacking, 0) / max(chances.shape[1], 1)
 
 
-def _accuracy(trial: Trial, logits: np.ndarray) -> float:
-    """The log odds of being right about a row of a known class."""
-    counts, alone = trial.counts * ~trial.alone, trial.alone.sum() / trial.counts.sum()
-    # Lone labels leave the weights at their prior, which is the more timid the more classes there are.
-    confidence = softmax(logits * (1 + 0.7 * alone**2 * np.log(logits.shape[1] / 2))).max(axis=1).mean()
-    tested, wrong = counts.sum(), counts @ (trial.logits.argmax(axis=1) != trial.codes)
-    held_out, claimed = logit(np.clip([1 - (wrong + 1) / (tested + 4), confidence], 1 - _SURE, _SURE))
-    few = _FEW / (_FEW + tested)
-    return (
-        logit(min(confidence, 1 - 1e-9))
-        - 0.45 * few * claimed
-        + 0.2 * (1 - few) * (1 - alone) * (held_out - claimed)
-        + alone * (0.42 + 0.29 * claimed - 0.56 * tested / (tested + 10))
-    )
-
-
-def _unseen(trial: Trial, logits: np.ndarray, gap: float) -> float:
-    """Good and Turing's estimate, the share of the labels that are alone in their class, scaled down.
-
-    It would hold for random picks, but these seek new classes out. It holds the more, the farther rows are
-    from any label, and the more of them have no better support than a lone label has when it is held out.
-    """
-    if not trial.alone.any():
-        return 0.0
-    support = trial.logits[trial.alone].max(axis=1)
-    weaker = np.searchsorted(np.sort(logits.max(axis=1)), support).mean() / len(logits)
-    odds = -3.93 + 2.34 * gap + 0.6 * np.log(weaker + 0.01) + 0.78 * np.log(logits.shape[1])
-    return float(min(trial.alone.sum() / trial.counts.sum() * expit(odds), _SURE))
+def _odds(share: float) -> float:
+    return logit(np.clip(share, 1 - _SURE, _SURE))
