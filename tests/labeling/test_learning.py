@@ -63,7 +63,7 @@ def test_sharing_an_entity_is_evidence(tmp_path, known):
 
 
 def test_a_log_is_judged_by_its_times_and_not_by_its_order(tmp_path):
-    """A burst shares an entity and a label, which helps to fill in the past and says nothing of the future."""
+    """A burst shares an entity and a label, which fills in the past but says nothing of the future."""
     rng = np.random.default_rng(0)
     steps = rng.permutation(3000)
     bursts, times = steps // 10, np.datetime64("2024-01-01") + steps
