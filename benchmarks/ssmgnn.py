@@ -142,6 +142,14 @@ def listing_time(matcher, query, expected, limit, timeout):
     return seconds
 
 
+def counting_time(matcher, query, expected, timeout):
+    count, seconds = timed(lambda: matcher.count(query, LIMIT, timeout, threads=1))
+    if not count.complete and count.value != LIMIT:
+        return math.inf
+    check(count.value, expected, LIMIT)
+    return seconds
+
+
 def check(count, expected, limit=None):
     if expected.isdigit():
         assert count == min(int(expected), limit or math.inf), (count, expected)
@@ -219,7 +227,15 @@ def limited(name, graph, cells, options):
     method, ours, default = Ssmgnn(graph, network), Matcher(graph, "ssmgnn", network=network), Matcher(graph)
     for matcher in ours, default:  # compiles, and finds the twins
         listing_time(matcher, *cells[8][0], LIMIT, math.inf)
-    show("queries", *VERSUS, "median ms", "candidates and order ms", "regions ms", "default's median ms")
+    show(
+        "queries",
+        *VERSUS,
+        "the same, counting",
+        "median ms",
+        "candidates and order ms",
+        "regions ms",
+        "default's median ms",
+    )
     with tempfile.TemporaryDirectory() as folder:
         graph_file = write_for_vf3(graph, Path(folder, "graph"))
         for size, cell in cells.items():
@@ -233,7 +249,8 @@ def limited(name, graph, cells, options):
             )
             stages = zip(*(stage_times(method, pattern_for(query, graph)) for query, _ in cell), strict=True)
             medians = (f"{1000 * median(seconds):.3g}" for seconds in [own, *stages, usual])
-            show(f"{name} Q{size}", *versus(peers, own), *medians)
+            counting = [counting_time(ours, *case, options.timeout) for case in cell]
+            show(f"{name} Q{size}", *versus(peers, own), versus(peers, counting)[-1], *medians)
 
 
 def program_time(program, graph_file, query, expected, timeout):

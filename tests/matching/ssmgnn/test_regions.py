@@ -78,6 +78,8 @@ def test_operations_agree_with_sets(bits, generator):
     assert space.both(one, other) == relation(Z, ones & others)
     assert space.union([one, other]) == relation(Z, ones | others)
     assert space.exists(Z, one) == relation(X, {(x, y) for _, x, y in ones})
+    assert space.exists(X, one, blocks=2) == relation(Y, {(y,) for *_, y in ones})
+    assert space.codes(space.exists(Y, one, blocks=2), Z).tolist() == sorted({z for z, *_ in ones})
     renamed = space.y_as_x(space.exists(X, one))
     pairs = {(z, y) for z, _, y in ones}
     assert rows_of(space, space.both(renamed, other)) == {row for row in others if row[:2] in pairs}

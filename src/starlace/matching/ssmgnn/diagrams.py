@@ -82,8 +82,9 @@ class Space:
             union = self._run(operations.apply, union, part, True) if union else part
         return union
 
-    def exists(self, block: int, diagram: Diagram) -> Diagram:
-        return self._run(operations.exists, diagram, block * self.bits, self.bits)
+    def exists(self, block: int, diagram: Diagram, blocks: int = 1) -> Diagram:
+        """Drop so many blocks, from `block` up."""
+        return self._run(operations.exists, diagram, block * self.bits, blocks * self.bits)
 
     def y_as_x(self, diagram: Diagram) -> Diagram:
         return self._run(operations.raise_block, diagram, self.bits)

@@ -81,8 +81,7 @@ class Ssmgnn:
                 yield None
                 continue
             space, diagram = found
-            members = space.exists(X, diagram)
             inside = np.full(len(nodes), ~signed(root + sum(others)))
-            inside[nodes[space.codes(space.exists(Z, members), Y)]] = ~signed(root)
-            inside[nodes[space.codes(space.exists(Y, members), Z)]] |= signed(root)
+            inside[nodes[space.codes(space.exists(X, diagram, blocks=2), Y)]] = ~signed(root)
+            inside[nodes[space.codes(space.exists(Y, diagram, blocks=2), Z)]] |= signed(root)
             yield allowed & inside

@@ -18,7 +18,7 @@ WORD_BITS = 6
 FALSE, TRUE = 0, 1 << 6  # the first two words of a store
 # The header. The store is full when TOP reaches TABLE. The table and the memo each have SLOTS words.
 TOP, TABLE, SLOTS, FIRST_NODE = range(2, 6)
-_RENAMING = 2 << 6  # in a key of the memo, this stands for the second operand; no diagram is so low
+_UNARY = 1 << 31  # in a key of the memo, this stands for the second operand; no diagram has that bit
 
 _recursive = step(forceinline=False, _nrt=False)
 
@@ -138,7 +138,7 @@ def _exists(store: np.ndarray, diagram: int, bottom: int, top: int) -> int:
         return diagram
     if bottom <= 0 and level <= top:
         return TRUE
-    key = diagram << 32 | _RENAMING + 1 + top
+    key = diagram << 32 | _UNARY | top << 8 | bottom & 255
     known = _recall(store, key)
     if known >= 0:
         return known
@@ -170,7 +170,7 @@ def _spread(store: np.ndarray, word: int, width: int, level: int) -> int:
 def _raise(store: np.ndarray, diagram: int, bits: int) -> int:
     if diagram <= TRUE:
         return diagram
-    level, key = diagram & 63, diagram << 32 | _RENAMING
+    level, key = diagram & 63, diagram << 32 | _UNARY
     known = _recall(store, key)
     if known >= 0:
         return known

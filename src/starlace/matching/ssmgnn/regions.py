@@ -16,7 +16,9 @@ from starlace.matching.ssmgnn.operations import FALSE, TRUE
 from starlace.matching.ssmgnn.order import Layers
 from starlace.matching.ssmgnn.skeleton import arcs_of
 
-MOST_NODES = 500_000  # that may be made in growing one diagram of several regions
+# The nodes that may be made in growing one diagram of several regions. The first is kept small, since a
+# search with a limit may need no other, and each next one may have twice as many.
+FIRST_NODES, MOST_NODES = 25_000, 500_000
 _PARTS = 4
 
 
@@ -53,16 +55,16 @@ class SymbolicGraph:
             space = Space(self.bits, self.kept)
         try:
             steps = _steps(space, neighbors, layers, candidates)
-            waiting, size = [candidates[layers[0][0]]], space.size
+            waiting, size, room = [candidates[layers[0][0]]], space.size, FIRST_NODES
             while waiting:
                 roots = waiting.pop()
-                space.limit = size + MOST_NODES if len(roots) > 1 else None
+                space.limit = size + min(room, MOST_NODES) if len(roots) > 1 else None
                 try:
                     diagram = yield from self._grow(space, roots, steps)
                 except TooLarge:
                     waiting += np.array_split(roots, min(len(roots), _PARTS))
                 else:
-                    space.limit = None
+                    space.limit, room = None, min(2 * room, MOST_NODES)
                     yield space, diagram
                 if waiting:
                     space.cut_to(size)
