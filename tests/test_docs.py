@@ -86,12 +86,10 @@ def gaps(thing, called=True):
     """What a docstring lacks. The parameters of a class that users never call need no words."""
     if not thing.__doc__:
         return [f"{thing.__qualname__} has no docstring"]
-    names = (
-        [name for name in inspect.signature(thing).parameters if name not in ("self", "cls")]
-        if called
-        else []
-    )
-    described = re.findall(r"^ +\**(\w+):", thing.__doc__, re.MULTILINE)
+    if re.search(r"\n\n *>>>", thing.__doc__):
+        return [f"{thing.__qualname__} needs 'Examples:' above its example, or the site shows that as prose"]
+    names = inspect.signature(thing).parameters if called else []
+    described = ["self", "cls", *re.findall(r"^ +\**(\w+):", thing.__doc__, re.MULTILINE)]
     return [f"{thing.__qualname__} does not describe {name}" for name in names if name not in described]
 
 

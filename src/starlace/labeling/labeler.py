@@ -47,10 +47,11 @@ class Labeler:
         neighbors: The neighbour graph from `Index.knn_graph(12)`, if you have it, which saves building it.
         threads: How many threads to use; by default, one a core.
 
-    >>> labeler = Labeler([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
-    >>> labeler.teach([0, 5], ["low", "high"])
-    >>> labeler.predict().tolist()
-    ['low', 'low', 'low', 'high', 'high', 'high']
+    Examples:
+        >>> labeler = Labeler([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
+        >>> labeler.teach([0, 5], ["low", "high"])
+        >>> labeler.predict().tolist()
+        ['low', 'low', 'low', 'high', 'high', 'high']
     """
 
     def __init__(
