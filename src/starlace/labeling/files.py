@@ -1,4 +1,4 @@
-"""Setting a method up, and the labeler file that keeps that work and the answers. See docs/labeling.md."""
+"""Setting a method up, and the file that keeps that work and the answers. See docs/internals/labeling.md."""
 
 from dataclasses import asdict
 from typing import Any, NamedTuple
