@@ -51,11 +51,11 @@ class Server:
             timeout_graceful_shutdown=2,
         )
         self._uvicorn = uvicorn.Server(config)
+        for engine in _ENGINES:  # here, since `run` may have a thread of its own
+            import_module(f"starlace.{engine}")
 
     def run(self, reporter: progress.Reporter) -> None:
         """Serve until `stop` or a signal. Notices that the page does not show go to `reporter`."""
-        for engine in _ENGINES:
-            import_module(f"starlace.{engine}")
         with (
             self._socket,
             closing(self._served.layouts),
