@@ -41,7 +41,7 @@ def test_it_saves_and_loads_without_the_table(tmp_path, form):
 
 def test_one_class_is_no_certainty():
     labeler = Labeler(X[:9], labels=["a", "a", *[None] * 7])
-    assert labeler.classifier().predict_with_confidence(X[9:10])[1] == labeler.confidence(8) == 0.75
+    assert labeler.classifier().predict_with_confidence(X[9:10])[1] == labeler.confidence(8) == 0.5
 
 
 def test_it_works_with_scikit_learn():

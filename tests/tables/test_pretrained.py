@@ -152,8 +152,8 @@ def test_without_the_hub(no_hub, heard):
 def test_without_the_extra(monkeypatch, heard):
     for module in (block, model):
         monkeypatch.setattr(module, "is_installed", lambda: False)
-    assert fit("auto").text_models == {"text": "words"} and "starlace[text]" in heard[0]
-    with pytest.raises(InputError, match=r"starlace\[text\]"):
+    assert fit("auto").text_models == {"text": "words"} and ".[text]" in heard[0]
+    with pytest.raises(InputError, match=r"\.\[text\]"):
         fit(NAME)
 
 

@@ -53,6 +53,7 @@ def test_entities_and_their_events(cards):
     }
     assert "-" not in ranked["id"]
     assert cards.entities("user_id", where="amount > 50")["events"].sum() == (payments()["amount"] > 50).sum()
+    assert payments().join(cards.entities("user_id"), left_on="user_id", right_on="id").height == len(cards)
     assert cards.events("user_id", 2).height == (payments()["user_id"] == 2).sum()
     with pytest.raises(InputError, match="No event has"):
         cards.events("device_id", "-")

@@ -97,7 +97,7 @@ class Calibration(NamedTuple):
     @classmethod
     def fit(cls, trial: Trial, survey: Survey) -> Self:
         if survey.logits.shape[1] < 2:
-            return cls(1.0, float(1 / (trial.counts.sum() + 2)))  # Laplace's rule of succession
+            return cls(1.0, 0.5)  # nothing has been told apart: the labels may be a list of known cases
         wanted, unseen = Signs.read(trial, survey).estimates(COEFFICIENTS)
         logits, low, high = survey.logits.astype(np.float64), -2.5, 2.0
         for _ in range(_BISECTIONS):

@@ -14,7 +14,7 @@ from starlace.errors import InputError
 from starlace.kernels.pool import run_chunks
 from starlace.tables.encoding.pretrained.files import Files, Origin, Usage
 
-INSTALL = 'pip install "starlace[text]"'
+INSTALL = "pip install '.[text]' in Starlace's source folder"
 _MOST_TOKENS = 1024  # of a text that count
 _BATCH_TOKENS = 1024
 _CHUNK_TEXTS = 64
