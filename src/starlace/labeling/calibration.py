@@ -16,6 +16,7 @@ from starlace.labeling.weights import softmax
 COEFFICIENTS = np.array(
     [0.38, -1.96, -0.62, 0.68, 4.71, -0.96, -0.64, 0.86, -0.33, -0.69, 0.31, 0.47, 3.11, 1.79, -0.69]
 )
+UNRIVALLED = 0.5  # the confidence in a lone class, whose labels may be a mere list of known cases
 _SURE = 0.98
 _FEW = 30  # labels that can be held out, at which the correction for having few has lost half its say
 _BISECTIONS = 14
@@ -97,7 +98,7 @@ class Calibration(NamedTuple):
     @classmethod
     def fit(cls, trial: Trial, survey: Survey) -> Self:
         if survey.logits.shape[1] < 2:
-            return cls(1.0, 0.5)  # nothing has been told apart: the labels may be a list of known cases
+            return cls(1.0, 1 - UNRIVALLED)
         wanted, unseen = Signs.read(trial, survey).estimates(COEFFICIENTS)
         logits, low, high = survey.logits.astype(np.float64), -2.5, 2.0
         for _ in range(_BISECTIONS):

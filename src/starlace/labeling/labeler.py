@@ -10,7 +10,7 @@ from starlace.errors import InputError
 from starlace.kernels.pool import run_chunks, single_blas, thread_count
 from starlace.labeling.answers import AUDITED, OPEN, SKIPPED, TAUGHT, Answers, read_labels
 from starlace.labeling.audit import Audit, clopper_pearson
-from starlace.labeling.calibration import summing_to_one
+from starlace.labeling.calibration import UNRIVALLED, summing_to_one
 from starlace.labeling.data import Data
 from starlace.labeling.default import DefaultFit
 from starlace.labeling.files import Saved, build_method, read_labeler, write_labeler
@@ -404,7 +404,5 @@ class Labeler:
 
         codes, confidence = map(np.concatenate, zip(*self._in_chunks(work, rows), strict=True))
         if len(self._fit[1]) <= 1:
-            # One class has no rival, so go by Laplace's rule of succession.
-            taught = np.count_nonzero(self._answers.states == TAUGHT)
-            confidence[self._answers.codes[rows] < 0] = (taught + 1) / (taught + 2) if taught else 0
+            confidence[self._answers.codes[rows] < 0] = UNRIVALLED if len(self._fit[1]) else 0
         return codes, confidence
