@@ -81,7 +81,7 @@ export function graphView() {
       chosen.id !== null &&
         !(start && isSame(start, chosen)) &&
         h("button", { onclick: () => showGraph(chosen) }, `Start from ${shortened(chosen.id, 16)}`),
-      graph && selectors("/graph/select", { openings: openings() }),
+      graph && h("div", { class: "line" }, selectors("/graph/select", { openings: openings() })),
     );
   }
 
