@@ -52,7 +52,7 @@ nav:
   - Guides:
       - guides/workspaces.md
       - guides/commands.md
-      - page.md
+      - guides/page.md
       - guides/page-views.md
       - guides/tables.md
       - guides/graphs.md
@@ -89,6 +89,7 @@ nav:
       - internals/anomalies.md
       - internals/events.md
       - internals/labeling.md
+      - internals/page.md
       - internals/cluster.md
       - Published methods:
           - ssmgnn.md
@@ -108,4 +109,5 @@ nav:
       - benchmarks/text.md
       - benchmarks/duplicates.md
       - benchmarks/workspaces.md
+      - benchmarks/page.md
       - benchmarks/cluster.md
