@@ -103,8 +103,10 @@ class Network:
 
     def _embed(self, *structure: Any) -> np.ndarray:
         inputs, _, _, attention, bias = self.weights
-        arrays = (np.ascontiguousarray(array, np.int64) for array in structure)
-        return _forward(*arrays, inputs, self._matrices, attention, bias, _sigma())
+        offsets, neighbors, starts, classes = (np.ascontiguousarray(array, np.int64) for array in structure)
+        return _forward(
+            offsets, neighbors, starts, classes, inputs, self._matrices, attention, bias, _sigma()
+        )
 
     @cached_property
     def _matrices(self) -> np.ndarray:

@@ -8,6 +8,8 @@ word holds its high child and then its low one.
 A store holds a header, nodes, a hash table that keeps the nodes unique, and a memo that may forget.
 """
 
+from typing import Any
+
 import numpy as np
 
 from starlace.kernels.bits import lowest, without_lowest, wrapping_multiply
@@ -157,7 +159,7 @@ def exists(store: np.ndarray, diagram: int, start: int, bits: int) -> int:
 
 
 @_recursive
-def _spread(store: np.ndarray, word: int, width: int, level: int) -> int:
+def _spread(store: np.ndarray, word: int, width: Any, level: int) -> int:
     """Nodes for the lowest `width` bits of a terminal."""
     word &= ~(-2 << width - 1)
     if word == 0 or width == 1:
@@ -188,7 +190,7 @@ def raise_block(store: np.ndarray, diagram: int, bits: int) -> int:
 
 
 @_recursive
-def _build(store: np.ndarray, keys: np.ndarray, start: int, stop: int, bit: int, last: int) -> int:
+def _build(store: np.ndarray, keys: np.ndarray, start: Any, stop: int, bit: int, last: int) -> int:
     if start == stop or bit < last:
         return TRUE * (start < stop)
     if bit < WORD_BITS:
@@ -218,7 +220,7 @@ def cofactor(store: np.ndarray, diagram: int, start: int, code: int) -> int:
 
 @_recursive
 def _list(
-    store: np.ndarray, diagram: int, bit: int, last: int, key: int, keys: np.ndarray, count: int
+    store: np.ndarray, diagram: int, bit: int, last: int, key: Any, keys: np.ndarray, count: Any
 ) -> int:
     if diagram == FALSE:
         return count
