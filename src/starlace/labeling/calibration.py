@@ -105,7 +105,7 @@ class Calibration(NamedTuple):
             middle = (low + high) / 2
             too_sure = softmax(np.exp(middle) * logits).max(axis=1).mean() > wanted
             low, high = (low, middle) if too_sure else (middle, high)
-        return cls(float(np.exp(low)), float(min(unseen, _SURE)))
+        return cls(float(np.exp(low)), min(float(unseen), _SURE))
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """What a row lacks of 1 is the chance that it is of a class not yet seen."""
