@@ -85,6 +85,7 @@ nav:
       - internals/encoding.md
       - internals/neighbors.md
       - internals/duplicates.md
+      - internals/matching.md
       - internals/cypher.md
       - internals/anomalies.md
       - internals/events.md
@@ -92,7 +93,7 @@ nav:
       - internals/page.md
       - internals/cluster.md
       - Published methods:
-          - ssmgnn.md
+          - internals/ssmgnn.md
           - internals/negative-selection.md
           - internals/pal.md
       - Stored formats:
@@ -101,8 +102,9 @@ nav:
   - Benchmarks:
       - benchmarks/index.md
       - benchmarks/neighbors.md
-      - matching-speed.md
+      - benchmarks/matching.md
       - benchmarks/cypher.md
+      - benchmarks/ssmgnn.md
       - benchmarks/anomalies.md
       - benchmarks/events.md
       - benchmarks/labeling.md
