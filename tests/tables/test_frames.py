@@ -74,7 +74,9 @@ def test_engines_never_load_the_importer():
 @pytest.mark.parametrize("as_index", [False, True])
 def test_a_graph_finds_its_rows_by_a_node_column_or_a_named_index(as_index):
     frame = pd.DataFrame({"node": [2, 0, 1], "x": [1.5, 2.5, 4.0]})
-    data = Data.read(frame.set_index("node") if as_index else frame, Graph([0, 1, 2], [0], [2]), None, None, 0)
+    data = Data.read(
+        frame.set_index("node") if as_index else frame, Graph([0, 1, 2], [0], [2]), None, None, 0
+    )
     assert data.links.tolist() == [[1], [0]]
 
 
