@@ -68,14 +68,15 @@ def test_an_empty_result_keeps_its_shape(capsys, format, expected):
 
 
 def test_numbers_are_short_but_amounts_keep_their_cents():
-    values = [0.123456789, 1234567.891, 20000.0, 1e-9, 10**20, [1.0, 2.0, 3.0, 4.0]]
+    values = [0.123456789, 1234567.891, 20000.0, 1e-9, 10**20, [1.0, 2.0, 3.0, 4.0], [0.5] * 384]
     assert list(map(cell, values)) == [
         "0.123457",
         "1234567.89",
         "20000",
         "1e-09",
         str(10**20),
-        "[1, 2, 3, …]",
+        "[1, 2, 3, 4]",
+        "[0.5, 0.5, 0.5, …]",
     ]
 
 

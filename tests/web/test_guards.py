@@ -26,7 +26,7 @@ def test_every_route_needs_the_token(server, stranger, workspace):
         for headers in ({}, bearing("wrong"), bearing(token[:-1]), {"Authorization": "Bearer é".encode()}):
             body = {"id": "007", "label": "x"}
             response = stranger.request(
-                method, path.format(id=1), params={"token": token}, headers=headers, json=body
+                method, re.sub(r"{\w+}", "1", path), params={"token": token}, headers=headers, json=body
             )
             assert response.status_code == 401, path
     assert workspace.classes == []

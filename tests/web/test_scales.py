@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from starlace.anomalies.rules import Condition
 from starlace.web.colors import MAX_CATEGORIES, MISSING, OTHER, STEPS, colors_of
-from starlace.web.histograms import histograms
+from starlace.web.histograms import histogram as one_histogram
 from starlace.web.scales import Scale, numbers
 
 VALUES = [
@@ -23,8 +23,7 @@ COLUMNS = st.one_of(st.lists(values, min_size=1, max_size=40) for values in VALU
 
 
 def histogram_of(column, row, *conditions):
-    (histogram,) = histograms(column, row, conditions, shaded=True)
-    return histogram
+    return one_histogram(column, row, list(conditions))
 
 
 @given(COLUMNS)
@@ -52,7 +51,7 @@ def test_a_rule_is_shaded_where_it_holds():
     column = pl.Series("x", np.linspace(0, 100, 101))
     histogram = histogram_of(column, 30, Condition("x", ">", 25), Condition("x", "<", 50))
     assert (histogram.bins.rule_span, histogram.bins.row_at) == ((0.25, 0.5), 0.3)
-    assert histogram_of(column, 100, Condition("x", ">", 75, "days since y")).bins.rule_span is None
+    assert histogram_of(column, 100).bins.rule_span is None
 
 
 def test_a_rare_category_has_no_colour_but_has_its_bar():
