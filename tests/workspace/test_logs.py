@@ -4,6 +4,7 @@ import pytest
 
 from starlace import Workspace
 from starlace.errors import InputError
+from starlace.workspace.building.link_scores import LinkScores
 from tests.events.data import payments, transfers
 
 
@@ -272,6 +273,18 @@ def test_entities_are_nodes(cards):
     ]:
         with pytest.raises(InputError, match=message):
             cards.count(f"MATCH {text}")
+
+
+def test_a_node_s_flag_does_not_score_the_links(bank, monkeypatch):
+    monkeypatch.setattr(LinkScores, "columns", None)
+    found = Workspace.open(bank.path).query("MATCH (a)-->() WITH a WHERE a.anomaly_flag RETURN DISTINCT a.id")
+    assert set(found.to_series()) == set(bank.anomalies(None)["id"]) & set(bank.links()["source"])
+
+
+@pytest.mark.parametrize("renamed", ["WITH x AS a", "WITH [x] AS xs UNWIND xs AS a"])
+def test_a_node_s_name_may_pass_to_a_link(bank, renamed):
+    text = f"MATCH (a)-[x]->() {renamed} WITH a WHERE a.anomaly_flag RETURN count(*)"
+    assert Workspace.open(bank.path).query(text).item() == bank.link_anomalies(None).height
 
 
 def test_patterns_test_the_scores_of_links(bank):

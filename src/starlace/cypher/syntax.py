@@ -258,6 +258,20 @@ def variables(tree: Any) -> set[str]:
     return own.union(*map(variables, children(tree or ())))
 
 
+def node_variables(statement: Statement) -> set[str]:
+    """The names that stand for a node wherever the statement uses them."""
+    others: set[str] = set()
+    for piece in statement.pieces:
+        match piece:
+            case Edge(name) | Unwind(_, name) | Loop(_, name):
+                others.add(name)
+            case Item(name, value) if value != Variable(name):
+                others.add(name)
+            case Reduce(accumulator, _, variable):
+                others |= {accumulator, variable}
+    return {piece.name for piece in statement.pieces if isinstance(piece, Node)} - others
+
+
 def terms_of(condition: Expression | None, operator: str = "and") -> tuple[Expression, ...]:
     """The parts that `operator` joins, or the condition itself."""
     if isinstance(condition, Operation) and condition.operator == operator:

@@ -153,13 +153,17 @@ class Matchers:
             return self._last[1], pattern, needs, entities
 
     def _needs(self, statement: s.Statement, entities: EntityNodes) -> _Needs:
-        """A key may be a node's or an edge's, so it is taken for both."""
+        """A key is taken for a node's and an edge's, unless it is plainly read from a node."""
         keys: set[str] = set()
+        node_keys: set[str] = set()
+        node_names = s.node_variables(statement)
         labels = types = similar = everything = False
         for piece in statement.pieces:
             match piece:
                 case s.Node() | s.Edge() if piece.properties:
-                    keys.update(piece.properties.keys)
+                    (node_keys if isinstance(piece, s.Node) else keys).update(piece.properties.keys)
+                case s.Property(s.Variable(name), key) if name in node_names:
+                    node_keys.add(key)
                 case s.Property(_, key) | s.Operation("index", [_, s.Constant(str() as key)]):
                     keys.add(key)
                 case s.Call("keys" | "properties") | s.Operation("index", [_, s.Parameter()]):
@@ -172,11 +176,11 @@ class Matchers:
                 types, similar = types or bool(piece.types), similar or SIMILAR in piece.types
                 self._check_edge(piece, statement.text)
         similar = similar and self._similar_is_ours
-        nodes, edges = (
-            frozenset(own if everything else keys.intersection(own)) for own in self._columns(similar)
-        )
-        nodes |= keys.intersection(entities.keys)
-        edges |= {name for name in self._link_results if everything or name in keys}
+        of_nodes, of_edges = self._columns(similar)
+        node_keys |= keys
+        nodes = frozenset(name for name in of_nodes if everything or name in node_keys)
+        nodes |= node_keys.intersection(entities.keys)
+        edges = frozenset(name for name in of_edges + self._link_results if everything or name in keys)
         return _Needs(nodes, edges, labels, types or bool(entities.kinds), similar, entities.kinds)
 
     def _check_edge(self, edge: s.Edge, text: str) -> None:
