@@ -224,6 +224,17 @@ def test_labels_of_format_1_apply_after_a_rebuild(build, tmp_path, folder, count
             assert labels(build(table, folder=folder)) == (LABELS if table.height == 100 else {})
 
 
+def test_rows_appended_in_format_1_are_not_dropped(build, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("appended-1.zip"), tmp_path)
+    for _ in range(2):
+        with pytest.raises(InputError, match="may have been appended"):
+            build(sales(), folder="appended")
+        Workspace.open(tmp_path / "appended").refit()
+    stored = others(2).with_columns(paid=pl.lit(None, pl.String))  # 0.1.0 did not keep "partly"
+    assert len(build(pl.concat([stored, sales()]), folder="appended")) == 42
+    assert len(build(sales(), folder="appended")) == 40
+
+
 def test_a_label_file_of_format_1_is_imported(build, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("keys-1.zip"), tmp_path)
     workspace = build(sales().reverse())

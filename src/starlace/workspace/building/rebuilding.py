@@ -23,7 +23,7 @@ def successor(old: Generation, new: Source, id_was_asked: bool, discard_appended
         progress.notice(f"Column {id!r} has been numbered afresh, so labels follow the rows' content.")
         recipe = replace(recipe, counters=[*recipe.counters, id], keying=Keying(By.CELLS, recipe.content))
         new = new._replace(recipe=recipe)
-    if not discard_appended and (old.recipe.appended_rows or old.recipe.appended_links):
+    if not discard_appended and any(_appended(old.recipe)):
         _check_appended(old, new)
     return new
 
@@ -115,13 +115,19 @@ def _renumbered(old: Generation, new: Source) -> bool:
     return 0 < len(moved) == min(len(left), len(arrived)) or not moved.is_in(copied.implode()).all()
 
 
+def _appended(recipe: Recipe) -> tuple[int, int]:
+    """How many of the last rows and links must stay. One stands for all that went uncounted."""
+    more = int(recipe.appended_uncounted)
+    return recipe.appended_rows + more, recipe.appended_links + more * (recipe.links is not None)
+
+
 def _check_appended(old: Generation, new: Source) -> None:
     recipe = old.recipe
     id = new.recipe.own_column(recipe.names.id) if recipe.keying.by == By.ID else None
     keys = _value_keys(old, new)
     if id and id not in new.recipe.counters:
         keys = row_keys([old.ids], By.ID), row_keys([new.rows[id]], By.ID)
-    rows, links = recipe.appended_rows, recipe.appended_links
+    rows, links = _appended(recipe)
     if keys is not None:
         rows = _lost(*keys, rows)
         if links and (before := old.links()) is not None and new.links is not None:
@@ -135,6 +141,8 @@ def _check_appended(old: Generation, new: Source) -> None:
     if lost := [
         counted(count, f"appended {what}") for count, what in ((rows, "row"), (links, "link")) if count
     ]:
+        if recipe.appended_uncounted:
+            lost = ["the last rows or links, which may have been appended"]
         raise InputError(
             f"This build would drop {' and '.join(lost)}. To keep them, add them to your files (export and"
             " links() give them back), or fit the models again to what the workspace holds (starlace build"

@@ -4,6 +4,7 @@ import io
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -73,6 +74,8 @@ class Generation:
         self.path, self.number = pinned.path, pinned.number
         settings = read_arrays(self.path / PLAN, "plan", _PLAN_VERSION).settings
         self.recipe = Recipe.from_json(settings["plan"])
+        if "appended_rows" not in settings["plan"] and self.number > 1:
+            self.recipe = replace(self.recipe, appended_uncounted=True)
         self.size: int = settings["rows"]
         self._typed: list[str] = settings.get("cells", [])
         self._unchecked: dict[str, str] = settings["checksums"]

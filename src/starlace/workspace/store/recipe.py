@@ -66,6 +66,7 @@ class Recipe:
     link_misfits: list[tuple[str, int, str]] = field(default_factory=list)  # column, link and appended cell
     appended_rows: int = 0  # so many of the last rows are in no table that was built from
     appended_links: int = 0
+    appended_uncounted: bool = False  # format 1 kept no count, so those before them may be appended too
     row_batches: list[int] = field(default_factory=list)  # how many rows each append added
     link_batches: list[int] = field(default_factory=list)
     log: Log | None = None  # the rows as events
