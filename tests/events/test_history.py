@@ -98,3 +98,7 @@ def test_features_grow_with_the_entity_columns_and_not_their_square():
 )
 def test_what_stands_for_no_id(cells, ids):
     assert entity_ids(pl.Series(cells)).to_list() == ids
+
+
+def test_ids_saved_as_floats_lose_either_decimal_mark():
+    assert entity_ids(pl.Series(["7,0", "8.0", "9,5"])).to_list() == ["7", "8", "9,5"]

@@ -13,12 +13,12 @@ _LETTERS = r"^\pL+$"
 
 
 def entity_ids(column: pl.Series) -> pl.Series:
-    """A column's ids as text, with 7.0 as 7, and null for what stands for no id."""
+    """A column's ids as text, with 7.0 and 7,0 as 7, and null for what stands for no id."""
     text = column.cast(pl.String)
     if column.dtype.is_integer():
         return text
-    if text.str.ends_with(".0").any():
-        text = text.str.replace(r"^(\d+)\.0$", "$1")
+    if (text.str.ends_with(".0") | text.str.ends_with(",0")).any():
+        text = text.str.replace(r"^(\d+)[.,]0$", "$1")
     return without_blanks(text)
 
 

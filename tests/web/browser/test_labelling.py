@@ -5,7 +5,7 @@ import re
 import polars as pl
 from playwright.sync_api import expect
 
-from tests.web.browser.steps import asked, exported, go_to, name_class
+from tests.web.browser.steps import asked, chosen, exported, go_to, name_class
 from tests.web.oddities import IDS, MARKUP_COLUMN
 
 AT_ONCE = """(keys) => {
@@ -51,6 +51,7 @@ def test_two_tabs_get_their_own_rows_and_undos_and_hear_of_conflicts(page, serve
     second.keyboard.press("/")
     second.keyboard.type(own)
     second.keyboard.press("Enter")
+    expect(chosen(second)).to_have_text(own)
     second.get_by_role("button", name="Give one").click()
     assert press(second, "2") == own
     expect(first.get_by_text("just given elsewhere")).to_be_visible()
