@@ -43,9 +43,11 @@ def test_map(page, demo):
             page.mouse.move(*corner)
         page.mouse.up()
         page.keyboard.up("Shift")
+        expect(page.get_by_text("rows selected")).to_be_visible()  # the server keeps the selection
         left = exported(page)
         expect(page.locator(".selection")).to_contain_text(f"{left.height:,} rows selected")
         page.keyboard.press("Escape")
+        expect(page.get_by_text("rows selected")).to_be_hidden()
         everything = exported(page).cast({"map_x": float}).sort("map_x")
         assert 0 < left.height < everything.height == len(workspace)
         assert set(left["module"]) == set(everything["module"][: left.height])
