@@ -8,7 +8,6 @@ import threading
 
 import polars as pl
 import pytest
-from rich.console import Console
 
 from starlace.cli import reporter, run
 from starlace.cli.output import Format, cell, stream
@@ -45,7 +44,7 @@ def test_a_query_loads_only_what_it_needs_and_compiles_once(plain, arguments, un
     _, err = python(script, arguments[0], plain.path, *arguments[1:]).communicate()
     status, *modules = err.splitlines()[-1].split()
     assert status == "0" and "Compiling" not in err
-    assert not {"sklearn", unused} & set(modules)
+    assert not {"sklearn", "pandas", "pyarrow", "filelock", unused} & set(modules)
 
 
 @pytest.mark.parametrize("format", Format)
@@ -90,9 +89,9 @@ def test_only_long_work_gets_a_bar_and_compiling_is_said_once(monkeypatch):
             return super().write(text)
 
     screen = Screen()
-    shown = reporter.TerminalReporter(
-        Console(file=screen, force_terminal=True, force_interactive=True, _environ={})
-    )
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(os, "environ", {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1"})
+    shown = reporter.TerminalReporter()
     monkeypatch.setattr(reporter, "_PATIENCE", 3600)
     with shown.task("Quick", 5) as advance:
         advance(5)

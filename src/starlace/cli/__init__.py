@@ -14,7 +14,7 @@ from starlace.cli import interrupt
 
 def main() -> NoReturn:
     """Run the command line as a process."""
-    gc.set_threshold(100_000)  # imports make that many objects, and hardly any garbage
+    gc.set_threshold(500_000)  # imports make nearly that many objects, and hardly any garbage
     interrupt.watch()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

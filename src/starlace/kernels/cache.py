@@ -5,10 +5,10 @@ index file among processes that may race on it. Here each compiled signature is 
 everything that went into it. It starts with a checksum, since damaged machine code would crash every run.
 """
 
-import ast
 import hashlib
 import os
 import pickle
+import re
 import sys
 import uuid
 from contextlib import suppress
@@ -28,6 +28,7 @@ from starlace import progress
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _CHECKSUM_BYTES = 16
+_IMPORT = re.compile(r"^(?:from|import) (starlace[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
 
 def cache_folder() -> Path:
@@ -93,11 +94,8 @@ def source_digest(path: Path) -> str:
 def _read(path: Path) -> tuple[bytes, list[Path]]:
     text = path.read_bytes()
     modules = []
-    for node in ast.parse(text).body:
-        if isinstance(node, ast.Import):
-            modules += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            modules += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    for module, names in _IMPORT.findall(text.decode()):  # parsing the files would slow every command
+        modules += [module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))]
     # Packages' __init__ files are left out: they only re-export, so kernels import from the defining module.
     files = [
         _SOURCE_ROOT / f"{name.replace('.', '/')}.py" for name in modules if name.startswith("starlace.")

@@ -15,8 +15,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-import filelock
-
 from starlace import progress
 from starlace.errors import InputError, NewerFormatError
 from starlace.storage.atomic import PARTIAL, StrPath, local_path, replacing, sync_folder
@@ -66,6 +64,8 @@ class VersionedFolder:
     @contextmanager
     def sole_writer(self, wait: bool) -> Iterator[None]:
         """Make the folder and hold its lock. Another writer is waited for, or else is an error."""
+        import filelock  # which is slow to import, and no reader needs
+
         self.path.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / self._format.lock)
         try:

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
-
 from starlace.errors import DamagedFileError, NewerFormatError
 from starlace.storage.atomic import replacing
 
@@ -45,6 +43,8 @@ def read_queries(path: Path) -> dict[str, SavedQuery]:
 @contextmanager
 def changing_queries(path: Path) -> Iterator[dict[str, SavedQuery]]:
     """Give the queries, and store what the block makes of them. Other writers wait meanwhile."""
+    import filelock
+
     with filelock.FileLock(path.with_suffix(".lock")):
         queries = read_queries(path)
         yield queries
