@@ -90,7 +90,8 @@ def test_only_long_work_gets_a_bar_and_compiling_is_said_once(monkeypatch):
 
     screen = Screen()
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(os, "environ", {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1"})
+    for name, value in {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
     shown = reporter.TerminalReporter()
     monkeypatch.setattr(reporter, "_PATIENCE", 3600)
     with shown.task("Quick", 5) as advance:
@@ -98,7 +99,7 @@ def test_only_long_work_gets_a_bar_and_compiling_is_said_once(monkeypatch):
     assert screen.getvalue() == ""
     monkeypatch.setattr(reporter, "_PATIENCE", 0.01)
     with shown.task("[b]Slow", 5):
-        assert drawn.wait(600)
+        assert drawn.wait(60)
         shown.compiling("one")
         shown.compiling("two")
     assert screen.getvalue().count("Compiling") == 1

@@ -22,6 +22,16 @@ def rows_needed(rate: float) -> int:
     return next(count for count in range(rows, rows + 3) if 1 / (count + 1) <= rate)
 
 
+def too_few(rate: float, rows: int) -> str | None:
+    """The warning for a table in which no row can be flagged, if this is one."""
+    if rows >= (needed := rows_needed(rate)):
+        return None
+    return (
+        f"A false-alarm rate of {100 * rate:g}% needs {needed:,} rows, and there are {rows:,}. "
+        "Rows are scored and ranked, but none is flagged."
+    )
+
+
 def ordinary(scores: np.ndarray, null: np.ndarray, rate: float) -> np.ndarray:
     """The rows that a rule should not meet. With too few rows to flag any, the worst few still are none."""
     return scores <= min(threshold(null, rate), np.quantile(scores, 1 - rate, method="higher"))

@@ -85,14 +85,10 @@ class Detector(OutlierMixin, BaseEstimator):
         usable = np.arange(rows.size) if confirmed is None else _unconfirmed(confirmed, rows.size)
         if not usable.size:
             raise InputError("The table has no rows to learn from.")
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        self._adopt(train(layout, rows, usable, float(rate), self.assume_clean, rng, self.threads))
-        if usable.size < (needed := calibration.rows_needed(float(rate))):
-            warnings.warn(
-                f"A false-alarm rate of {100 * float(rate):g}% needs {needed:,} rows, and there are "
-                f"{usable.size:,}. Rows are scored and ranked, but none is flagged.",
-                stacklevel=2,
-            )
+        random = check_random_state(self.random_state)
+        self._adopt(train(layout, rows, usable, float(rate), self.assume_clean, random, self.threads))
+        if warning := calibration.too_few(float(rate), usable.size):
+            warnings.warn(warning, stacklevel=2)
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:

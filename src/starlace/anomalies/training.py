@@ -49,10 +49,11 @@ def train(
     usable: np.ndarray,
     rate: float,
     assume_clean: bool,
-    rng: np.random.Generator,
+    random: np.random.RandomState,
     threads: int | None,
 ) -> Model:
     """Learn from a sample of the `usable` rows, and calibrate on it or, for a tiny `rate`, a larger one."""
+    rng = np.random.default_rng(random.randint(2**31))
     order = rng.choice(usable, math.ceil(min(len(usable), max(_CALIBRATION_ROWS, 100 / rate))), replace=False)
     sample = rows.values(order[: reference_size(layout.variables)])
     layout = layout._replace(variables=with_spread_embedding(layout.variables, sample[:256]))

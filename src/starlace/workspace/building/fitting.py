@@ -1,6 +1,5 @@
 """Fits the encoder, the detector and the index to a source, and writes them as a generation."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +9,10 @@ import numpy as np
 import polars as pl
 
 from starlace import progress
-from starlace.anomalies import Detector
+from starlace.anomalies.calibration import too_few
+from starlace.anomalies.files import write_model
+from starlace.anomalies.frames import learn_frame
+from starlace.anomalies.training import train
 from starlace.errors import InputError
 from starlace.events.scoring import EventScorer
 from starlace.neighbors import Index
@@ -46,11 +48,9 @@ def _write_rows(
     vectors = encoder.transform(features, threads=threads, earlier=_earlier(old, encoder))
     encoder.save(path / generation.ENCODER)
     confirmed = np.isin(np.arange(rows.height), recipe.confirmed)
-    detector, scores = _fit_detector(
-        recipe, detector_input(features, recipe.scored, encoder, vectors), confirmed, threads
+    scores, threshold = _fit_detector(
+        path, recipe, detector_input(features, recipe.scored, encoder, vectors), confirmed, threads
     )
-    detector.save(path / generation.DETECTOR)
-    threshold = -detector.offset_
     if recipe.log:
         scorer = EventScorer.fit(
             recipe.log, rows.filter(~confirmed), scores[~confirmed], recipe.false_alarm_rate
@@ -72,16 +72,16 @@ def _earlier(old: generation.Generation | None, encoder: Encoder) -> Earlier | N
 
 
 def _fit_detector(
-    recipe: Recipe, table: pl.DataFrame, confirmed: np.ndarray, threads: int | None
-) -> tuple[Detector, np.ndarray]:
-    """The detector, and each row's score, where higher is worse."""
+    path: Path, recipe: Recipe, table: pl.DataFrame, confirmed: np.ndarray, threads: int | None
+) -> tuple[np.ndarray, float]:
+    """Save the detector, and give the rows' scores and its threshold. `Detector` would load scikit-learn."""
     # A text that was not encoded is the same in all rows.
     texts = {name: Kind.VECTOR if table[name].dtype == pl.Array else Kind.CATEGORY for name in table.columns}
     kinds = {name: texts[name] if kind == Kind.TEXT else kind for name, kind in recipe.scored.items()}
-    detector = Detector(recipe.false_alarm_rate, random_state=recipe.seed, threads=threads)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        detector.fit(table, kinds=kinds, confirmed=confirmed)
-    for warning in caught:
-        progress.warn(str(warning.message))
-    return detector, 0.0 - detector.score_samples(table)
+    (layout, rows), usable = learn_frame(table, kinds), np.flatnonzero(~confirmed)
+    rate, random = recipe.false_alarm_rate, np.random.RandomState(recipe.seed)
+    model = train(layout, rows, usable, rate, False, random, threads)
+    if warning := too_few(rate, len(usable)):
+        progress.warn(warning)
+    write_model(path / generation.DETECTOR, model, {"assume_clean": False, "random_state": int(recipe.seed)})
+    return model.scorer.scores_of(rows, threads), model.threshold
