@@ -216,6 +216,31 @@ def test_user_2_is_not_merchant_2(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:A false-alarm rate")
+def test_ends_that_may_be_numbered_apart_are_never_merged_unasked(tmp_path):
+    def rows(names, pairs, **options):
+        edges = pl.DataFrame(pairs, names, orient="row")
+        return len(Workspace.create(tmp_path, edges=edges, **options))
+
+    counted, unknown = [(1, 2), (2, 3), (3, 1)], ["vet_id", "pet_owner_id"]
+    assert rows(["doctor_id", "patient_id"], counted) == 6
+    for names in (
+        ["employee_id", "manager_id"],
+        ["caller", "callee"],
+        ["a_team", "b_team"],
+        ["u", "v"],
+    ):
+        assert rows(names, counted) == 3
+    for names in (unknown, ["driver_id", "rider_id"]):
+        with pytest.raises(InputError, match=f"1 is both a {names[0]} and a {names[1]}, which may"):
+            rows(names, counted)
+    assert rows(unknown, counted, entities=dict.fromkeys(unknown, "node")) == 3
+    assert rows(unknown, counted, entities=dict(zip(unknown, "ab", strict=True))) == 6
+    assert rows(unknown, [(f"n{a}", f"n{b}") for a, b in counted]) == 3
+    assert rows(unknown, [(a * 7919, b * 7919) for a, b in counted]) == 3  # no chance
+    assert rows(unknown, [(a, b) for a in range(9) for b in range(9) if a != b]) == 9  # nor this
+
+
+@pytest.mark.filterwarnings("ignore:A false-alarm rate")
 def test_a_missing_device_is_not_shared(tmp_path):
     edges = pl.DataFrame({"user": ["u1", "u2", "u3", "u4", "u5"], "device": ["-", "-", "NULL", "NULL", "d1"]})
     with pytest.warns(UserWarning, match="Left out 4 of 5"):

@@ -18,11 +18,19 @@ _FAMILIES = {
 }
 PARTY = "party"  # the kind of a payer and a payee, whose names do not say what they are
 _FAMILY = {word: family for family, words in _FAMILIES.items() for word in words.split()}
-# Other things that edges may join, each a family of its own. A role, such as friend, is in none.
+# Other things that edges may join, each a family of its own.
 _THINGS = set(
     """order invoice claim policy loan session page post comment thread forum group team course class paper
     film video game app url domain file tag category topic company organization project repo repository
-    location venue city restaurant hotel business artist playlist campaign ad phone event""".split()  # noqa: SIM905
+    location venue city restaurant hotel business artist playlist campaign ad phone event doctor physician
+    teacher hospital clinic drug disease school""".split()  # noqa: SIM905
+)
+# What one thing is to another of its kind.
+_ROLES = set(
+    """friend follower followee followed following contact neighbor neighbour partner peer spouse sibling
+    parent child manager supervisor boss referrer referred inviter invited related similar linked other node
+    counterparty vertex start end head tail left right prev previous next pre winner loser opponent citing
+    """.split()  # noqa: SIM905
 )
 _PLAIN = set("id ids uuid number num no nr name key hash code address addr h".split())  # noqa: SIM905
 _FROM = {"source", "src", "from", "origin", "orig", "originator", "sender", "payer", "debtor"}
@@ -88,11 +96,18 @@ def sides(columns: Sequence[str]) -> list[tuple[str, str, str]]:
     ]
 
 
-def are_different_things(first: str, second: str) -> bool:
-    """Whether one id in both columns names two things, as under `user_id` and `merchant_id`."""
-    lasts = ((_nouns(name) or [""])[-1] for name in (first, second))
-    families = {noun if noun in _THINGS else _FAMILY.get(noun) for noun in lasts}
-    return None not in families and len(families) == 2
+def are_different_things(first: str, second: str) -> bool | None:
+    """Whether one id in both columns names two things, as under `user_id` and `merchant_id`.
+
+    None where the names leave it open, as `driver_id` and `rider_id` do.
+    """
+    nouns = [[noun for noun in _nouns(name) if len(noun) > 1] for name in (first, second)]
+    one, other = ((own or [""])[-1] for own in nouns)
+    families = {noun if noun in _THINGS else _FAMILY.get(noun) for noun in (one, other)}
+    if None not in families and len(families) == 2:
+        return True
+    alike = not (one and other) or one[:4] == other[:4]  # as caller and callee are
+    return False if alike or _ROLES & {one, other} else None
 
 
 def says_calendar(name: str) -> bool:

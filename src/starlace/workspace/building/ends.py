@@ -11,6 +11,10 @@ from starlace.events.entities import without_blanks
 from starlace.events.names import are_different_things
 from starlace.graphs.tabular import EdgeTable
 from starlace.tables.columns import usual_column
+from starlace.tables.text import sample
+from starlace.workspace.store.keys import whole_numbers
+
+_TELLING = 5  # edges from an id to itself. Where chance would give so many, none shows one set of nodes.
 
 
 def without_blank_ends(edges: EdgeTable, ids: pl.Series | None) -> EdgeTable:
@@ -32,7 +36,41 @@ def kinds_of_ends(edges: EdgeTable, entities: Mapping[str, str | None]) -> list[
     asked = {usual_column([name], ends): kind for name, kind in entities.items()}
     kinds = [asked.get(end) or end for end in ends]
     differ = kinds[0] != kinds[1] if any(map(asked.get, ends)) else are_different_things(*ends)
+    if differ is None:
+        differ = _numbered_apart(*(edges.table.frame[end] for end in ends))
     return kinds if differ else []
+
+
+def _numbered_apart(sources: pl.Series, targets: pl.Series) -> bool:
+    """Whether two ends have their own numbers. Those that meet as two numberings would by chance are refused.
+
+    Other ids, such as names, mean the same wherever they stand.
+    """
+    if any(whole_numbers(sample(end)).has_nulls() for end in (sources, targets)):
+        return False
+    first, second = (whole_numbers(end).drop_nulls().alias("id").value_counts() for end in (sources, targets))
+    both = first.join(second, "id")
+    if both.is_empty():
+        return True
+    if _more_than_chance(first["id"], second["id"], both.height):
+        return False
+    loops = (both["count"].cast(pl.Float64) * both["count_right"]).sum() / len(sources)  # to be expected
+    if loops >= _TELLING and not (sources == targets).any():
+        return False
+    one, other = sources.name, targets.name
+    raise InputError(
+        f"The id {both['id'].min()!r} is both a {one} and a {other}, which may or may not be one thing. If it"
+        f" is, add --entity {one}=node --entity {other}=node; if not, --entity {one}=a --entity {other}=b,"
+        " with any two names (entities= in Python)."
+    )
+
+
+def _more_than_chance(first: pl.Series, second: pl.Series, shared: int) -> bool:
+    """Whether two sets of numbers share far more than any two as dense would."""
+    ends: list[Any] = [first.min(), second.min(), first.max(), second.max()]
+    low, high = max(ends[:2]), min(ends[2:])
+    expected = first.is_between(low, high).sum() * second.is_between(low, high).sum() / (high - low + 1)
+    return shared > 3 * expected
 
 
 def prefixes_for(edges: EdgeTable, kinds: Sequence[str]) -> list[str]:
