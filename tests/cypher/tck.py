@@ -126,16 +126,9 @@ def built(setups):
 
 
 def graph_of(store):
-    """Refuses what a `Graph` cannot hold, since it would turn the values into text."""
-
     def columns(things):
         keys = sorted({key for thing in things for key in thing.properties})
-        found = {key: [thing.properties.get(key) for thing in things] for key in keys}
-        for key, values in found.items():
-            kinds = {type(value) for value in values} - {type(None)}
-            if len(kinds) > 1:
-                raise InputError(f"The property {key!r} holds values of several types.")
-        return found
+        return {key: [thing.properties.get(key) for thing in things] for key in keys}
 
     return Graph(
         len(store.nodes),

@@ -145,3 +145,29 @@ def test_names_that_polars_reads_as_patterns_stay_names():
         "MATCH (`*`) WITH `*`.id AS `^.*$`, 1 AS weight RETURN `^.*$`, weight AS `*` ORDER BY `^.*$`"
     )
     assert (frame.columns, frame.rows()) == (["^.*$", "*"], [("ann", 1), ("bob", 1)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MATCH (a) RETURN a.size ORDER BY a.size",
+        "MATCH (a) RETURN max(a['size'])",
+        "MATCH (a {size: 9}) RETURN a",
+        "MATCH (a)-->(b) WHERE a.size < b.size",
+    ],
+)
+def test_a_property_of_numbers_and_text_is_never_ordered_as_text(text):
+    tables = {
+        "A": pl.DataFrame({"id": [0, 1], "size": [9, 10]}),
+        "B": pl.DataFrame({"id": [2], "size": "big"}),
+    }
+    edges = pl.DataFrame({"source": [0], "target": [1]})
+    for graph in (
+        Graph(3, [0], [1], node_attributes={"size": [9, 10, "big"]}),
+        Graph.from_tables(tables, {"TO": edges}),
+    ):
+        matcher = Matcher(graph)
+        with pytest.raises(InputError, match="'size' mixes kinds of value"):
+            matcher.query(text)
+        assert matcher.query("MATCH (a) RETURN max(toFloat(a.size))").item() == 10
+        assert matcher.count("MATCH (a {size: 'big'}) WHERE a.size IS NOT NULL").value == 1

@@ -9,6 +9,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from starlace.cypher import syntax as s
+from starlace.cypher.mixed import check_mixed, mixed_keys
 from starlace.cypher.parsing import parse, plain_parameters, with_constants
 from starlace.cypher.recent import Recent
 from starlace.cypher.shapes import Schema, limit_of, on_labels, shape_of
@@ -92,6 +93,7 @@ class Matcher:
         self._optional_types = frozenset(optional_types)
         self._schema = schema or Schema()
         self._several_labels = has_several(graph.labels)
+        self._mixed = mixed_keys(graph)
         self._shapes: Recent[Pattern] = Recent(64)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -166,7 +168,7 @@ class Matcher:
         if type(pattern) is Graph and not (induced or unique or self._several_labels):
             count = self._strategy.count_plain(pattern, part, limit, allowance)
         if count is None:
-            source = parse(pattern) if isinstance(pattern, str) else pattern
+            source = self._parsed(pattern)
             if isinstance(source, s.Statement) and not source.is_shape:
                 from starlace.cypher.rows import count_rows
 
@@ -207,7 +209,7 @@ class Matcher:
             A stream, which searches as it is read: `Matches` for a shape, and `Rows` for a query.
         """
         limit, part, allowance = _checked(limit, timeout, threads, cancel, part)
-        source = parse(pattern) if isinstance(pattern, str) else pattern
+        source = self._parsed(pattern)
         if isinstance(source, s.Statement) and not source.is_shape:
             from starlace.cypher.rows import Rows
 
@@ -225,6 +227,12 @@ class Matcher:
         from starlace.cypher.queries import Queries  # loads Polars, which shapes do without
 
         return Queries(self._strategy.joins, self._optional_types, self._schema)
+
+    def _parsed(self, pattern: Source) -> Graph | Pattern | s.Statement:
+        source = parse(pattern) if isinstance(pattern, str) else pattern
+        if self._mixed and isinstance(source, s.Statement):
+            check_mixed(source, self._mixed)
+        return source
 
     def _planner(
         self, statement: s.Statement, parameters: Parameters, induced: bool, unique: bool, limit: int | None

@@ -30,6 +30,7 @@ class Column:
     | boolean | bool                                                                    |
 
     Lists are held as their text, which is all that a kernel can test, and whole in `lists`, for queries.
+    Values of several kinds are held as their text too, and marked as `mixed`.
     """
 
     kind: Kind
@@ -37,6 +38,7 @@ class Column:
     missing: np.ndarray
     names: tuple[str, ...] = ()
     lists: np.ndarray | None = None
+    mixed: bool = False
 
     def __post_init__(self) -> None:
         fits = self.values.dtype in _DTYPES.get(self.kind, ()) and self.missing.dtype == bool
@@ -90,7 +92,7 @@ class Column:
             rows: Their positions.
         """
         lists = None if self.lists is None else self.lists[rows]
-        return Column(self.kind, self.values[rows], self.missing[rows], self.names, lists)
+        return replace(self, values=self.values[rows], missing=self.missing[rows], lists=lists)
 
     def to_list(self) -> list[Any]:
         """Python values: int, float, str, datetime or bool, and None where missing."""
@@ -158,7 +160,9 @@ def _from_objects(objects: list[Any]) -> Column:
     seen: dict[str, int] = {}
     codes = spread([seen.setdefault(name_of(item), len(seen)) for item in present], np.int32)
     text = Column.from_codes(np.where(missing, -1, codes), list(seen))
-    return replace(text, lists=np.fromiter(objects, object)) if all_are(list) else text
+    if all_are(list):
+        return replace(text, lists=np.fromiter(objects, object))
+    return replace(text, mixed=len(types) > 1 and not all_are(str))
 
 
 def _is_nan(item: Any) -> bool:

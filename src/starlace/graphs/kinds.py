@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,18 +139,13 @@ def _possible(column: str, kinds: list[_Kind], stated: str | None) -> list[_Kind
 def _stacked(parts: Sequence[tuple[int, dict[str, Column]]]) -> dict[str, Column]:
     """The columns of several tables, end to end. A table's rows are missing in the columns that it lacks."""
     names = dict.fromkeys(name for _, columns in parts for name in columns)
-    return {
-        name: _end_to_end(name, [(count, columns.get(name)) for count, columns in parts]) for name in names
-    }
+    return {name: _end_to_end([(count, columns.get(name)) for count, columns in parts]) for name in names}
 
 
-def _end_to_end(name: str, parts: list[tuple[int, Column | None]]) -> Column:
+def _end_to_end(parts: list[tuple[int, Column | None]]) -> Column:
     columns = {place: own for place, (_, own) in enumerate(parts) if own and not own.missing.all()}
     kinds = {column.kind for column in columns.values()} or {"number"}
-    if len(kinds) > 1:
-        progress.warn(
-            f"The column {name!r} is {' in one table and '.join(sorted(kinds))} in another, so it is text."
-        )
+    if mixed := len(kinds) > 1:
         columns, kinds = {place: column.as_text() for place, column in columns.items()}, {"text"}
     starts = np.cumsum([0, *(count for count, _ in parts)])
     values = np.zeros(
@@ -161,5 +157,5 @@ def _end_to_end(name: str, parts: list[tuple[int, Column | None]]) -> Column:
         values[rows], missing[rows] = column.values + len(names) if names else column.values, column.missing
         names += column.names
     if "text" in kinds:
-        return Column.from_codes(np.where(missing, -1, values), names)
+        return replace(Column.from_codes(np.where(missing, -1, values), names), mixed=mixed)
     return Column(kinds.pop(), values, missing)
