@@ -105,6 +105,10 @@ def test_cells_that_do_not_fit_are_kept_as_typed():
         (["Web", "web", "WEB"], 1),
         (["PayPal", "Paypal", "PAYPAL", "PayPal."], 1),
         (["ShAdR", "ShAdr", "S", "Sr", "SR"], 5),
+        (["mW", "MW", "kW"], 3),
+        (["5 mV", "5 MV", "mg/L", "Mg/L"], 4),
+        (["Mbps", "MBps", "100Mb", "100MB"], 4),
+        (["MA", "ma", "Ma", "10 mg", "10 MG", "ml", "mL"], 3),
     ],
 )
 def test_case_tells_codes_apart_but_not_words(cells, count):

@@ -14,7 +14,11 @@ _FALSE = {"false", "f", "no", "n", "falsch", "nein", "nee", "faux", "non", "fals
 _TRUTH = dict.fromkeys([*_TRUE, "1", "1.0"], True) | dict.fromkeys([*_FALSE, "0", "0.0"], False)
 _MOST_SPELLINGS = 40
 _FEW_LETTERS = 4
-_ODD_CASE = r"\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}"  # a word in neither lower, upper nor title case
+# A word in neither lower, upper nor title case, or a unit whose case tells milli from mega or bit from byte.
+_ODD_CASE = (
+    r"\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}"
+    r"|(?:^|\PL)(?:M(?:W|Wh|Hz|Pa|V|A|J|N|Ω|Sv|Bq|g)|m[gms]|[kKMGT][bB](?:ps)?)(?:$|\PL)"
+)
 
 
 class Case(StrEnum):
