@@ -207,3 +207,12 @@ def test_appended_edges_keep_their_first_line(tmp_path, saved):
     workspace.append(edges=saved("source,target\nc,d\n"))
     workspace.append(edges=saved("x,y,Undirected\nd,e,Undirected\n"))
     assert (workspace.directed, len(workspace), workspace.link_count) == (False, 7, 5)
+
+
+@pytest.mark.parametrize("root", ["graphml", "gexf"])
+def test_deep_nesting_is_refused(tmp_path, root):
+    (path := tmp_path / "deep.xml").write_text(
+        f"<{root}><graph>{'<a>' * 10**5}{'</a>' * 10**5}</graph></{root}>"
+    )
+    with pytest.raises(InputError, match="nested more than 100 deep"):
+        Graph.read(path)

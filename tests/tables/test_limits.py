@@ -60,6 +60,19 @@ def test_unpacked_size_of_parquet(read, monkeypatch, cells):
         read(table_bytes(pl.DataFrame({"x": cells}), "parquet"), "table.parquet")
 
 
+@pytest.mark.parametrize("write", [pl.DataFrame.write_ipc, pl.DataFrame.write_ipc_stream])
+@pytest.mark.parametrize("compression", ["lz4", "zstd"])
+def test_unpacked_size_of_arrow(read, monkeypatch, write, compression):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "PACKING_RATIO", 5)
+    small, large = (
+        write(pl.DataFrame({"x": [1] * n}), None, compression=compression) for n in (10**5, 10**6)
+    )
+    assert read(small.getvalue(), "table.arrow").frame.height == 10**5
+    with pytest.raises(InputError, match="unpacks to more than"):
+        read(large.getvalue(), "table.arrow")
+
+
 def test_a_stray_cell_in_the_far_corner_of_a_sheet(read):
     def book(corner):
         buffer = io.BytesIO()

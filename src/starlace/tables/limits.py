@@ -33,11 +33,11 @@ def check_unpacked(origin: str, packed: int, unpacked: int) -> None:
         )
 
 
-def check_parquet(origin: str, packed: int, unpacked: int) -> None:
+def check_columnar(origin: str, packed: int, unpacked: int) -> None:
     limit = max(UNPACKED_BYTES, packed * PACKING_RATIO)
     if unpacked > limit:
         raise InputError(
-            f"{origin} unpacks to more than {limit:,} bytes, the limit for a Parquet file of its size. "
+            f"{origin} unpacks to more than {limit:,} bytes, the limit for a file of its size. "
             "If it is sound, read it yourself and pass the frame."
         )
 

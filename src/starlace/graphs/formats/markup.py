@@ -12,6 +12,7 @@ from networkx.readwrite.graphml import GraphMLReader
 from starlace.errors import InputError
 from starlace.graphs.formats.listing import Listing, Record
 
+MAX_DEPTH = 100
 _DIRECTED = ("directed", "true", "1")
 
 
@@ -87,6 +88,11 @@ def _parsed(text: bytes | str) -> tuple[Element, Element, str]:
         raise InputError(f"XML entities such as {error.name!r} are not read. Write their text out") from None
     except ParseError as error:
         raise InputError(f"It is not well-formed XML ({error})") from None
+    level = [root]
+    for _ in range(MAX_DEPTH):
+        level = [child for element in level for child in element]
+    if level:
+        raise InputError(f"Elements are nested more than {MAX_DEPTH} deep")
     graphs = root.findall("{*}graph")
     if len(graphs) != 1:
         raise InputError("It has a second graph. Keep one graph a file" if graphs else "It has no <graph>")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyarrow import feather, parquet
@@ -16,6 +17,7 @@ from starlace.tables import limits
 from starlace.tables.text import distinct_names, quoted
 
 _DAMAGE = (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_FRAME_STARTS = [0x184D2204, 0xFD2FB528]  # of LZ4 and Zstandard
 _UNNAMED = re.compile(r"__(index_level_\d+|null_dask_index)__")
 
 Stored = tuple[pl.DataFrame, tuple[str, ...]]  # the columns, and the names of those that were a pandas index
@@ -48,7 +50,7 @@ def _read(origin: str, file: BinaryIO) -> tuple[pl.DataFrame, dict[bytes, bytes]
         groups = map(footer.row_group, range(footer.num_row_groups))
         chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
         unpacked = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
-        limits.check_parquet(origin, size, unpacked)
+        limits.check_columnar(origin, size, unpacked)
         limits.check_shape(origin, footer.num_rows, footer.num_columns)
         file.seek(0)
         if all(chunk.physical_type != "INT96" for chunk in chunks):
@@ -56,9 +58,23 @@ def _read(origin: str, file: BinaryIO) -> tuple[pl.DataFrame, dict[bytes, bytes]
         # Spark's dates run to the year 9999, which Polars' nanoseconds do not reach.
         table = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us").read()
     else:
+        limits.check_columnar(origin, size, _unpacked_buffers(file))
         table = pa.ipc.open_stream(file).read_all() if start == b"\xff" * 4 else feather.read_table(file)
+        limits.check_shape(origin, table.num_rows, table.num_columns)
         table.validate(full=True)  # Arrow's readers trust the offsets in a file
     return pl.DataFrame(table.rename_columns(distinct_names(table.column_names))), table.schema.metadata
+
+
+def _unpacked_buffers(file: BinaryIO) -> int:
+    """Arrow puts a compressed buffer's true size in the 8 bytes before it, and its reader has no limit."""
+    total, last = 0, b""
+    while block := file.read(1 << 24):
+        words = np.frombuffer(last + block[: len(block) // 8 * 8], "<i8")
+        sizes = words[:-1][np.isin(words[1:] & 0xFFFFFFFF, _FRAME_STARTS)]
+        total += int(sizes[(sizes > 0) & (sizes < 1 << 40)].sum())  # the others are data that looks so
+        last = block[-8:]
+    file.seek(0)
+    return total
 
 
 def read_parts(folder: Path) -> Stored:

@@ -72,7 +72,7 @@ def format_of(source: Any) -> Format:
     with path.open("rb") as file:
         start = file.read(_HEAD_BYTES)
     if start.startswith(b"\x1f\x8b") or {*suffixes} & {*unpack.PACKED_SUFFIXES}:  # .graphmlz is gzip too
-        start = content(path)
+        start = content(path, _HEAD_BYTES)
     # Every mark of a format is ASCII, so what is left of the text without its other bytes will do.
     head = start[:_HEAD_BYTES].replace(b"\0", b"").decode("utf-8-sig", "ignore").replace("\r", "\n")
     suffix = next((suffix for suffix in reversed(suffixes) if suffix not in unpack.PACKED_SUFFIXES), "")
@@ -93,8 +93,8 @@ def check_readable(source: Any, format: str) -> None:
         )
 
 
-def content(path: str | os.PathLike[str]) -> bytes:
-    return unpack.unpacked(str(path), Path(path).read_bytes())
+def content(path: str | os.PathLike[str], most: int = -1) -> bytes:
+    return unpack.unpacked(str(path), Path(path).read_bytes(), most)
 
 
 def text_of(origin: str, data: bytes, encoding: str | None) -> str:

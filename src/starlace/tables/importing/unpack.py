@@ -39,19 +39,27 @@ _OTHER_FORMATS = {
 _BLOCK = 1 << 22
 
 
-def unpacked(origin: str, data: bytes) -> bytes:
-    """The content of a gzip, bzip2 or xz file, or of a zip archive of one file. Other data is unchanged."""
+def unpacked(origin: str, data: bytes, most: int = -1) -> bytes:
+    """The content of a gzip, bzip2 or xz file, or of a zip archive of one file. Other data is unchanged.
+
+    With `most`, only so many bytes are unpacked.
+    """
+
+    def read(stream: IO[bytes]) -> bytes:
+        with stream:
+            return stream.read(most) if most >= 0 else b"".join(blocks(origin, stream, len(data)))
+
     try:
         for magic, opener in _OPENERS.items():
             if data.startswith(magic):
-                return b"".join(blocks(origin, opener(io.BytesIO(data)), len(data)))
+                return read(opener(io.BytesIO(data)))
         if data.startswith(b"PK\x03\x04"):
             archive = zipfile.ZipFile(io.BytesIO(data))
             files = [
                 name for name in archive.namelist() if not name.startswith("__MACOSX") and name[-1] != "/"
             ]
             if len(files) == 1:
-                return b"".join(blocks(origin, archive.open(files[0]), len(data)))
+                return read(archive.open(files[0]))
     except DAMAGE as error:
         raise InputError(f"{origin} cannot be unpacked ({error}). Copy or download it again.") from None
     return data
