@@ -4,6 +4,8 @@ import pytest
 
 from starlace import Workspace
 from starlace.errors import InputError
+from starlace.tables import write_table
+from starlace.web.nodes import node_named
 from starlace.workspace.building.link_scores import LinkScores
 from tests.events.data import payments, transfers
 
@@ -316,3 +318,32 @@ def test_patterns_test_the_scores_of_links(bank):
     found = bank.query("MATCH (a)-[x]->(b) WHERE x.anomaly_flag RETURN x.anomaly_score AS s ORDER BY s DESC")
     assert found["s"].to_list() == bank.link_anomalies(None)["score"].to_list()
     assert bank.count("MATCH (a)-[x]->(b) WHERE x.source_passed_on_last_day > 800").value == 1
+
+
+@pytest.mark.parametrize(
+    ("spelt", "suffix", "dtype"),
+    [
+        ("{}", "csv", pl.Int64),
+        ("00{}", "csv", pl.String),
+        ("{}", "parquet", pl.String),
+        ("{}", "jsonl", pl.String),
+    ],
+)
+def test_entity_ids_come_back_as_the_source_had_them(tmp_path, spelt, suffix, dtype):
+    rows = payments().with_columns(pl.format(spelt, "user_id").alias("user_id"))
+    write_table(rows, path := tmp_path / f"log.{suffix}")
+    workspace = Workspace.create(tmp_path / "w", path, entities=["user_id"])
+    expected = set(rows["user_id"].cast(dtype))
+    assert set(workspace.entities("user_id")["id"]) == expected
+    found = workspace.query("MATCH (u:user_id) RETURN u, u.id AS id")
+    assert set(found["u"]) == set(found["id"]) == expected
+
+
+def test_a_row_whose_id_is_spelt_as_an_entity_stays_a_row(tmp_path):
+    rows = payments().with_columns(id=pl.format("user_id:{}", pl.int_range(pl.len())))
+    workspace = Workspace.create(tmp_path, rows, id="id", entities=["user_id"])
+    found = workspace.match("MATCH (e {id: 'user_id:2'})-[:user_id]->(u) RETURN [e, u] AS both, u")
+    both, user = found.frame().row(0)
+    assert user == rows["user_id"][2]
+    named = [tuple(dict(node_named(name, found.prefixes)).values()) for name in both]
+    assert named == [("user_id:2", None), (str(user), "user_id")]

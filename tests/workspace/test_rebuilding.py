@@ -152,6 +152,23 @@ def test_years_in_a_row_are_no_counter(build):
     assert "year" in build(sales().with_row_index("year", 1950)).recipe.features
 
 
+@pytest.mark.parametrize(
+    ("numbers", "is_counter"),
+    [
+        ([n for n in range(1, 61) if n % 3], True),
+        ([n for n in range(1, 61) if n % 3][::-1], True),
+        ([n for n in range(1951, 2011) if n % 3], False),
+        ([n for n in range(18, 78) if n % 3], False),
+        (range(0, 80, 2), False),
+        ([n**2 for n in range(40)], False),
+    ],
+)
+def test_a_counter_with_gaps_under_any_name_is_no_feature(build, numbers, is_counter):
+    for place in (0, 2):
+        workspace = build(sales().insert_column(place, pl.Series("Satz", numbers)))
+        assert workspace.recipe.numbered and ("Satz" not in workspace.recipe.features) == is_counter
+
+
 @pytest.mark.parametrize("start", [1, 4711])
 def test_a_running_id_keeps_labels_through_edits_and_through_a_new_numbering(build, start):
     workspace = taught(build(sales().with_row_index("id", start)))

@@ -73,7 +73,10 @@ def read_edges(
     frame, directions = _without_directions(_without_point_zero(table.frame, (first, second), ids))
     for name in {*table.frame.columns} - {*frame.columns}:
         del table.schema["columns"][name]  # later edges need not say it again
-    table = table._replace(frame=_with_id_spaces(frame, (first, second)) if id_spaces else frame)
+    table = table._replace(
+        frame=_with_id_spaces(frame, (first, second)) if id_spaces else frame,
+        stored_text=() if format.name == networks.SPACED else table.stored_text,
+    )
     return EdgeTable(table, first, second, {False} if format.undirected else directions)
 
 

@@ -31,6 +31,8 @@ class Table(NamedTuple):
         typed: The columns of `frame` before kinds were applied: text as it was typed, less its padding, or
             the values that a frame or a Parquet file stored.
         index: The columns that were a named pandas index.
+        stored_text: The columns that are text in a source that could have held numbers, such as a frame.
+        ignored: The columns that were left out, as in `typed`.
     """
 
     frame: pl.DataFrame
@@ -40,6 +42,8 @@ class Table(NamedTuple):
     reasons: dict[str, str]
     typed: pl.DataFrame = pl.DataFrame()
     index: tuple[str, ...] = ()  # type: ignore[assignment]
+    stored_text: tuple[str, ...] = ()
+    ignored: pl.DataFrame = pl.DataFrame()
 
 
 class Clues(NamedTuple):
@@ -102,11 +106,14 @@ def type_columns(
         if new := [name for name in header if name not in wanted and name not in known]:
             notes.append(f"Left out what the first table did not have: {listing(new)}.")
         ignored += [name for name in header if name not in wanted]
-    if dropped := set(ignored):
-        frame = pl.DataFrame({column.name: column for column in frame if column.name not in dropped})
+    columns = frame.to_dict()
+    dropped = pl.DataFrame({name: columns.pop(name) for name in dict.fromkeys(ignored)})
+    frame = pl.DataFrame(columns) if ignored else frame
     index = tuple(filter(None, (usual_column([name], frame.columns) for name in clues.index)))
     table = _typed(frame, clues._replace(index=index), given, set(spared), like["columns"] if like else {})
-    return table._replace(notes=notes + table.notes, schema={**table.schema, "header": header})
+    return table._replace(
+        notes=notes + table.notes, schema={**table.schema, "header": header}, ignored=dropped
+    )
 
 
 def _named_like(frame: pl.DataFrame, like: Mapping[str, Any]) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """What a drawing shows in a box: a row, or one of a log's entities."""
 
-from collections.abc import Container
+from collections.abc import Mapping
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,10 +12,8 @@ class Node(BaseModel):
     kind: str | None = Field(default=None, description="Of an entity. A row has none.")
 
 
-def node_named(name: object, kinds: Container[str]) -> Node:
-    """From a pattern's name for it, which for an entity is `kind:id`."""
+def node_named(name: object, prefixes: Mapping[str, str]) -> Node:
+    """From a pattern's name for it, which for an entity starts with the prefix of its kind."""
     text = str(name)
-    for at, letter in enumerate(text):
-        if letter == ":" and text[:at] in kinds:
-            return Node(id=text[at + 1 :], kind=text[:at])
-    return Node(id=text)
+    kind = next((kind for kind, prefix in prefixes.items() if text.startswith(prefix)), None)
+    return Node(id=text.removeprefix(prefixes[kind]) if kind else text, kind=kind)

@@ -74,12 +74,14 @@ class Result:
         self, workspace: Workspace, query: s.Statement, found: "Found", drawing: Drawing | None
     ) -> None:
         frame, kinds = found.frame(), found.entities
-        self._kinds, self._directed = set(workspace.entity_columns.values()), workspace.directed
+        self._prefixes, self._directed = found.prefixes, workspace.directed
         self._shown = frame[:, : frame.width - drawing.added] if drawing else frame
         self._named = frame.with_columns(  # device 7 must not open row 7
-            (f"{kinds[name]}:" + frame[name].cast(pl.String)).alias(name) for name in kinds if name in frame
+            (self._prefixes[kinds[name]] + frame[name].cast(pl.String)).alias(name)
+            for name in kinds
+            if name in frame
         )
-        is_plain = workspace.names.id != "id" or not self._kinds  # an entity has an `id` too
+        is_plain = workspace.names.id != "id" or not self._prefixes  # an entity has an `id` too
         self._types = found.types | dict.fromkeys(id_columns(query, workspace.names.id) * is_plain, NODE)
         self._numbers = numbers = self._all(EDGE).cast(pl.Int64).unique().sort()
         edges = found.edges(numbers.to_numpy()) if len(numbers) else pl.DataFrame()
@@ -104,8 +106,8 @@ class Result:
     def row_ids(self) -> pl.Series:
         """The rows among all its nodes."""
         names = pl.concat([self._all(NODE), *(end.cast(pl.String) for end in self._edges[:, :2])]).unique()
-        for kind in self._kinds:
-            names = names.filter(~names.str.starts_with(f"{kind}:"))
+        for prefix in self._prefixes.values():
+            names = names.filter(~names.str.starts_with(prefix))
         return names
 
     def _order(self, sort: str | None, descending: bool) -> pl.Series:
@@ -151,20 +153,20 @@ class Result:
             for item in value:
                 yield from self._steps(item, type.item)
         elif type == NODE:
-            yield node_named(value, self._kinds)
+            yield node_named(value, self._prefixes)
         elif type == EDGE:
             edge = self._edge(value)
             yield from (edge.source, edge, edge.target)
         else:
-            yield node_named(value["nodes"][0], self._kinds)
+            yield node_named(value["nodes"][0], self._prefixes)
             for number, name in zip(value["edges"], value["nodes"][1:], strict=True):
-                yield from (self._edge(number), node_named(name, self._kinds))
+                yield from (self._edge(number), node_named(name, self._prefixes))
 
     def _edge(self, number: int) -> _Edge:
         row = self._edges.row(self._numbers.search_sorted(number), named=True)
         (_, source), (_, target), *own = row.items()
         captions = [(key, _cell(value)) for key, value in own if value is not None][:_EDGE_CAPTIONS]
-        return _Edge(number, node_named(source, self._kinds), node_named(target, self._kinds), captions)
+        return _Edge(number, node_named(source, self._prefixes), node_named(target, self._prefixes), captions)
 
     def _trail(self, steps: list[Node | _Edge]) -> Trail:
         parts: list[Node | str] = []
@@ -206,7 +208,9 @@ class Result:
 
         return Picture(
             nodes=[
-                PictureNode(**dict(node_named(values[place], self._kinds)), name=name, captions=filled(own))
+                PictureNode(
+                    **dict(node_named(values[place], self._prefixes)), name=name, captions=filled(own)
+                )
                 for name, place, own in drawing.nodes
             ],
             edges=[

@@ -131,14 +131,14 @@ class Core:
             entities=entities,
             log=log,
         )
-        sources = [read_source(table, edges, request)]  # read first: bad input leaves no folder
+        *sources, results = read_source(table, edges, request)  # read first: bad input leaves no folder
 
         def read(old: Generation | None) -> Source:
             new = sources.pop()
             return new if old is None else successor(old, new, id is not None, discard_appended)
 
         workspace._build(read)
-        restore_audit(workspace._now().answers, table, reading)
+        restore_audit(workspace._now().answers, results)
         return workspace
 
     def refit(self, *, text_model: StrPath | None = None, confirmed: Where = None) -> None:

@@ -15,4 +15,5 @@ class Cells(NamedTuple):
     declared: Mapping[str, Kind] = MappingProxyType({})  # kinds that the file itself states
     separator: str | None = None
     named: bool = True  # False where the file has no header
+    has_types: bool = False  # whether the format tells numbers from text
     index_columns: tuple[str, ...] = ()  # the columns that were saved as a named pandas index

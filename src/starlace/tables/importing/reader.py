@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
@@ -80,7 +81,8 @@ def read_table(
         lenient=lenient,
     )
     table = type_columns(frame, clues, kinds, ids, ignore, spare, like)
-    return table._replace(notes=[*cells.notes, *table.notes])
+    texts = [column.name for column in table.typed if cells.has_types and column.dtype == pl.String]
+    return table._replace(notes=[*cells.notes, *table.notes], stored_text=tuple(texts))
 
 
 def infer_kinds(frame: Any) -> dict[str, Kind]:

@@ -33,7 +33,7 @@ def read_records(origin: str, text: bytes) -> Cells:
         )
     if not names:
         raise InputError(f"{origin} is empty.")
-    return Cells(_joined(batches))
+    return Cells(_joined(batches), has_types=True)
 
 
 def _records(origin: str, text: bytes) -> Iterator[dict[str, Any]]:

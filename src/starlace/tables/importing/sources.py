@@ -107,4 +107,4 @@ def _read_content(path: Path, file: io.BufferedReader, options: FileOptions) -> 
 def _stored(origin: str, frame: pl.DataFrame, index: tuple[str, ...] = ()) -> Cells:
     """Columns that come with types. Every row is kept."""
     frame, declared = plain_columns(origin, frame)
-    return Cells(frame, declared=declared, index_columns=index)
+    return Cells(frame, declared=declared, has_types=True, index_columns=index)

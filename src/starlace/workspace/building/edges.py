@@ -82,7 +82,8 @@ def rows_of_edges(edges: EdgeTable) -> Table:
     ids = named_ids(edges).alias("id")
     if ids.is_empty():
         raise InputError("The edge file has no edges.")
-    return Table(ids.to_frame(), {"id": Kind.ID}, [], {}, {"id": "named by the edges"})
+    text = ("id",) if edges.source in edges.table.stored_text else ()
+    return Table(ids.to_frame(), {"id": Kind.ID}, [], {}, {"id": "named by the edges"}, stored_text=text)
 
 
 def _opened(

@@ -54,7 +54,7 @@ def _numbered_apart(sources: pl.Series, targets: pl.Series) -> bool:
         return True
     if _more_than_chance(first["id"], second["id"], both.height):
         return False
-    loops = (both["count"].cast(pl.Float64) * both["count_right"]).sum() / len(sources)  # to be expected
+    loops = (both["count"].to_numpy() * 1.0) @ both["count_right"].to_numpy() / len(sources)
     if loops >= _TELLING and not (sources == targets).any():
         return False
     one, other = sources.name, targets.name

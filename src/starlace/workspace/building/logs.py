@@ -55,7 +55,8 @@ def as_log(read: Table, request: Request, label: str | None, linked: bool) -> tu
     read = read._replace(index=tuple(name for name in read.index if name not in log.columns))
     codes = [name for name in log.entities if read.kinds[name] not in (Kind.ID, Kind.CATEGORY)]
     read = _retyped(read, dict.fromkeys(codes, Kind.ID), "ids that recur")
-    read = read._replace(frame=read.frame.with_columns(whole_if_all(read.frame[name]) for name in codes))
+    numbered = [name for name in codes if name not in read.stored_text]
+    read = read._replace(frame=read.frame.with_columns(whole_if_all(read.frame[name]) for name in numbered))
     stale = [feature.name for feature in log.history if feature.name in read.kinds]
     if 2 * len(stale) > len(log.history):  # the table is an export, whose history is measured afresh
         read = _without(read, [feature.name for feature in log.features if feature.name in read.kinds])

@@ -2,19 +2,21 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from starlace import progress
 from starlace.errors import InputError
 from starlace.graphs.tabular import EdgeTable
 from starlace.tables import Kind, Table, read_table
-from starlace.tables.columns import find_column, folded, words_of
+from starlace.tables.columns import find_column, folded, says_time, words_of
 from starlace.tables.text import is_missing
-from starlace.workspace.store.keys import as_text, whole_if_all, whole_numbers
+from starlace.workspace.store.keys import as_text, whole_numbers
 from starlace.workspace.store.recipe import MOST_CLASSES, check_classes
 
 _SAMPLED_EDGES = 10_000
 _FEW = 20  # in fewer rows, a column may run 1, 2, 3 by chance
+_REPEATS = 10  # that measurements would have, where their absence shows a counter
 _ID_WORDS = {"id", "key", "pk", "account", "node", "sku"}
 # Both are matched against folded names. The first has what pandas, Spark and R call an index without a name.
 _SAVED_INDEX = re.compile(r"column1|unnamed:?\d*(level\d+)?\d*|(index)?level\d+|c0")
@@ -53,11 +55,6 @@ def id_column(read: Table, asked: str | None, others: list[str | None]) -> str |
     return next((name for name in found if not id_fault(read.frame[name])), None)
 
 
-def id_values(ids: pl.Series, typed: pl.Series, all_text: bool) -> pl.Series:
-    """Ids of the type that the user has them in. `all_text` is for a file that has no types, such as CSV."""
-    return whole_if_all(as_text(ids)) if all_text or typed.dtype.is_numeric() else as_text(ids)
-
-
 def counters(typed: pl.DataFrame) -> list[str]:
     """The columns that hold positions, which would name other rows once the rows are sorted or filtered."""
     has_header = typed.width > 1 and typed.columns[1] != "column_2"
@@ -67,6 +64,22 @@ def counters(typed: pl.DataFrame) -> list[str]:
 def counts_rows(column: pl.Series) -> bool:
     """Whether these are whole numbers without a gap or a repeat, in any order."""
     return (numbers := _positions(column)) is not None and (numbers.sort().diff() == 1).all()
+
+
+def counts_with_gaps(numbers: pl.Series, first: bool) -> bool:
+    """Whether numbers were dealt out, one to a row, as a counter's are once some rows have gone."""
+    size = len(numbers)
+    if not numbers.dtype.is_integer() or numbers.has_nulls() or size < _FEW or says_time(numbers.name):
+        return False
+    if not (first or numbers.is_sorted() or numbers.is_sorted(descending=True)):
+        return False
+    ordered = numbers.to_numpy().copy()
+    ordered.sort()
+    low, high, steps = int(ordered[0]), int(ordered[-1]), np.diff(ordered)
+    if low < 0 or not 0 < steps.min() < steps.max() or (low >= 1800 and high <= 2100):
+        return False
+    # A short list of ages has no repeat either, so there it takes a start near 1.
+    return size**2 >= 2 * _REPEATS * (high - low) and (size >= 100 or low <= steps.max())
 
 
 def _is_counter(column: pl.Series, first: bool, has_header: bool) -> bool:

@@ -14,7 +14,7 @@ from starlace.events.log import Log
 from starlace.events.times import holds_times
 from starlace.graphs.builders import direction
 from starlace.graphs.tabular import EdgeTable
-from starlace.tables import Kind, Table, is_frame, read_table
+from starlace.tables import Kind, Table, read_table
 from starlace.tables.columns import find_column, folded, usual_column
 from starlace.workspace.building import ends, logs, roles
 from starlace.workspace.building.edges import load_edges, open_graph, rows_of_edges
@@ -30,13 +30,14 @@ _MOST_AVERAGED = 32  # with more number columns than this, none gets a mean over
 _SHARED_READING = ("decimal", "day_first", "encoding")  # the reading options that hold for the edges too
 
 
-def read_source(table: Any, edges: Any, request: Request) -> Source:
+def read_source(table: Any, edges: Any, request: Request) -> tuple[Source, pl.DataFrame]:
+    """What to build from and, if the table is an export, its columns of results."""
     if table is None and edges is None:
         raise InputError("There is nothing to build from. Give a table, an edge file, or both.")
     table, edges, id = open_graph(table, edges, request.id, request.directed, request.reading.get("encoding"))
     request = replace(request, id=id)
     if table is None:
-        return _from_edges_alone(edges, request)
+        return _from_edges_alone(edges, request), pl.DataFrame()
     whole, read = request, _read_rows(table, request, shared=edges is not None)
     request = request if edges is None else request.among(read.kinds)
     label = _label_name(read.frame.columns, request)
@@ -62,31 +63,26 @@ def read_source(table: Any, edges: Any, request: Request) -> Source:
         read.kinds[name], read.reasons[name] = Kind.ID, "it counts the rows"
         read.schema["columns"][name] = {"kind": Kind.ID.value, "spare": True}
     recipe = _recipe(read, id, label, counters, log, edge_table is not None, request)
-    ids = columns[recipe.names.id] = (
-        roles.id_values(columns[id], read.typed[id], _is_all_text(table, read))
-        if id
-        else pl.int_range(read.frame.height, eager=True)
-    )
+    ids = recipe.as_ids(as_text(columns[id]), [id]) if id else pl.int_range(read.frame.height, eager=True)
+    columns[recipe.names.id] = ids
     rows = pl.DataFrame({name: columns[name] for name in recipe.kinds})
     source = Source(recipe, rows, None, kept_cells(read.typed, rows))
     if edge_table is None:
-        return source
+        return source, read.ignored
     edge_table = ends.without_blank_ends(edge_table, ids)
     kinds = ends.kinds_of_ends(edge_table, whole.entities or {})
     ends.check_ids_apart(edge_table, kinds)
-    return _linked(source, edge_table, whole, kinds, [])
+    return _linked(source, edge_table, whole, kinds, []), read.ignored
 
 
 def _counters(read: Table, others: list[str | None], request: Request) -> list[str]:
     """The row counters. A column is none if it has another role or a given kind, or is the only feature."""
     claimed = {*others, *(find_column(name, read.kinds) for name in request.kinds)}
-    found = [name for name in roles.counters(read.typed) if name not in claimed]
+    numbers = (column for column in read.frame if read.kinds[column.name] == Kind.NUMBER)
+    gapped = [c.name for c in numbers if roles.counts_with_gaps(c, c.name == read.frame.columns[0])]
+    found = [name for name in dict.fromkeys(roles.counters(read.typed) + gapped) if name not in claimed]
     features = [name for name, kind in read.kinds.items() if kind != Kind.ID and name != others[0]]
     return [name for name in found if name not in features] if set(features) <= set(found) else found
-
-
-def _is_all_text(source: Any, read: Table) -> bool:
-    return not is_frame(source) and set(read.typed.dtypes) == {pl.String}
 
 
 def load_table(table: Any, **reading: Any) -> Table:
@@ -172,8 +168,8 @@ def _from_edges_alone(given: Any, request: Request) -> Source:
     prefixes = ends.prefixes_for(edges, kinds)
     edges = ends.prefixed(edges, prefixes)
     read = rows_of_edges(edges)
-    ids = roles.id_values(read.frame["id"], edges.table.typed[edges.source], _is_all_text(given, edges.table))
     recipe = _recipe(read, "id", None, [], None, True, request.among(()))
+    ids = recipe.as_ids(as_text(read.frame["id"]), ["id"])
     return _linked(Source(recipe, ids.to_frame(), None, {}), edges, request, kinds, prefixes)
 
 
@@ -241,4 +237,5 @@ def _recipe(
         false_alarm_rate=request.false_alarm_rate,
         seed=request.seed,
         text_model=request.text_model,
+        stored_text=list(read.stored_text),
     )

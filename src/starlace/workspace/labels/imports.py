@@ -1,18 +1,17 @@
 """Labels that come as a table."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from starlace import progress
 from starlace.errors import InputError
-from starlace.tables import read_table
+from starlace.tables.frames import as_text
 from starlace.tables.text import counted
 from starlace.workspace.building.sources import load_table
 from starlace.workspace.labels.answers import Answers
 from starlace.workspace.labels.recording import classes, commit, label_text
-from starlace.workspace.store.exports import GUESS, IN_AUDIT, ours, results_among
+from starlace.workspace.store.exports import GUESS, IN_AUDIT, ours
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Action, By, Keying
 from starlace.workspace.store.recipe import Recipe
@@ -44,18 +43,15 @@ def import_labels(answers: Answers, source: Any, who: str | None) -> tuple[int |
     return step, table.height
 
 
-def restore_audit(answers: Answers, table: Any, reading: Mapping[str, Any]) -> None:
+def restore_audit(answers: Answers, results: pl.DataFrame) -> None:
     """After a build from an export, put its audited rows back in the audit, unless answered here already."""
-    recipe = answers.generation.recipe
-    header = recipe.schema["header"] if recipe.schema else []
-    marks, guesses = ours(IN_AUDIT, header), ours(GUESS, header)
-    if not marks or not guesses or marks not in results_among(header):
+    marks, guesses = ours(IN_AUDIT, results.columns), ours(GUESS, results.columns)
+    if not marks or not guesses:
         return
-    others = [name for name in header if name not in (marks, guesses)]
-    frame, given = read_table(table, ignore=others, ids=[marks, guesses], **reading).frame, answers.current()
+    frame, given = pl.DataFrame([as_text(results[name]) for name in (marks, guesses)]), answers.current()
     rows = frame.select(_is_marked(marks)).to_series().arg_true().cast(pl.Int64)
     rows = rows.filter(given.labels[rows].is_not_null() & ~rows.is_in(given.standing["row"].implode()))
-    said = _as_spelt(frame[guesses][rows].cast(pl.String), classes(answers, given)).to_list()
+    said = _as_spelt(frame[guesses][rows], classes(answers, given)).to_list()
     actions, labels = [Action.AUDIT] * len(rows), given.labels[rows].to_list()
     if commit(answers, rows.to_numpy(), actions, _BUILD, labels, said):
         progress.notice(f"Kept {counted(len(rows), 'audited row')} in the audit, and out of the training.")

@@ -13,7 +13,6 @@ from starlace.tables.columns import find_column
 from starlace.workspace.core import Core
 from starlace.workspace.questions.similar import whole
 from starlace.workspace.snapshot import Snapshot, Where
-from starlace.workspace.store.keys import whole_if_all
 from starlace.workspace.store.recipe import Recipe
 
 _MOST_CLASSES = 10  # that each get a column of counts
@@ -81,7 +80,7 @@ def memberships(now: Snapshot, kind: str) -> pl.DataFrame:
     are_whole = all(dtype.is_integer() for dtype in columns.dtypes)
     parts = [(column if are_whole else entity_ids(column)).to_frame("id") for column in columns]
     pairs = pl.concat([part.with_row_index("row") for part in parts], how="vertical_relaxed").drop_nulls()
-    pairs = pairs if are_whole else pairs.with_columns(whole_if_all(pairs["id"]))
+    pairs = pairs if are_whole else pairs.with_columns(now.recipe.as_ids(pairs["id"], columns.columns))
     return pairs if len(parts) == 1 else pairs.unique(maintain_order=True)
 
 

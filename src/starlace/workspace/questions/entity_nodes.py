@@ -5,6 +5,7 @@ text shows that a variable is an entity, its `id` is read from a property of tha
 """
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,16 @@ class EntityNodes:
         own = {_id_key(kind): self._dtype(kind) for kind in self.kinds}
         return own and own | {_ANY_ID: pl.String()}
 
+    @cached_property
+    def prefixes(self) -> dict[str, str]:
+        """What stands before each kind's ids in a node's name: `kind:`, with more colons if a row's does."""
+        rows, found = self._generation.ids, {}
+        for kind in self.kinds:
+            found[kind] = f"{kind}:"
+            while rows.dtype == pl.String and rows.str.starts_with(found[kind]).any():
+                found[kind] += ":"
+        return found
+
     def rewritten(self, statement: s.Statement) -> s.Statement:
         """The statement, with each `id` read from where that variable's is."""
 
@@ -68,7 +79,7 @@ class EntityNodes:
         if not self.kinds:
             return self._generation.ids
         known, rows = self._generation.entities.ids, self._generation.ids
-        return pl.concat([rows.cast(pl.String), *(f"{kind}:" + known[kind] for kind in self.kinds)])
+        return pl.concat([rows.cast(pl.String), *(self.prefixes[kind] + known[kind] for kind in self.kinds)])
 
     def nodes(self, rows: pl.DataFrame, labels: pl.Series | None) -> tuple[pl.DataFrame, pl.Series | None]:
         """The rows' properties and labels, with the entities' `keys` and kinds after them."""
@@ -107,12 +118,12 @@ class EntityNodes:
             if kind == _ROW:
                 columns.append(column.cast(self._generation.ids.dtype))
             elif kind is not None:
-                columns.append(column.cast(pl.String).str.strip_prefix(f"{kind}:").cast(self._dtype(kind)))
+                ids = column.cast(pl.String).str.strip_prefix(self.prefixes[kind])
+                columns.append(ids.cast(self._dtype(kind)))
         return result.with_columns(columns)
 
     def _dtype(self, kind: str) -> pl.DataType:
-        types = (self._generation.row_columns[name] for name in self._all if self._all[name] == kind)
-        return pl.Int64() if all(dtype.is_integer() for dtype in types) else pl.String()
+        return self._generation.entity_types[kind]
 
     def _kinds_of_variables(self, statement: s.Statement) -> dict[Any, str | None]:
         """For each variable that may be a node: its kind, `_ROW`, or None if the text leaves that open."""

@@ -52,6 +52,11 @@ class Found:
         return self._nodes.returned
 
     @property
+    def prefixes(self) -> dict[str, str]:
+        """What stands before the ids of each kind of entity, such as `card:`, where a column mixes kinds."""
+        return self._nodes.prefixes
+
+    @property
     def types(self) -> dict[str, Type]:
         """The Cypher type of each column, which tells a node from its id and an edge from its number."""
         found = self._matches

@@ -221,6 +221,15 @@ class Generation:
         return Entities.of(pl.DataFrame(self.columns(kinds)), kinds)
 
     @cached_property
+    def entity_types(self) -> dict[str, pl.DataType]:
+        """Whether each kind's ids are given as text or as whole numbers."""
+        kinds = self.recipe.log.entities if self.recipe.log else {}
+        return {
+            kind: self.recipe.as_ids(ids, [name for name in kinds if kinds[name] == kind]).dtype
+            for kind, ids in self.entities.ids.items()
+        }
+
+    @cached_property
     def entity_codes(self) -> np.ndarray | None:
         """[row, entity column]: a number for each entity, which an append keeps, or -1 for none."""
         return np.column_stack(list(self.entities.codes.values())) if self.recipe.log else None

@@ -16,6 +16,7 @@ from starlace.tables import Kind
 from starlace.tables.columns import usual_column
 from starlace.workspace.store.cells import Cells
 from starlace.workspace.store.journal import By, Keying
+from starlace.workspace.store.keys import whole_if_all
 
 MOST_CLASSES = 1_000  # the labeler's limit, checked here before anything is stored
 SOURCE, TARGET = "source", "target"  # the columns of the links that hold row numbers
@@ -73,6 +74,7 @@ class Recipe:
     unencoded: list[str] = field(default_factory=list)  # a log's columns that count only through its history
     text_model: str = "words"  # as asked for; the encoder has what each column got
     confirmed: list[int] = field(default_factory=list)  # the rows that the user knows to be anomalous
+    stored_text: list[str] = field(default_factory=list)  # as `Table.stored_text`
 
     @property
     def content(self) -> tuple[str, ...]:
@@ -86,6 +88,10 @@ class Recipe:
         with suppress(InputError):  # several are spelt nearly so
             return usual_column([name], own)
         return None
+
+    def as_ids(self, ids: pl.Series, columns: Collection[str]) -> pl.Series:
+        """Text from these columns as whole numbers, unless that loses something or the source had text."""
+        return whole_if_all(ids) if set(columns).isdisjoint(self.stored_text) else ids
 
     @property
     def directed(self) -> bool:
