@@ -74,6 +74,23 @@ wrapping_multiply = _with_overflow("smul_with_overflow")
 
 
 @intrinsic
+def wide_multiply_add(typing: Any, number: Any, factor: Any, addend: Any) -> Any:
+    """`number * factor + addend` modulo 2¹²⁸. All but the factor are pairs of words, the low one first."""
+    pair, word, wide = types.UniTuple(types.int64, 2), ir.IntType(64), ir.IntType(128)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def joined(words: Any) -> Any:
+            low, high = (builder.zext(builder.extract_value(words, i), wide) for i in range(2))
+            return builder.or_(low, builder.shl(high, wide(64)))
+
+        total = builder.add(builder.mul(joined(values[0]), builder.sext(values[1], wide)), joined(values[2]))
+        halves = total, builder.lshr(total, wide(64))
+        return context.make_tuple(builder, pair, [builder.trunc(half, word) for half in halves])
+
+    return pair(pair, types.int64, pair), build
+
+
+@intrinsic
 def pick(typing: Any, test: Any, if_true: Any, if_false: Any) -> Any:
     """A choice that LLVM will not turn into a branch, for a test that cannot be predicted."""
 
