@@ -7,7 +7,7 @@ the calling thread sees Ctrl-C, time-outs and cancelling.
 
 import math
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from threading import Event
@@ -62,6 +62,10 @@ class Allowance:
             self.deadline = math.inf if self.timeout is None else time.monotonic() + self.timeout
         return time.monotonic() >= self.deadline or (self.cancel is not None and self.cancel.is_set())
 
+    def extend(self, seconds: float) -> None:
+        """For compiling that comes later."""
+        self.deadline += seconds
+
 
 class _Team(Generic[Kind]):
     """A search and those that were split from it."""
@@ -94,8 +98,13 @@ class _Team(Generic[Kind]):
         return sum(search.roots_left for search in self.searches)
 
 
-def count_all(searches: Iterable[Kind | None], enough: float, allowance: Allowance) -> Sum:
-    """Add up the searches' tallies, and stop early at `enough`."""
+def count_all(
+    searches: Iterable[Kind | None],
+    enough: float,
+    allowance: Allowance,
+    rival: Callable[[int], bool] | None = None,
+) -> Sum:
+    """Add up the searches' tallies. Stop at `enough`, or when a `rival` that hears of the work says so."""
     estimate, residue = 0.0, 0
     for later, search in enumerate(searches):
         if later and allowance.spent():
@@ -106,12 +115,13 @@ def count_all(searches: Iterable[Kind | None], enough: float, allowance: Allowan
         with ExitStack() as stack:
             advance, left = None, 0
             while team.searches:
+                work = team.budget
                 team.run_round(enough - estimate)
                 for finished in [search for search in team.searches if search.done]:
                     team.searches.remove(finished)
                     estimate, residue = estimate + finished.tally[0], residue + finished.tally[1]
                 so_far = estimate + sum(search.tally[0] for search in team.searches)
-                if so_far >= enough or (team.searches and allowance.spent()):
+                if so_far >= enough or (team.searches and (allowance.spent() or (rival and rival(work)))):
                     return Sum(so_far, 0, False)
                 if advance is not None:
                     advance(left - (left := team.roots_left))

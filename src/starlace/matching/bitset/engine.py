@@ -12,7 +12,8 @@ from starlace.matching.adjacency import Adjacency
 from starlace.matching.bitset.classes import twin_classes
 from starlace.matching.bitset.kernels import advance
 from starlace.matching.bitset.memory import DONE, NEVER, PAUSED, Scratch, Task, new_scratch
-from starlace.matching.schedule import FIRST_SLICE, Allowance, count_all
+from starlace.matching.bitset.race import Race
+from starlace.matching.schedule import FIRST_SLICE, WHOLE, Allowance, count_all
 from starlace.matching.tally import Count, Sum, enough_for, exact_count
 
 _salts = itertools.count(1)
@@ -84,6 +85,11 @@ class BitsetEngine:
                 return None
             if estimate < 2**53:
                 return Count(int(estimate), estimate < enough)
+        race = (
+            Race(self.classes, scratch, allowance)
+            if status == PAUSED and limit is None and part == WHOLE
+            else None
+        )
 
         def run(modulus: int) -> Sum:
             if modulus:
@@ -92,11 +98,12 @@ class BitsetEngine:
                 return Sum(estimate, residue, estimate < enough)
             else:
                 search = Search(self, pattern, task._replace(fresh=0), scratch)
-            counted = count_all([search], enough, allowance)
+            counted = count_all([search], enough, allowance, race.take_turn if race else None)
             self.idle += [other.scratch for other in search.unfinished]
             return counted
 
-        return exact_count(run, self.size ** len(pattern.labels))
+        count = exact_count(run, self.size ** len(pattern.labels))
+        return count if race is None or race.total is None else Count(race.total, True)
 
 
 class Search:
