@@ -6,8 +6,9 @@ import typer
 
 from starlace import progress
 from starlace.cli.options import Folder, OutputFormat, Shown, Where
-from starlace.cli.output import Format, counted, show, with_columns
+from starlace.cli.output import Format, show, with_columns
 from starlace.errors import InputError
+from starlace.tables.columns import counted
 
 if TYPE_CHECKING:
     import polars as pl

@@ -3,31 +3,19 @@
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from starlace import __version__, progress
-from starlace.cli import (
-    anomalies,
-    append,
-    build,
-    cluster,
-    demo,
-    duplicates,
-    export,
-    label,
-    labels,
-    match,
-    score,
-    serve,
-    similar,
-)
+from starlace.cli import cluster
 from starlace.cli.output import plain
 from starlace.cli.reporter import TerminalReporter
 from starlace.errors import InputError
 
 MISTAKE = 2
+_COMMANDS = "demo build similar anomalies match label labels duplicates score append export serve"
 _BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 
 app = typer.Typer(
@@ -38,18 +26,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-app.command()(demo.demo)
-app.command()(build.build)
-app.command()(similar.similar)
-app.command()(anomalies.anomalies)
-app.command()(match.match)
-app.command()(label.label)
-app.command()(labels.labels)
-app.command()(duplicates.duplicates)
-app.command()(score.score)
-app.command()(append.append)
-app.command()(export.export)
-app.command()(serve.serve)
+for name in _COMMANDS.split():  # each is the function of its name in the module of its name
+    app.command()(getattr(import_module(f"starlace.cli.{name}"), name))
 app.add_typer(cluster.app, name="cluster")
 
 

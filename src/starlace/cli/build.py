@@ -1,25 +1,19 @@
 """`starlace build`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from starlace import progress
 from starlace.cli.options import Edges, OutputFormat, Threads
-from starlace.cli.output import Format, counted, show
+from starlace.cli.output import Format, show
 from starlace.errors import InputError
 from starlace.tables import Kind
+from starlace.tables.columns import counted
 
 if TYPE_CHECKING:
     from starlace.workspace import Workspace
-
-
-class Metric(StrEnum):
-    L2 = "l2"
-    COSINE = "cosine"
-    IP = "ip"
 
 
 def _option(metavar: str, help: str, *names: str) -> Any:
@@ -59,8 +53,8 @@ def build(
         str | None, _option("MODEL", "For free text: auto (the default), words, a hub name or a folder.")
     ] = None,
     metric: Annotated[
-        Metric, typer.Option(case_sensitive=False, help="The distance between rows.")
-    ] = Metric.L2,
+        Literal["l2", "cosine", "ip"], typer.Option(case_sensitive=False, help="The distance between rows.")
+    ] = "l2",
     false_alarm_rate: Annotated[float, typer.Option(help="The share of normal rows to flag.")] = 0.01,
     confirmed: Annotated[
         str | None, _option("CONDITION", "In a refit: known anomalies, to be flagged on top of that share.")
@@ -113,7 +107,7 @@ def build(
             source=source,
             target=target,
             text_model="auto" if text_model is None else text_model,
-            metric=metric.value,
+            metric=metric,
             false_alarm_rate=false_alarm_rate,
             threads=threads,
             seed=seed,

@@ -19,8 +19,9 @@ from starlace.cli.options import (
     Timeout,
     Undirected,
 )
-from starlace.cli.output import Format, counted, show
+from starlace.cli.output import Format, show
 from starlace.errors import InputError
+from starlace.tables.columns import counted
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -7,7 +7,8 @@ import typer
 
 from starlace import progress
 from starlace.cli.options import Folder, OutputFormat, Shown, Threads
-from starlace.cli.output import Format, counted, show, with_columns
+from starlace.cli.output import Format, show, with_columns
+from starlace.tables.columns import counted
 
 
 def duplicates(

@@ -7,7 +7,7 @@ import typer
 
 from starlace import progress
 from starlace.cli.options import Folder, Where
-from starlace.cli.output import counted
+from starlace.tables.columns import counted
 
 
 def export(

@@ -5,9 +5,10 @@ import shutil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from starlace.cli.keyboard import Keyboard
-from starlace.cli.output import cell, counted, plain
+from starlace.cli.output import cell, plain
 from starlace.cli.question import print_question
 from starlace.errors import InputError
+from starlace.tables.columns import counted
 
 if TYPE_CHECKING:
     from starlace.workspace import Workspace

@@ -24,8 +24,9 @@ from starlace.cli.options import (
     Undirected,
     Unique,
 )
-from starlace.cli.output import Format, counted, stream
+from starlace.cli.output import Format, stream
 from starlace.errors import InputError
+from starlace.tables.columns import counted
 
 if TYPE_CHECKING:
     import polars as pl

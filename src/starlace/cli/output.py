@@ -44,10 +44,6 @@ def cell(value: Any, width: int | None = None) -> str:
     return text if width is None or cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def with_columns(result: "pl.DataFrame", workspace: "Workspace", columns: list[str] | None) -> "pl.DataFrame":
     """Add columns of the workspace to a result that has ids."""
     from starlace.workspace.store.recipe import free_name
@@ -97,18 +93,13 @@ def _json(frames: Iterable["pl.DataFrame"]) -> None:
     opening = "["
     for frame in frames:
         if frame.height:
-            objects = ",\n".join(_CONTROL.sub(_json_escape, line) for line in _json_lines(frame))
+            lines = frame.write_ndjson().rstrip("\n").split("\n")
+            objects = ",\n".join(
+                _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line) for line in lines
+            )
             _write_utf8(f"{opening}\n{objects}")
             opening = ","
     _write_utf8("[]\n" if opening == "[" else "\n]\n")
-
-
-def _json_lines(frame: "pl.DataFrame") -> list[str]:
-    return frame.write_ndjson().rstrip("\n").split("\n")
-
-
-def _json_escape(found: re.Match[str]) -> str:
-    return f"\\u{ord(found[0]):04x}"
 
 
 def _write_utf8(text: str) -> None:

@@ -6,8 +6,9 @@ import typer
 
 from starlace import progress
 from starlace.cli.options import Edges, Folder, NewRows, OutputFormat, Threads
-from starlace.cli.output import Format, counted, show
+from starlace.cli.output import Format, show
 from starlace.errors import InputError
+from starlace.tables.columns import counted
 
 
 def score(

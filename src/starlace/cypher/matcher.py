@@ -213,11 +213,8 @@ class Matcher:
         if isinstance(source, s.Statement) and not source.is_shape:
             from starlace.cypher.rows import Rows
 
-            return Rows(
-                self._planner(source, parameters, induced, unique, limit),
-                limit,
-                None if part[0] else allowance,
-            )
+            planner = self._planner(source, parameters, induced, unique, limit)
+            return Rows(planner, limit, None if part[0] else allowance)
         query, limit = self._shape(source, parameters, induced, limit)
         drawn = source if isinstance(source, Graph) else None
         return self._strategy.find(query, drawn, bool(unique), part, limit, allowance)

@@ -10,24 +10,7 @@ from starlace.graphs.labels import carriers, joined
 from starlace.matching import pattern as p
 from starlace.matching.pattern import Pattern, PatternError
 
-_OPERATORS = {
-    "and",
-    "or",
-    "not",
-    "=",
-    "<>",
-    "<",
-    "<=",
-    ">",
-    ">=",
-    "is null",
-    "+",
-    "-",
-    "*",
-    "/",
-    "%",
-    "negate",
-}
+_OPERATORS = {"and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "is null", "negate", *"+-*/%"}
 _NAMES = {
     s.Case: "CASE",
     s.Map: "A map",

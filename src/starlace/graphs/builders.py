@@ -7,7 +7,7 @@ import numpy as np
 
 from starlace.errors import InputError
 from starlace.graphs.column import record_columns
-from starlace.graphs.ends import ends_of_pairs, id_array, kept_rows, place_ends
+from starlace.graphs.ends import ends_of_pairs, id_array, joining
 from starlace.graphs.names import LABELS, TYPES, label_column
 from starlace.storage.atomic import StrPath
 from starlace.tables import is_frame
@@ -70,17 +70,8 @@ def edge_parts(
         )
     else:
         ends, directions, types, edge_columns = ends_of_pairs(edges), set(), None, {}
-    (sources, targets), rows = place_ends(ends, ids)
-    return {
-        "ids": ends.ids if ids is None else ids,
-        "sources": sources,
-        "targets": targets,
-        "directions": directions,
-        "labels": labels,
-        "types": types if types is None or rows is None else types.take(rows),
-        "node_attributes": node_columns,
-        "edge_attributes": kept_rows(edge_columns, rows),
-    }
+    nodes = {"labels": labels, "node_attributes": node_columns}
+    return {**joining(ends, ids, edge_columns, types), **nodes, "directions": directions}
 
 
 def networkx_parts(graph: Any) -> Parts:

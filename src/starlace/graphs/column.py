@@ -177,13 +177,14 @@ def _from_polars(series: Any) -> Column:
     import polars as pl
 
     from starlace.tables.forks import check_not_forked
+    from starlace.tables.text import places_in
 
     check_not_forked()
     dtype, missing = series.dtype, series.is_null().to_numpy(writable=True)
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         text = series.cast(pl.String)
         names = text.drop_nulls().unique().sort()
-        codes = text.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1)
+        codes = places_in(text, names).fill_null(-1)
         return Column("text", codes.to_numpy(writable=True), missing, tuple(names.to_list()))
     if dtype == pl.Boolean:
         return Column("boolean", series.fill_null(False).to_numpy(writable=True), missing)

@@ -1,5 +1,6 @@
 """From the ids at the ends of edges to node positions."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,25 +59,41 @@ def positions_by_name(ids: np.ndarray) -> dict[str, int]:
     return positions
 
 
-def place_ends(ends: Ends, ids: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
-    """The (2, edges) positions in `ids` of the edges that join known nodes, and their rows unless all do."""
+def joining(
+    ends: Ends, ids: np.ndarray | None, attributes: dict[str, Column], types: Column | None = None
+) -> dict[str, Any]:
+    """The arguments of `Graph` for the edges that join known nodes. Without `ids`, all are known."""
     placed = ends.codes
     if ids is not None:
         positions = positions_by_name(ids)
         found = [positions.get(name_of(item).strip(), -1) for item in ends.ids.tolist()]
         placed = np.array([*found, -1], np.int32)[ends.codes]
-    lost = (placed < 0).any(axis=0)
-    if not lost.any():
-        return placed, None
+
+    def name(side: int, edge: int) -> Any:
+        return None if (code := ends.codes[side, edge]) < 0 else ends.ids.item(code)
+
+    like = "" if ids is None or not len(ids) else f", and node ids look like {ids.item(0)!r}"
+    kept = kept_edges(placed < 0, name, f"two known nodes: {{}}{like}. Check the id, source and target.")
+    return {
+        "ids": ends.ids if ids is None else ids,
+        "sources": placed[0, kept],
+        "targets": placed[1, kept],
+        "types": types and types.take(kept),
+        "edge_attributes": {name: column.take(kept) for name, column in attributes.items()},
+    }
+
+
+def kept_edges(unknown: np.ndarray, name: Callable[[int, int], Any], refusal: str) -> Any:
+    """An index of the edges with no `unknown` end, given as (2, edges). The others are reported.
+
+    `name` gives the id at a side of an edge. In `refusal`, for when no edge is left, `{}` is the example.
+    """
+    if not (lost := unknown.any(axis=0)).any():
+        return slice(None)
     edge = int(lost.argmax())
-    code = ends.codes[int(placed[0, edge] >= 0), edge]
-    example = f"edge {edge + 1:,} " + ("lacks an end" if code < 0 else f"names {ends.ids.item(code)!r}")
+    id = name(int(unknown[:, edge].argmax()), edge)
+    example = f"edge {edge + 1:,} " + ("lacks an end" if id is None else f"names {id!r}")
     if lost.all():
-        like = "" if ids is None or not len(ids) else f", and node ids look like {ids.item(0)!r}"
-        raise InputError(f"No edge joins two known nodes: {example}{like}. Check the id, source and target.")
+        raise InputError("No edge joins " + refusal.replace("{}", example, 1))
     progress.warn(f"Left out {lost.sum():,} of {lost.size:,} edges that name unknown ids: {example}.")
-    return placed[:, ~lost], np.flatnonzero(~lost)
-
-
-def kept_rows(columns: dict[str, Column], rows: np.ndarray | None) -> dict[str, Column]:
-    return columns if rows is None else {name: column.take(rows) for name, column in columns.items()}
+    return np.flatnonzero(~lost)

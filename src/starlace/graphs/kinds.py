@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from starlace import progress
 from starlace.errors import InputError
 from starlace.graphs import tabular
 from starlace.graphs.column import Column
-from starlace.graphs.ends import positions_by_name
+from starlace.graphs.ends import kept_edges, positions_by_name
 from starlace.graphs.labels import joined, labels_in
 from starlace.graphs.names import words
+from starlace.tables.text import places_in
 
 
 class _Kind(NamedTuple):
@@ -94,25 +94,15 @@ def _edges(given: Any, kinds: list[_Kind]) -> tuple[np.ndarray, set[bool], dict[
     frame, names = read.table.frame, (read.source, read.target)
     placed = np.stack([_placed(frame[end], kinds, own) for end, own in zip(names, stated, strict=True)])
     columns = tabular.attributes(read.table, [], names)[1]
-    lost = (placed < 0).any(axis=0)
-    if lost.any():
-        edge = int(lost.argmax())
-        example = f"edge {edge + 1:,} names {frame[names[int(placed[0, edge] >= 0)]][edge]!r}"
-        if lost.all():
-            raise InputError(f"No edge joins two known nodes: {example}.")
-        progress.warn(f"Left out {lost.sum():,} of {lost.size:,} edges that name unknown ids: {example}.")
-        placed, columns = (
-            placed[:, ~lost],
-            {name: own.take(np.flatnonzero(~lost)) for name, own in columns.items()},
-        )
-    return placed, read.directions, columns
+    kept = kept_edges(placed < 0, lambda side, edge: frame[names[side]][edge], "two known nodes: {}.")
+    return placed[:, kept], read.directions, {name: own.take(kept) for name, own in columns.items()}
 
 
 def _placed(end: pl.Series, kinds: list[_Kind], stated: str | None) -> np.ndarray:
     """The position of each node that a column names, or -1."""
     placed, holders = np.full(len(end), -1, np.int32), list[str]()
     for kind in _possible(end.name, kinds, stated):
-        places = end.str.strip_chars().cast(pl.Enum(kind.keys), strict=False).to_physical()
+        places = places_in(end.str.strip_chars(), kind.keys)
         known = places.is_not_null().to_numpy()
         if (shared := known & (placed >= 0)).any():
             raise InputError(
@@ -120,7 +110,7 @@ def _placed(end: pl.Series, kinds: list[_Kind], stated: str | None) -> np.ndarra
                 f"of {' or '.join(holders)}. Say which kinds the edges join, as in (table, 'Person', 'Post')."
             )
         holders += [kind.name] * bool(known.any())
-        placed[known] = kind.first + places.drop_nulls().to_numpy().astype(np.int32)
+        placed[known] = kind.first + places.drop_nulls().to_numpy()
     return placed
 
 

@@ -15,7 +15,7 @@ from starlace.graphs.names import IDS, LABELS, TYPES, find_ends, label_column, n
 from starlace.tables import Table, as_frame, is_frame, read_table
 from starlace.tables.columns import find_column, quoted, usual_column
 from starlace.tables.importing import edge_lists, networks
-from starlace.tables.text import distinct_names
+from starlace.tables.text import distinct_names, places_in
 
 
 class EdgeTable(NamedTuple):
@@ -101,7 +101,7 @@ def edge_columns(
     table, source, target, directions, _ = read_edges(edges, source, target, ids, type, **reading)
     both = pl.concat([table.frame[source], table.frame[target]])
     distinct = both.drop_nulls().unique(maintain_order=True)
-    codes = both.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    codes = places_in(both, distinct).fill_null(-1).to_numpy()
     names = label_column(table.frame.columns, type, TYPES)
     return (
         Ends(distinct.to_numpy(), codes.reshape(2, -1)),

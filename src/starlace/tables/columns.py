@@ -88,6 +88,10 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def listing(names: list[str]) -> str:
     return ", ".join(map(quoted, names[:_MOST_SHOWN])) + (", ..." if len(names) > _MOST_SHOWN else "")
 

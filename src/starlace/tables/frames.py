@@ -8,9 +8,10 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
+from starlace.tables.columns import quoted
 from starlace.tables.forks import check_not_forked
 from starlace.tables.kinds import Kind, is_frame
-from starlace.tables.text import clean_frame, distinct_names, quoted
+from starlace.tables.text import clean_frame, distinct_names
 from starlace.tables.values.dates import DATETIME
 
 
@@ -156,6 +157,4 @@ def _lists_of_numbers(name: str, values: list[Any]) -> pl.Series:
 def _spelled(value: Any) -> str | None:
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
-    return (
-        None if value is None else str(value).encode(errors="replace").decode()
-    )  # half an emoji is no UTF-8
+    return None if value is None else str(value).encode(errors="replace").decode()  # as for half an emoji

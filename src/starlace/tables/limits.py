@@ -24,21 +24,13 @@ def check_shape(origin: str, rows: int, columns: int) -> None:
         )
 
 
-def check_unpacked(origin: str, packed: int, unpacked: int) -> None:
-    limit = min(UNPACKED_BYTES, max(ANY_RATIO_BYTES, packed * PACKING_RATIO))
-    if unpacked > limit:
+def check_unpacked(origin: str, packed: int, unpacked: int, columnar: bool = False) -> None:
+    """Parquet and Arrow are made for large tables, and theirs is the higher limit."""
+    limit = max(UNPACKED_BYTES if columnar else ANY_RATIO_BYTES, packed * PACKING_RATIO)
+    if unpacked > (limit := limit if columnar else min(limit, UNPACKED_BYTES)):
         raise InputError(
             f"{origin} unpacks to more than {limit:,} bytes, the limit for a compressed file of its size. "
-            "If it is sound, give it uncompressed, as CSV."
-        )
-
-
-def check_columnar(origin: str, packed: int, unpacked: int) -> None:
-    limit = max(UNPACKED_BYTES, packed * PACKING_RATIO)
-    if unpacked > limit:
-        raise InputError(
-            f"{origin} unpacks to more than {limit:,} bytes, the limit for a file of its size. "
-            "If it is sound, read it yourself and pass the frame."
+            "If it is sound, give it uncompressed as CSV, or read it yourself and pass the frame."
         )
 
 

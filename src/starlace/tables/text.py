@@ -5,32 +5,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from starlace.tables.columns import quoted as quoted
-
 # What stands for "no value" among numbers, dates and booleans. Among categories and ids these are kept.
 MISSING = frozenset(
-    {"na", "n/a", "n.a.", "n/d", "nan", "-nan", "nat", "null", "none", "nil", "missing", "unknown", "<na>"}
-    | {
-        "\\n",
-        "?",
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        ".",
-        "..",
-        "...",
-        "inf",
-        "+inf",
-        "-inf",
-        "infinity",
-        "-infinity",
-    }
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
-    | {"#nv", "#wert!", "#zahl!", "#valeur!", "0000-00-00", "0000-00-00 00:00:00"}
-)
-
+    r"""na n/a n.a. n/d nan -nan nat null none nil missing unknown <na> \n ? - -- --- – — . .. ...
+    inf +inf -inf infinity -infinity #n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!
+    #nv #wert! #zahl! #valeur! 0000-00-00""".split()  # noqa: SIM905
+) | {"0000-00-00 00:00:00"}
 # The start of a cell that a spreadsheet would run. The writer puts an apostrophe before it and the reader
 # takes one off; matching earlier apostrophes too makes that reversible.
 FORMULA = r"['\s]*[=+\-@＝＋－＠]"
@@ -45,9 +25,7 @@ _SAMPLE = 1000
 class Parsed(NamedTuple):
     """A text column read as numbers or dates, under both conventions where they differ."""
 
-    readings: dict[
-        str, pl.Series
-    ]  # by decimal mark, or by "day" and "month"; one entry if nothing is in doubt
+    readings: dict[str, pl.Series]  # by decimal mark, or by "day" and "month"; one if nothing is in doubt
     shown: str | None = None  # the convention that the column's own cells prove
     doubtful: str | None = None  # a cell that reads both ways
     unit: str = ""
@@ -102,5 +80,12 @@ def distinct_names(names: Iterable[str | None]) -> list[str]:
     return result
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def places_in(cells: pl.Series, known: pl.Series | list[str]) -> pl.Series:
+    """The place of each text among distinct `known` ones, or null."""
+    return cells.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)
+
+
+def commonest(cells: pl.Series) -> pl.DataFrame:
+    """Each `value` as text, with its `count`, the commonest first."""
+    counts = cells.cast(pl.String).drop_nulls().alias("value").value_counts()
+    return counts.sort("count", "value", descending=[True, False])

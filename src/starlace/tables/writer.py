@@ -10,8 +10,9 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath, replacing
+from starlace.tables.columns import quoted
 from starlace.tables.frames import as_frame, as_text, flattened, simplified
-from starlace.tables.text import FORMULA, quoted
+from starlace.tables.text import FORMULA
 
 FORMATS = ("csv", "tsv", "parquet", "jsonl", "json", "xlsx")
 
@@ -56,9 +57,14 @@ def table_bytes(frame: Any, format: str) -> bytes:
         frame: A pandas or Polars frame.
         format: As for `write_table`.
     """
-    buffer = io.BytesIO()
-    _write(as_frame(frame), buffer, _checked(format))
-    return buffer.getvalue()
+    frame, format, file = as_frame(frame), _checked(format), io.BytesIO()
+    if format == "xlsx":
+        return _workbook({"Sheet1": frame})
+    if format in ("csv", "tsv"):
+        _write_delimited(flattened(frame), file, "," if format == "csv" else "\t")
+    else:
+        {"parquet": frame.write_parquet, "jsonl": frame.write_ndjson, "json": frame.write_json}[format](file)
+    return file.getvalue()
 
 
 def _checked(format: str) -> str:
@@ -66,19 +72,6 @@ def _checked(format: str) -> str:
     if name not in FORMATS:
         raise InputError(f"Cannot write {quoted(format)} files. Use one of .{', .'.join(FORMATS)}.")
     return name
-
-
-def _write(frame: pl.DataFrame, file: BinaryIO, format: str) -> None:
-    if format == "parquet":
-        frame.write_parquet(file)
-    elif format == "jsonl":
-        frame.write_ndjson(file)
-    elif format == "json":
-        file.write(frame.write_json().encode())
-    elif format == "xlsx":
-        file.write(_workbook({"Sheet1": frame}))
-    else:
-        _write_delimited(flattened(frame), file, "," if format == "csv" else "\t")
 
 
 def _guarded(cells: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """The application: routes, static files and errors, inside the guards."""
 
 import mimetypes
+from importlib import import_module
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request
@@ -15,22 +16,10 @@ from starlette.types import ASGIApp
 
 from starlace import __version__
 from starlace.errors import InputError
-from starlace.web.api import (
-    anomalies,
-    duplicates,
-    entities,
-    labels,
-    links,
-    map,
-    patterns,
-    rows,
-    selection,
-    standing,
-    summary,
-)
 from starlace.web.api.common import Served
 from starlace.web.guards import MAX_BODY, TOKEN_PATH, Guard, Keys
 
+_VIEWS = "summary rows selection map labels standing anomalies entities links patterns duplicates"
 _STATIC = Path(__file__).with_name("static")
 
 
@@ -54,20 +43,8 @@ def create_app(served: Served, keys: Keys) -> ASGIApp:
         responses={"4XX": {"model": Problem}},
     )
     app.state.served = served
-    for part in (
-        summary,
-        rows,
-        selection,
-        map,
-        labels,
-        standing,
-        anomalies,
-        entities,
-        links,
-        patterns,
-        duplicates,
-    ):
-        app.include_router(part.router, prefix="/api")
+    for view in _VIEWS.split():
+        app.include_router(import_module(f"starlace.web.api.{view}").router, prefix="/api")
 
     @app.post(TOKEN_PATH)
     def redeem_ticket() -> Token:

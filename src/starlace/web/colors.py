@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
+from starlace.tables.text import commonest, places_in
 from starlace.web.scales import Scale, Tick, is_continuous, numbers
 from starlace.web.values import clipped
 
@@ -32,14 +33,8 @@ def colors_of(column: pl.Series, order: list[str] | None = None) -> Colors:
     if order is None:
         order = ["false", "true"] if column.dtype == pl.Boolean else commonest(values)["value"].to_list()
     listed = order[:MAX_CATEGORIES]
-    codes = values.cast(pl.Enum(listed), strict=False).to_physical().cast(pl.Int32).fill_null(OTHER)
+    codes = places_in(values, listed).fill_null(OTHER)
     return Colors(
         codes=np.where(values.is_null().to_numpy(), MISSING, codes.to_numpy()).tolist(),
         categories=[clipped(value) for value in listed],
     )
-
-
-def commonest(column: pl.Series) -> pl.DataFrame:
-    """Each `value` as text, with its `count`."""
-    counts = column.cast(pl.String).drop_nulls().alias("value").value_counts(name="count")
-    return counts.sort("count", "value", descending=[True, False])

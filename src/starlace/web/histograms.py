@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
-from starlace.web.colors import commonest
+from starlace.tables.text import commonest
 from starlace.web.scales import Scale, Tick, is_continuous, numbers
 from starlace.web.values import Cell, cell, clipped
 

@@ -66,11 +66,7 @@ class Search(threading.Thread):
         workspace, statement = self._workspace, parse(self.text)
         asked = spelt_out(statement) if statement.is_shape else statement
         drawn, drawing = with_drawing(asked, workspace.directed, workspace.names.id)
-        options: dict[str, Any] = {
-            "induced": self.induced,
-            "cancel": self.cancel,
-            "unique": statement.is_shape,
-        }
+        options: Any = {"induced": self.induced, "cancel": self.cancel, "unique": statement.is_shape}
         found = workspace.match(drawn, limit=MAX_KEPT, timeout=self._seconds, **options)
         start = time.monotonic()
         self.result = Result(workspace, drawn, found, drawing)

@@ -1,7 +1,6 @@
 """Cell values as JSON that JavaScript reads without loss."""
 
 import math
-from collections.abc import Container
 from datetime import datetime, time
 from typing import Any
 
@@ -36,7 +35,6 @@ def clipped(text: str, width: int = _WIDTH) -> str:
     return text if len(text) <= width else f"{text[: width - _END]}…{text[-_END:]}"
 
 
-def lines(frame: pl.DataFrame, whole: Container[int] = ()) -> list[list[Cell]]:
-    """Rows of cells. Long text is cut, but for that in the columns numbered in `whole`."""
-    widths = [None if place in whole else _WIDTH for place in range(frame.width)]
-    return [list(map(cell, row, widths)) for row in frame.iter_rows()]
+def lines(frame: pl.DataFrame) -> list[list[Cell]]:
+    """Rows of cells. Long text is cut."""
+    return [[cell(value, _WIDTH) for value in row] for row in frame.iter_rows()]

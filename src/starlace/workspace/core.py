@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -114,22 +115,9 @@ class Core:
         ignored = recording.as_list(ignore)
         if entities is not None and not isinstance(entities, Mapping):
             entities = dict.fromkeys(recording.as_list(entities))
+        columns = id, label, ignored, kinds or {}, directed, source, target
         request = Request(
-            id,
-            label,
-            ignored,
-            kinds or {},
-            directed,
-            source,
-            target,
-            metric,
-            false_alarm_rate,
-            seed,
-            reading,
-            text_model=usable(text_model),
-            time=time,
-            entities=entities,
-            log=log,
+            *columns, metric, false_alarm_rate, seed, reading, usable(text_model), time, entities, log
         )
         *sources, results = read_source(table, edges, request)  # read first: bad input leaves no folder
 
@@ -242,8 +230,7 @@ class Core:
         if view not in get_args(View):
             raise InputError(f"view must be 'shown', 'typed' or 'parsed'; got {view!r}.")
         now = self._now()
-        rows = None if ids is None else now.generation.rows_of(recording.as_list(ids))
-        return now.frame(None if columns is None else recording.as_list(columns), rows, view)
+        return now.frame(None if columns is None else recording.as_list(columns), now.rows_of(ids), view)
 
     def row(self, id: Any) -> dict[str, Any]:
         """One row of `frame()`, by column. A cell that fits its kind keeps its type, whatever the others.
@@ -340,6 +327,13 @@ class Core:
             if snapshot is None or snapshot.generation.number != self._folder.current():
                 snapshot = self._snapshot = Snapshot(self._folder.pin(), self._journal, self._threads)
             return snapshot
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    """An argument that counts something."""
+    if not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number from {least} up; got {value!r}.")
+    return int(value)
 
 
 def _prepare(snapshot: Snapshot) -> None:

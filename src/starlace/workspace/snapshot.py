@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
+from starlace.storage.folders import Pin
 from starlace.tables.columns import no_such_column
 from starlace.workspace.conditions import rows_meeting
 from starlace.workspace.labels.answers import Answers
 from starlace.workspace.labels.predictions import Predictions
+from starlace.workspace.labels.recording import as_list
 from starlace.workspace.store.cells import View, are_text
-from starlace.workspace.store.folder import Pinned
 from starlace.workspace.store.generation import Arrays, Generation
 from starlace.workspace.store.journal import Journal
 from starlace.workspace.store.neighbors import nearest_rows
@@ -23,7 +24,7 @@ Where = str | pl.Expr | None
 
 
 class Snapshot:
-    def __init__(self, pinned: Pinned, journal: Journal, threads: int | None) -> None:
+    def __init__(self, pinned: Pin, journal: Journal, threads: int | None) -> None:
         self.pinned, generation = pinned, Generation(pinned)
         self.generation, self.recipe, self.threads = generation, generation.recipe, threads
         self.answers = Answers(generation, journal)
@@ -53,8 +54,14 @@ class Snapshot:
         by_name = {column.name: column for column in found}
         return pl.DataFrame([by_name[name] for name in wanted])
 
-    def rows_where(self, condition: str | pl.Expr) -> np.ndarray:
-        """The numbers of the rows that meet a SQL condition or a Polars expression."""
+    def rows_of(self, ids: Any) -> np.ndarray | None:
+        """The numbers of the rows with one id or several; None stands for all."""
+        return None if ids is None else self.generation.rows_of(as_list(ids))
+
+    def rows_where(self, condition: Where) -> np.ndarray:
+        """The numbers of the rows that meet a SQL condition or a Polars expression, or else of all."""
+        if condition is None:
+            return np.arange(self.generation.size)
         view: View = "parsed" if isinstance(condition, str) else "shown"  # an expression filters `frame()`
         passed = rows_meeting(
             condition,

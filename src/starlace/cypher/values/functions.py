@@ -256,7 +256,7 @@ _OTHERS: dict[str, Callable[..., Value | None]] = {
     "pi": lambda _: t.constant(math.pi),
     "e": lambda _: t.constant(math.e),
     "rand": _random,
-    "tostring": lambda _, value: Value(operators.as_text(value), TEXT),
+    "tostring": lambda _, value: Value(operators.to_string(value), TEXT),
     "left": lambda c, text, size: _cut(lambda text, size: text.head(size), c, text, size),
     "right": lambda c, text, size: _cut(lambda text, size: text.tail(size), c, text, size),
     "substring": lambda c, text, start, size=None: _cut(
@@ -274,7 +274,7 @@ _OTHERS: dict[str, Callable[..., Value | None]] = {
     "reverse": _on_list(lambda items: Value(items.expr.list.reverse(), items.type)),
     "length": _length,
     "id": _id,
-    "elementid": lambda c, owner: (id := _id(c, owner)) and Value(operators.as_text(id), TEXT),
+    "elementid": lambda c, owner: (id := _id(c, owner)) and Value(operators.to_string(id), TEXT),
     "labels": _on(NODE, t.list_of(TEXT), lambda catalog, node: catalog.labels(node)),
     "type": _on(EDGE, TEXT, lambda catalog, edge: catalog.type(edge)),
     "startnode": _on(EDGE, NODE, lambda catalog, edge: looked_up(catalog.graph.sources, edge)),

@@ -59,7 +59,7 @@ def arithmetic(compiler: "Compiler", sign: str, left: Value, right: Value) -> Va
         joined = pl.concat_list(left.expr, right.expr.fill_null(pl.lit([], right.type.dtype)))
         return Value(pl.when(right.expr.is_not_null()).then(joined), left.type)
     if sign == "+" and t.TEXT in (left.type, right.type):
-        return Value(as_text(left) + as_text(right), t.TEXT)
+        return Value(to_string(left) + to_string(right), t.TEXT)
     if {left.type, right.type} & {t.DURATION, *t.MOMENTS} and (
         result := _on_times(compiler, sign, left, right)
     ):
@@ -68,7 +68,7 @@ def arithmetic(compiler: "Compiler", sign: str, left: Value, right: Value) -> Va
     raise Mismatch(f"Cannot use {sign} on {left.type} and {right.type}.{advice}")
 
 
-def as_text(value: Value) -> pl.Expr:
+def to_string(value: Value) -> pl.Expr:
     if value.type in (t.NULL, t.BOOLEAN, t.TEXT, t.INTEGER, t.FLOAT):
         return value.expr.cast(pl.String)
     if value.type in (*t.MOMENTS, t.DURATION):

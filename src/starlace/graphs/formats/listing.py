@@ -5,7 +5,7 @@ from typing import Any
 import networkx as nx
 
 from starlace.graphs.column import record_columns
-from starlace.graphs.ends import ends_of_pairs, id_array, kept_rows, place_ends
+from starlace.graphs.ends import ends_of_pairs, id_array, joining
 
 Record = dict[str, Any]
 
@@ -44,17 +44,9 @@ class Listing(nx.DiGraph):
 
     def parts(self, directions: set[bool]) -> dict[str, Any]:
         """If no node was listed, the nodes are those that the edges name."""
-        ends = ends_of_pairs(self.pairs)
-        ids = id_array(self.ids) if self.ids else None
-        (sources, targets), rows = place_ends(ends, ids)
-        return {
-            "ids": ends.ids if ids is None else ids,
-            "sources": sources,
-            "targets": targets,
-            "directions": directions,
-            "node_attributes": record_columns(list(map(_data, self.node_records))),
-            "edge_attributes": kept_rows(record_columns(list(map(_data, self.edge_records))), rows),
-        }
+        nodes, edges = (record_columns([*map(_data, own)]) for own in (self.node_records, self.edge_records))
+        joined = joining(ends_of_pairs(self.pairs), id_array(self.ids) if self.ids else None, edges)
+        return {**joined, "node_attributes": nodes, "directions": directions}
 
 
 def _data(record: Record) -> Record:

@@ -8,9 +8,10 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
+from starlace.tables.columns import quoted
 from starlace.tables.importing.cells import Cells
 from starlace.tables.kinds import Kind
-from starlace.tables.text import clean_frame, distinct_names, quoted
+from starlace.tables.text import clean_frame, distinct_names
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
@@ -19,17 +20,8 @@ _WORD = re.compile(rf"{_QUOTED}|%.*|,|[^\s%,]+")
 _PAIR = re.compile(rf"(?<!\d)(\d{{1,9}})\s+({_QUOTED}|[^,}}]+)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # The runs of letters in Java's date patterns, and strptime's for them.
-_PARTS = {
-    "yy": "y",
-    "y+": "Y",
-    "MMM": "b",
-    "MM?": "m",
-    "M+": "B",
-    "d+": "d",
-    "D+": "j",
-    "E{1,3}": "a",
-    "E+": "A",
-}
+_PARTS = {"yy": "y", "y+": "Y", "MMM": "b", "MM?": "m", "M+": "B"}
+_PARTS |= {"d+": "d", "D+": "j", "E{1,3}": "a", "E+": "A"}
 _PARTS |= {"H+": "H", "h+": "I", "m+": "M", "s+": "S", "S+": "f", "a+": "p", "[XZ]+": "z", "z+": "Z"}
 
 Lines = Iterator[tuple[int, str]]

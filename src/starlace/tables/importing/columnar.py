@@ -14,7 +14,8 @@ from pyarrow import feather, parquet
 
 from starlace.errors import InputError
 from starlace.tables import limits
-from starlace.tables.text import distinct_names, quoted
+from starlace.tables.columns import quoted
+from starlace.tables.text import distinct_names
 
 _DAMAGE = (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _FRAME_STARTS = [0x184D2204, 0xFD2FB528]  # of LZ4 and Zstandard
@@ -50,7 +51,7 @@ def _read(origin: str, file: BinaryIO) -> tuple[pl.DataFrame, dict[bytes, bytes]
         groups = map(footer.row_group, range(footer.num_row_groups))
         chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
         unpacked = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
-        limits.check_columnar(origin, size, unpacked)
+        limits.check_unpacked(origin, size, unpacked, columnar=True)
         limits.check_shape(origin, footer.num_rows, footer.num_columns)
         file.seek(0)
         if all(chunk.physical_type != "INT96" for chunk in chunks):
@@ -58,7 +59,7 @@ def _read(origin: str, file: BinaryIO) -> tuple[pl.DataFrame, dict[bytes, bytes]
         # Spark's dates run to the year 9999, which Polars' nanoseconds do not reach.
         table = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us").read()
     else:
-        limits.check_columnar(origin, size, _unpacked_buffers(file))
+        limits.check_unpacked(origin, size, _unpacked_buffers(file), columnar=True)
         table = pa.ipc.open_stream(file).read_all() if start == b"\xff" * 4 else feather.read_table(file)
         limits.check_shape(origin, table.num_rows, table.num_columns)
         table.validate(full=True)  # Arrow's readers trust the offsets in a file

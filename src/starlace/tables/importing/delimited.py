@@ -13,9 +13,10 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
+from starlace.tables.columns import counted
 from starlace.tables.importing.cells import Cells
 from starlace.tables.importing.headers import find_layout, looks_like_value, table_in
-from starlace.tables.text import FORMULA, clean, counted
+from starlace.tables.text import FORMULA, clean
 
 _SEPARATORS = "\x01\t;|,"  # rarest in ordinary text first, which settles ties
 _NO_SEPARATOR = "\x1f"

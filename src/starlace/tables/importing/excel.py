@@ -11,11 +11,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from starlace.errors import InputError
 from starlace.tables import limits
-from starlace.tables.columns import listing
+from starlace.tables.columns import listing, quoted
 from starlace.tables.importing.cells import Cells
 from starlace.tables.importing.headers import find_layout, table_in
 from starlace.tables.importing.unpack import DAMAGE, blocks
-from starlace.tables.text import clean_frame, quoted
+from starlace.tables.text import clean_frame
 
 _CELL = rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["']"""
 _FILLED_CELL = re.compile(_CELL + rb"[^>]*(?<!/)>")
@@ -79,9 +79,7 @@ def _scan(origin: str, data: bytes) -> dict[str, dict[int, str]]:
                     f"{origin} has a sheet that reaches row {rows:,} and column {columns:,}; the limit is "
                     f"{limits.SHEET_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
                 )
-        zeros = stale and all(
-            value == b"0" for *_, value in formulas
-        )  # what XlsxWriter stores for any formula
+        zeros = stale and all(value == b"0" for *_, value in formulas)  # as XlsxWriter stores any formula
         uncomputed[part.filename] = {
             int(row): name.decode()
             for name, row, form, value in formulas

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from starlace.tables.text import counted, quoted
+from starlace.tables.columns import counted, quoted
 from starlace.tables.values.numbers import parse_numbers
 
 _MOST_ROWS = 100

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import polars as pl
 
 from starlace.errors import InputError
+from starlace.tables.columns import counted, quoted
 from starlace.tables.importing.cells import Cells
 from starlace.tables.importing.footers import without_footer
-from starlace.tables.text import MISSING, counted, distinct_names, quoted
+from starlace.tables.text import MISSING, distinct_names
 from starlace.tables.values.numbers import is_unit
 
 Row = tuple[str | None, ...]

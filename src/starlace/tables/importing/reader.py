@@ -10,14 +10,13 @@ import polars as pl
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
 from starlace.tables import is_frame
-from starlace.tables.columns import Names, listing
+from starlace.tables.columns import Names, listing, quoted
 from starlace.tables.forks import check_not_forked
 from starlace.tables.frames import with_index
 from starlace.tables.importing.graph_headers import with_plain_names
 from starlace.tables.importing.sources import FileOptions, read_cells, unreadable
 from starlace.tables.kinds import Kind
 from starlace.tables.table import Clues, Kinds, Table, type_columns
-from starlace.tables.text import quoted
 from starlace.tables.values.vectors import VECTOR_SUFFIXES, read_vector_file
 
 
@@ -71,15 +70,8 @@ def read_table(
     if like and not cells.named and frame.width == len(like["header"]):
         frame = frame.rename(dict(zip(frame.columns, like["header"], strict=True)))
     order = None if day_first is None else "day" if day_first else "month"
-    clues = Clues(
-        cells.declared,
-        index or cells.index_columns,
-        cells.separator,
-        decimal,
-        order,
-        guess=True,
-        lenient=lenient,
-    )
+    index = index or cells.index_columns
+    clues = Clues(cells.declared, index, cells.separator, decimal, order, guess=True, lenient=lenient)
     table = type_columns(frame, clues, kinds, ids, ignore, spare, like)
     texts = [column.name for column in table.typed if cells.has_types and column.dtype == pl.String]
     return table._replace(notes=[*cells.notes, *table.notes], stored_text=tuple(texts))

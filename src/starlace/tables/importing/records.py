@@ -10,9 +10,10 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
+from starlace.tables.columns import quoted
 from starlace.tables.frames import as_text, from_objects
 from starlace.tables.importing.cells import Cells
-from starlace.tables.text import clean_frame, distinct_names, quoted
+from starlace.tables.text import clean_frame, distinct_names
 
 _BATCH = 20_000
 

@@ -7,7 +7,8 @@ import polars as pl
 
 from starlace.errors import InputError
 from starlace.tables import limits
-from starlace.tables.text import MISSING, counted, quoted
+from starlace.tables.columns import counted, quoted
+from starlace.tables.text import MISSING, commonest
 
 _TRUE = {"true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "si", "sim", "是"}
 _FALSE = {"false", "f", "no", "n", "falsch", "nein", "nee", "faux", "non", "falso", "não", "否"}
@@ -60,20 +61,20 @@ def merge_spellings(
     A spelling in `known` comes first. With `exact`, nothing is merged. Returns the column, its distinct
     values from the commonest down, and notes.
     """
-    counts = cells.drop_nulls().alias("cell").value_counts().sort("count", "cell", descending=[True, False])
-    if len(counts) > limits.CATEGORIES:
+    values = commonest(cells)["value"].alias("cell")
+    if len(values) > limits.CATEGORIES:
         raise InputError(
-            f"Column {quoted(cells.name)} has {len(counts):,} categories; the limit is "
+            f"Column {quoted(cells.name)} has {len(values):,} categories; the limit is "
             f"{limits.CATEGORIES:,}. Take it as text or as an id (--kind), or ignore it."
         )
-    if exact or set(known).issuperset(counts["cell"]):
-        return cells, counts["cell"].to_list(), []
+    if exact or set(known).issuperset(values):
+        return cells, values.to_list(), []
     earlier = pl.Series("cell", known, pl.String)
-    spellings = pl.concat([earlier, counts["cell"]]).unique(maintain_order=True)
+    spellings = pl.concat([earlier, values]).unique(maintain_order=True)
     keys = _tidied(spellings) if case == Case.CODES else _folded(spellings)
     # In a large alphabet of one-letter codes, "a" and "A" are meant to differ.
     if keys.is_unique().all() or (keys.n_unique() > _FEW_LETTERS and (keys.str.len_chars() == 1).all()):
-        return cells, counts["cell"].to_list(), []
+        return cells, values.to_list(), []
     usual = (
         pl.when(pl.col("cell").is_in(earlier.implode())).then("cell").otherwise(pl.first("cell").over("key"))
     )

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
+from starlace.tables.columns import counted, quoted
 from starlace.tables.frames import as_text
 from starlace.tables.kinds import Kind
-from starlace.tables.text import Parsed, counted, is_missing, quoted
+from starlace.tables.text import Parsed, is_missing
 from starlace.tables.values.categories import Case, are_booleans, case_of, merge_spellings, parse_booleans
 from starlace.tables.values.dates import dates_from_numbers, parse_dates
 from starlace.tables.values.numbers import parse_numbers

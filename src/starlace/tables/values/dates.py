@@ -5,7 +5,8 @@ import re
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.tables.text import Parsed, is_missing, quoted, sample
+from starlace.tables.columns import quoted
+from starlace.tables.text import Parsed, is_missing, sample
 
 DATETIME = pl.Datetime("us")
 

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from starlace.tables import limits
-from starlace.tables.columns import words_of
+from starlace.tables.columns import counted, words_of
 from starlace.tables.frames import as_text
 from starlace.tables.kinds import Kind
-from starlace.tables.text import UNSPACED, Parsed, counted, is_missing, sample
+from starlace.tables.text import UNSPACED, Parsed, is_missing, sample
 from starlace.tables.values.categories import are_booleans
 from starlace.tables.values.dates import dates_from_numbers, parse_dates
 from starlace.tables.values.numbers import are_codes, parse_numbers

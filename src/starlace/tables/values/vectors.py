@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.tables.text import quoted, sample
+from starlace.tables.columns import quoted
+from starlace.tables.text import sample
 
 _ELEMENTS = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
 VECTOR_SUFFIXES = (".npy", *_ELEMENTS)

@@ -11,6 +11,7 @@ from starlace.errors import InputError
 from starlace.web.api.common import Download, Format, Here, Tab
 from starlace.web.colors import Colors, colors_of
 from starlace.web.values import Cell, lines
+from starlace.workspace.store.recipe import free_name
 
 router = APIRouter(prefix="/map", tags=["map"])
 
@@ -62,12 +63,8 @@ def positions(here: Here, since: float = -1) -> Positions:
     found, share, error = layout.progress
     xy = None
     if found is not None and share > since:
-        xy = (
-            ((found - found.min(axis=0)) * (_GRID / (np.ptp(found, axis=0).max() or 1)))
-            .astype(int)
-            .ravel()
-            .tolist()
-        )
+        scaled = (found - found.min(axis=0)) * (_GRID / (np.ptp(found, axis=0).max() or 1))
+        xy = scaled.astype(int).ravel().tolist()
     return Positions(generation=layout.generation, progress=share, error=error, xy=xy)
 
 
@@ -95,7 +92,5 @@ def export_map(here: Here, tab: Tab, shown: MapExport, format: Format = "csv") -
     points = layout.points_of(here.selected(tab)) if shown.selected else list(range(len(found)))
     frame = layout.frame(view="typed")[points]
     for name, values in zip(("map_x", "map_y"), found[points].T, strict=True):
-        while name in frame:
-            name = f"starlace_{name}"
-        frame = frame.hstack([pl.Series(name, values)])
+        frame = frame.hstack([pl.Series(free_name(name, frame.columns), values)])
     return Download.of(frame, format)

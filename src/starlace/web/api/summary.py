@@ -4,8 +4,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from starlace.tables import Kind
+from starlace.tables.text import commonest
 from starlace.web.api.common import Here, caption_column
-from starlace.web.colors import commonest
 
 router = APIRouter(tags=["workspace"])
 

@@ -28,7 +28,7 @@ from starlace.workspace.store.generation import (
     Generation,
     write_tables,
 )
-from starlace.workspace.store.keys import as_text, whole_if_all
+from starlace.workspace.store.keys import id_text, whole_if_all
 from starlace.workspace.store.recipe import SOURCE, TARGET, Recipe, Source
 
 _UNLINKED = "The new rows come without edges, so their link features are those of unlinked rows."
@@ -53,7 +53,7 @@ def trial_rows(generation: Generation, table: Any, edges: Any, threads: int | No
         added = links[first:]
         return rows[pl.concat([added[SOURCE], added[TARGET]]).unique().sort()]
     numbers = pl.int_range(rows.height, eager=True)
-    places = as_text(given[id]).replace_strict(as_text(rows[id]), numbers, return_dtype=pl.Int64)
+    places = id_text(given[id]).replace_strict(id_text(rows[id]), numbers, return_dtype=pl.Int64)
     return given.hstack([rows[name][places] for name in recipe.derived])
 
 
@@ -97,10 +97,8 @@ def write_appended(
             shutil.copyfileobj(old, new)
     results = scores.score_columns(recipe, all_scores, generation.threshold)
     mixed = [name for name in cells if misfits(cells[name], given[name]).any()]
-    new_rows, new_links = (
-        rows.height - generation.size,
-        0 if links is None else links.height - generation.link_count,
-    )
+    new_rows = rows.height - generation.size
+    new_links = 0 if links is None else links.height - generation.link_count
     recipe = replace(
         recipe,
         mixed=list(dict.fromkeys(recipe.mixed + mixed)),
@@ -136,9 +134,9 @@ def _read_rows(
     if recipe.numbered:
         frame = frame.with_columns(pl.int_range(frame.height, eager=True).alias(id) + generation.size)
     elif id in frame:
-        frame = frame.with_columns(as_text(frame[id]))
+        frame = frame.with_columns(id_text(frame[id]))
     whole = [name for name, kind in recipe.kinds.items() if kind == Kind.ID and empty[name].dtype == pl.Int64]
-    frame = frame.with_columns(whole_if_all(as_text(frame[name])) for name in whole if name in frame)
+    frame = frame.with_columns(whole_if_all(id_text(frame[name])) for name in whole if name in frame)
     frame = _stacked(empty, frame)
     return frame, kept_cells(read.typed, frame.drop(id) if recipe.numbered else frame)
 
@@ -165,14 +163,14 @@ def _extended(generation: Generation, new: pl.DataFrame, edges: Any, lenient: bo
     recipe, old, links, cells = generation.source()
     rows, id = _stacked(old, new), recipe.names.id
     if recipe.label:
-        rows = rows.with_columns(tidy_labels(as_text(rows[recipe.label])))
+        rows = rows.with_columns(tidy_labels(id_text(rows[recipe.label])))
     if edges is not None and recipe.links and links is not None:
         pair = recipe.links.source, recipe.links.target
         read = load_edges(edges, *pair, rows[id].to_numpy(), like=recipe.links.schema, lenient=lenient)
         read = ends.prefixed(ends.without_blank_ends(read, rows[id]), recipe.links.prefixes)
         if recipe.schema is None:
             named = named_ids(read).alias(id)
-            named = named.filter(~named.is_in(as_text(rows[id]).implode()))
+            named = named.filter(~named.is_in(id_text(rows[id]).implode()))
             rows = _stacked(rows, (named if rows[id].dtype == pl.String else whole_if_all(named)).to_frame())
         odd = link_misfits(read, rows[id], links.height)
         links = _stacked(links, place_edges(read, rows[id]))

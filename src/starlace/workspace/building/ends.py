@@ -69,8 +69,8 @@ def _more_than_chance(first: pl.Series, second: pl.Series, shared: int) -> bool:
     """Whether two sets of numbers share far more than any two as dense would."""
     ends: list[Any] = [first.min(), second.min(), first.max(), second.max()]
     low, high = max(ends[:2]), min(ends[2:])
-    expected = first.is_between(low, high).sum() * second.is_between(low, high).sum() / (high - low + 1)
-    return shared > 3 * expected
+    sizes = [int(ids.is_between(low, high).sum()) for ids in (first, second)]
+    return shared > 3 * sizes[0] * sizes[1] / (high - low + 1)
 
 
 def prefixes_for(edges: EdgeTable, kinds: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ from starlace import progress
 from starlace.anomalies.calibration import too_few
 from starlace.anomalies.files import write_model
 from starlace.anomalies.frames import learn_frame
+from starlace.anomalies.model import Model
 from starlace.anomalies.training import train
 from starlace.errors import InputError
 from starlace.events.scoring import EventScorer
@@ -74,14 +75,21 @@ def _earlier(old: generation.Generation | None, encoder: Encoder) -> Earlier | N
 def _fit_detector(
     path: Path, recipe: Recipe, table: pl.DataFrame, confirmed: np.ndarray, threads: int | None
 ) -> tuple[np.ndarray, float]:
-    """Save the detector, and give the rows' scores and its threshold. `Detector` would load scikit-learn."""
+    """Save the detector, and give the rows' scores and its threshold."""
     # A text that was not encoded is the same in all rows.
     texts = {name: Kind.VECTOR if table[name].dtype == pl.Array else Kind.CATEGORY for name in table.columns}
     kinds = {name: texts[name] if kind == Kind.TEXT else kind for name, kind in recipe.scored.items()}
-    (layout, rows), usable = learn_frame(table, kinds), np.flatnonzero(~confirmed)
-    rate, random = recipe.false_alarm_rate, np.random.RandomState(recipe.seed)
-    model = train(layout, rows, usable, rate, False, random, threads)
-    if warning := too_few(rate, len(usable)):
+    model, scores = fit_model(recipe, table, kinds, np.flatnonzero(~confirmed), threads)
+    if warning := too_few(recipe.false_alarm_rate, int((~confirmed).sum())):
         progress.warn(warning)
     write_model(path / generation.DETECTOR, model, {"assume_clean": False, "random_state": int(recipe.seed)})
-    return model.scorer.scores_of(rows, threads), model.threshold
+    return scores, model.threshold
+
+
+def fit_model(
+    recipe: Recipe, table: pl.DataFrame, kinds: dict[str, Kind], usable: np.ndarray, threads: int | None
+) -> tuple[Model, np.ndarray]:
+    """What a `Detector` learns from the `usable` rows, and all rows' scores. It would load scikit-learn."""
+    (layout, rows), random = learn_frame(table, kinds), np.random.RandomState(recipe.seed)
+    model = train(layout, rows, usable, recipe.false_alarm_rate, False, random, threads)
+    return model, model.scorer.scores_of(rows, threads)

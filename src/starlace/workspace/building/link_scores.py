@@ -1,9 +1,9 @@
 """Scores, flags and rules for links. They are worked out when first asked for, and kept on disk."""
 
-import copy
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from starlace.workspace.store.generation import Arrays, Generation
 from starlace.workspace.store.recipe import free_name
 
 if TYPE_CHECKING:
-    from starlace.anomalies import Detector
+    from starlace.anomalies.model import Model
     from starlace.events.log import Log
     from starlace.events.scoring import EventScorer
 
@@ -99,41 +99,43 @@ class LinkScores:
         return scored or {feature.name: Kind.NUMBER for feature in self.log.features}
 
     @cached_property
-    def _models(self) -> "tuple[Detector, EventScorer]":
-        from starlace.anomalies import Detector
+    def _models(self) -> "tuple[Model, EventScorer]":
+        from starlace.anomalies.files import read_model, write_model
         from starlace.events.scoring import EventScorer
 
         generation, recipe = self._generation, self._generation.recipe
         paths = generation.cache_path("link-detector"), generation.cache_path("link-events")
         with suppress(OSError, InputError):
-            return Detector.load(paths[0]), EventScorer.load(paths[1], self.log)
+            return read_model(paths[0])[0], EventScorer.load(paths[1], self.log)
+        from starlace.workspace.building.fitting import fit_model
+
         built = self._events
         if appended := recipe.appended_links:
             built = self._with_history(self._links.head(-appended))
-        own = built[list(self._kinds)]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # of too few links to flag, or constant columns
-            detector = Detector(recipe.false_alarm_rate, random_state=recipe.seed, threads=self._threads)
-            detector.fit(own, kinds=self._kinds)
-        scorer = EventScorer.fit(self.log, built, -detector.score_samples(own), recipe.false_alarm_rate)
+        with warnings.catch_warnings(action="ignore"):  # of constant columns
+            own, usable = built[list(self._kinds)], np.arange(built.height)
+            model, scores = fit_model(recipe, own, self._kinds, usable, self._threads)
+        scorer = EventScorer.fit(self.log, built, scores, recipe.false_alarm_rate)
         with suppress(OSError):
-            detector.save(paths[0])
+            write_model(paths[0], model, {})
             scorer.save(paths[1])
-        return copy.copy(detector), scorer  # a copy holds no rows, so its rules are those of the saved one
+        return replace(model, reference=model.summary), scorer  # so its rules are those of the saved one
 
     def _with_history(self, links: pl.DataFrame) -> pl.DataFrame:
         return links.hstack(link_history(self.log, links, self._plan.directed, self._threads))
 
     def _scores(self, events: pl.DataFrame) -> np.ndarray:
-        detector, scorer = self._models
-        return scorer.scores(events, -detector.score_samples(events[list(self._kinds)]))
+        return self._models[1].scores(events, self._own_scores(events))
+
+    def _own_scores(self, events: pl.DataFrame) -> np.ndarray:
+        model = self._models[0]
+        return model.scorer.scores_of(model.rows(events[list(self._kinds)]), self._threads)
 
     def _rules(self, events: pl.DataFrame) -> list[str]:
         from starlace.events.rules import event_rules
 
         if not events.height:
             return []
-        (detector, scorer), own = self._models, events[list(self._kinds)]
-        return list(
-            map(str, event_rules(scorer, events, -detector.score_samples(own), detector.explain(own)))
-        )
+        model, scorer = self._models
+        own = model.explain(events[list(self._kinds)])
+        return list(map(str, event_rules(scorer, events, self._own_scores(events), own)))

@@ -1,11 +1,12 @@
 """A workspace's links: a frame of row numbers and the edges' own columns."""
 
+import numpy as np
 import polars as pl
 
 from starlace import progress
-from starlace.errors import InputError
 from starlace.events.links import node_peaks
 from starlace.graphs import Graph, link_features
+from starlace.graphs.ends import kept_edges
 from starlace.graphs.tabular import EdgeTable
 from starlace.workspace.store.cells import kept_cells, misfits
 from starlace.workspace.store.recipe import SOURCE, TARGET, Recipe, free_name
@@ -28,18 +29,12 @@ def place_edges(edges: EdgeTable, ids: pl.Series) -> pl.DataFrame:
     for column in frame:
         if column.name not in (edges.source, edges.target) and not column.dtype.is_nested():
             columns[f"{column.name}_value" if column.name in columns else column.name] = column
-    lost = source.is_null() | target.is_null()
-    if lost.any():
-        edge = lost.arg_true()[0]
-        unknown = ends[source[edge] is not None][edge]
-        example = f"edge {edge + 1:,} " + ("lacks an end" if unknown is None else f"names {unknown!r}")
-        if lost.all():
-            raise InputError(
-                f"No edge joins two rows: {example}, and the rows' ids look like {ids[0]!r}."
-                " Name the id column with --id, and the ends with --source and --target."
-            )
-        progress.warn(f"Left out {lost.sum():,} of {len(lost):,} edges that name unknown ids: {example}.")
-    return pl.DataFrame(columns).filter(~lost)
+    unknown = np.stack([source.is_null().to_numpy(), target.is_null().to_numpy()])
+    refusal = (
+        f"two rows: {{}}, and the rows' ids look like {ids[0]!r}."
+        " Name the id column with --id, and the ends with --source and --target."
+    )
+    return pl.DataFrame(columns)[kept_edges(unknown, lambda side, edge: ends[side][edge], refusal)]
 
 
 def link_misfits(edges: EdgeTable, ids: pl.Series, first: int) -> list[tuple[str, int, str]]:

@@ -12,12 +12,11 @@ from starlace.events.log import Log
 from starlace.events.names import says_calendar
 from starlace.events.times import holds_times
 from starlace.tables import Kind, Table, read_table
-from starlace.tables.columns import find_column, says_time
-from starlace.tables.text import counted
+from starlace.tables.columns import counted, find_column, says_time
 from starlace.workspace.building.request import Request
 from starlace.workspace.building.roles import id_fault
 from starlace.workspace.store.generation import Generation
-from starlace.workspace.store.keys import as_text, whole_if_all, whole_numbers
+from starlace.workspace.store.keys import id_text, whole_if_all, whole_numbers
 from starlace.workspace.store.recipe import Recipe
 
 
@@ -137,7 +136,7 @@ def _kind_of_time(read: Table, name: str) -> Kind | None:
     """What a column of ids would be as a time: steps look like row numbers, and an index may hold dates."""
     if read.typed[name].dtype == pl.Datetime:
         return Kind.DATE
-    cells = as_text(read.frame[name]).drop_nulls()
+    cells = id_text(read.frame[name]).drop_nulls()
     return Kind.NUMBER if len(cells) and not whole_numbers(cells).has_nulls() else None
 
 

@@ -7,8 +7,9 @@ import polars as pl
 from starlace import progress
 from starlace.errors import InputError
 from starlace.tables import read_table
-from starlace.tables.text import counted
+from starlace.tables.columns import counted
 from starlace.workspace.building import roles
+from starlace.workspace.building.logs import places_among
 from starlace.workspace.store.cells import with_misfits
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import By, Journal, Keying
@@ -159,7 +160,4 @@ def _link_keys(links: pl.DataFrame, rows: pl.Series, columns: list[str], directe
 
 def _lost(then: pl.Series, now: pl.Series, last: int) -> int:
     """How many of the last keys of `then` have no partner in `now`. Each copy needs one of its own."""
-    before, after = (
-        keys.to_frame("key").with_columns(copy=pl.int_range(pl.len()).over("key")) for keys in (then, now)
-    )
-    return before.tail(last).join(after, ["key", "copy"], "anti").height
+    return places_among(now.to_frame("key"), then.to_frame("key")).tail(last).null_count()

@@ -11,7 +11,7 @@ from starlace.graphs.tabular import EdgeTable
 from starlace.tables import Kind, Table, read_table
 from starlace.tables.columns import find_column, folded, says_time, words_of
 from starlace.tables.text import is_missing
-from starlace.workspace.store.keys import as_text, whole_numbers
+from starlace.workspace.store.keys import id_text, whole_numbers
 from starlace.workspace.store.recipe import MOST_CLASSES, check_classes
 
 _SAMPLED_EDGES = 10_000
@@ -102,7 +102,7 @@ def _positions(column: pl.Series) -> pl.Series | None:
     if column.has_nulls() or not (column.dtype == pl.String or column.dtype.is_numeric()):
         return None
     for some in (column.head(_FEW), column):  # the first cells rule out most columns
-        numbers = whole_numbers(as_text(some).str.replace(r"\.0?$", ""))
+        numbers = whole_numbers(id_text(some).str.replace(r"\.0?$", ""))
         if numbers.has_nulls() or (numbers < 0).any():
             return None
     return numbers
@@ -117,7 +117,7 @@ def column_that_edges_name(read: Table, edges: EdgeTable, likely: str | None) ->
     columns.sort(key=lambda column: (column.name != likely, read.kinds[column.name] != Kind.ID))
     best, most = likely, len(ends) // 2
     for column in columns:
-        if (held := as_text(column).unique().is_in(ends.implode()).sum()) <= most:
+        if (held := id_text(column).unique().is_in(ends.implode()).sum()) <= most:
             continue
         if not (fault := id_fault(column)):
             best, most = column.name, int(held)

@@ -23,7 +23,7 @@ from starlace.workspace.building.request import Request
 from starlace.workspace.store.cells import kept_cells
 from starlace.workspace.store.exports import results_among
 from starlace.workspace.store.journal import By, Keying
-from starlace.workspace.store.keys import as_text, whole_if_all
+from starlace.workspace.store.keys import id_text, whole_if_all
 from starlace.workspace.store.recipe import LinkRecipe, Names, Recipe, Source, free_name
 
 _MOST_AVERAGED = 32  # with more number columns than this, none gets a mean over linked rows
@@ -59,11 +59,11 @@ def read_source(table: Any, edges: Any, request: Request) -> tuple[Source, pl.Da
         read.reasons[label] = "as asked" if request.label else "by its name"
     counters = [name for name in counters if name != id]
     for name in counters:
-        columns[name] = whole_if_all(as_text(read.typed[name]))
+        columns[name] = whole_if_all(id_text(read.typed[name]))
         read.kinds[name], read.reasons[name] = Kind.ID, "it counts the rows"
         read.schema["columns"][name] = {"kind": Kind.ID.value, "spare": True}
     recipe = _recipe(read, id, label, counters, log, edge_table is not None, request)
-    ids = recipe.as_ids(as_text(columns[id]), [id]) if id else pl.int_range(read.frame.height, eager=True)
+    ids = recipe.as_ids(id_text(columns[id]), [id]) if id else pl.int_range(read.frame.height, eager=True)
     columns[recipe.names.id] = ids
     rows = pl.DataFrame({name: columns[name] for name in recipe.kinds})
     source = Source(recipe, rows, None, kept_cells(read.typed, rows))
@@ -169,7 +169,7 @@ def _from_edges_alone(given: Any, request: Request) -> Source:
     edges = ends.prefixed(edges, prefixes)
     read = rows_of_edges(edges)
     recipe = _recipe(read, "id", None, [], None, True, request.among(()))
-    ids = recipe.as_ids(as_text(read.frame["id"]), ["id"])
+    ids = recipe.as_ids(id_text(read.frame["id"]), ["id"])
     return _linked(Source(recipe, ids.to_frame(), None, {}), edges, request, kinds, prefixes)
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from starlace.workspace.labels.names import renamed, renamed_after
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Action, Entry, Journal, Keying, Rename
-from starlace.workspace.store.keys import as_text
+from starlace.workspace.store.keys import id_text
 
 _SCHEMA = {name: pl.Int64 if name in ("step", "reviewed") else pl.String for name in Entry._fields}
 
@@ -78,7 +78,7 @@ class Answers:
         generation = self.generation
         if generation.recipe.label is None:
             return pl.Series("label", dtype=pl.String).extend_constant(None, generation.size)
-        return as_text(generation.column(generation.recipe.label)).alias("label")
+        return id_text(generation.column(generation.recipe.label)).alias("label")
 
     def current(self) -> Given:
         """Catch up with the journal, whoever wrote to it."""

@@ -6,8 +6,8 @@ import polars as pl
 
 from starlace import progress
 from starlace.errors import InputError
+from starlace.tables.columns import counted
 from starlace.tables.frames import as_text
-from starlace.tables.text import counted
 from starlace.workspace.building.sources import load_table
 from starlace.workspace.labels.answers import Answers
 from starlace.workspace.labels.recording import classes, commit, label_text

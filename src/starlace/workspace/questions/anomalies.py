@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from starlace.workspace.building import scores
-from starlace.workspace.core import Core
+from starlace.workspace.core import Core, whole
 from starlace.workspace.labels import recording
-from starlace.workspace.questions.similar import nearest_to, whole
+from starlace.workspace.questions.similar import nearest_to
 from starlace.workspace.snapshot import Where
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Anomalies(Core):
         snapshot = self._now()
         generation, names = snapshot.generation, snapshot.recipe.names
         score, flag = generation.columns([names.anomaly_score, names.anomaly_flag])
-        rows = np.arange(generation.size) if where is None else snapshot.rows_where(where)
+        rows = snapshot.rows_where(where)
         count = int(flag[rows].sum()) if top is None else whole("top", top, 0)
         rows = rows[np.argsort(-score.to_numpy()[rows], kind="stable")[:count]]
         rules = scores.explain_rows(generation, rows)

@@ -10,7 +10,6 @@ from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
 from starlace.workspace.building import scores
 from starlace.workspace.core import Core
-from starlace.workspace.labels import recording
 from starlace.workspace.questions import reports
 from starlace.workspace.questions.entities import in_time_order, memberships, summarized
 from starlace.workspace.questions.links import scored_links
@@ -48,7 +47,7 @@ class Cases(Core):
             raise InputError(f"Links go on sheets of their own, so the file must end in .xlsx; got {path}.")
         if links and not (now.recipe.links or now.recipe.log):
             raise InputError("This workspace has neither links nor entities to export.")
-        rows = None if ids is None else now.generation.rows_of(recording.as_list(ids))
+        rows = now.rows_of(ids)
         if where is not None:
             passed = now.rows_where(where)
             rows = passed if rows is None else rows[np.isin(rows, passed)]

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from starlace.errors import InputError
+from starlace.workspace.core import whole
 from starlace.workspace.labels import names, recording
 from starlace.workspace.labels.answers import State
 from starlace.workspace.questions import reports
 from starlace.workspace.questions.labeling import Labeling, checked
-from starlace.workspace.questions.similar import whole
 from starlace.workspace.store.exports import PREDICTION
 from starlace.workspace.store.recipe import free_name
 
@@ -94,7 +94,7 @@ class Classes(Labeling):
             `id`, and then a column for each of `classes`, once something has been taught.
         """
         now = self._now()
-        rows = None if ids is None else now.generation.rows_of(recording.as_list(ids))
+        rows = now.rows_of(ids)
         columns = reports.probabilities(now, rows)
         spare = free_name("id", [column.name for column in columns])
         found = (now.generation.ids if rows is None else now.generation.ids[rows]).alias("id")
@@ -144,7 +144,7 @@ class Classes(Labeling):
             ids: The rows to give; by default, all.
         """
         now = self._now()
-        rows = None if ids is None else now.generation.rows_of(recording.as_list(ids))
+        rows = now.rows_of(ids)
         frame = now.frame(None if columns is None else recording.as_list(columns), rows, "typed")
         return reports.with_results(frame, now, rows)
 

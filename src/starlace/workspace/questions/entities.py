@@ -10,8 +10,7 @@ from starlace.events.entities import entity_ids
 from starlace.graphs.column import name_of
 from starlace.tables import Kind
 from starlace.tables.columns import find_column
-from starlace.workspace.core import Core
-from starlace.workspace.questions.similar import whole
+from starlace.workspace.core import Core, whole
 from starlace.workspace.snapshot import Snapshot, Where
 from starlace.workspace.store.recipe import Recipe
 

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from starlace.workspace.building import scores
-from starlace.workspace.core import Core
-from starlace.workspace.questions.similar import whole
+from starlace.workspace.core import Core, whole
 from starlace.workspace.snapshot import Where
 from starlace.workspace.store.generation import Generation
 
@@ -38,7 +37,7 @@ class Findings(Core):
         generation, names = snapshot.generation, snapshot.recipe.names
         count = None if top is None else whole("top", top, 0)
         score, flag = (c.to_numpy() for c in generation.columns([names.anomaly_score, names.anomaly_flag]))
-        wanted = np.arange(generation.size) if where is None else snapshot.rows_where(where)
+        wanted = snapshot.rows_where(where)
         found = sorted(_findings(generation, score, flag, wanted), key=lambda f: -score[f[0][0]])[:count]
         ids = pl.Series(
             [generation.ids[rows].to_list() for rows, _ in found], dtype=pl.List(generation.ids.dtype)

@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.workspace.core import Core
+from starlace.workspace.core import Core, whole
 from starlace.workspace.labels import recording
 from starlace.workspace.labels.answers import Purpose
 from starlace.workspace.questions import asking
-from starlace.workspace.questions.similar import whole
 from starlace.workspace.snapshot import Snapshot
 from starlace.workspace.store.journal import Action
 

@@ -8,8 +8,7 @@ import polars as pl
 from starlace.errors import InputError
 from starlace.tables.columns import no_such_column
 from starlace.workspace.conditions import rows_meeting
-from starlace.workspace.core import Core
-from starlace.workspace.questions.similar import whole
+from starlace.workspace.core import Core, whole
 from starlace.workspace.snapshot import Snapshot, Where
 from starlace.workspace.store.cells import with_cells
 from starlace.workspace.store.recipe import free_name

@@ -1,14 +1,13 @@
 """Which rows are like this one?"""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.workspace.core import Core
+from starlace.workspace.core import Core, whole
 from starlace.workspace.labels.recording import as_list
 from starlace.workspace.snapshot import Snapshot, Where
 from starlace.workspace.store.neighbors import as_matrix
@@ -108,12 +107,6 @@ class SimilarRows(Core):
     def neighbor_graph(self) -> "csr_matrix":
         """The distances from each row to its 12 nearest, with rows in the order of `frame()`."""
         return as_matrix(self._now().nearest())
-
-
-def whole(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or value < least:
-        raise InputError(f"{name} must be a whole number from {least} up; got {value!r}.")
-    return int(value)
 
 
 def nearest_to(

@@ -19,21 +19,10 @@ _LABELS = "labels.sqlite"
 _QUERIES = "queries.json"
 
 
-class Pinned(Pin):
-    """A generation's folder, which stays on disk for as long as this object lives."""
-
-    @property
-    def number(self) -> int:
-        return _number_of(self.path)
-
-
 class Folder(VersionedFolder):
     def __init__(self, path: StrPath) -> None:
         super().__init__(path, FORMAT)
         self.labels, self.queries = self.path / _LABELS, self.path / _QUERIES
-
-    def is_workspace(self) -> bool:
-        return self.pointer.is_file()
 
     def current(self) -> int:
         """The number of the current generation, or 0 if no build has finished."""
@@ -51,11 +40,11 @@ class Folder(VersionedFolder):
                 f" another folder and copy {_LABELS} there."
             ) from None
 
-    def pin(self) -> Pinned:
+    def pin(self) -> Pin:
         """Hold the current generation for reading."""
         while number := self.current():
             try:
-                return Pinned(self._generation(number))
+                return Pin(self._generation(number))
             except FileNotFoundError:
                 if self.current() == number:
                     raise DamagedFileError(
@@ -68,7 +57,7 @@ class Folder(VersionedFolder):
 
     def check_target(self) -> None:
         """Refuse to build anywhere but in a workspace, an empty folder or a new one."""
-        if self.is_workspace():
+        if self.pointer.is_file():
             self.current()
         else:
             self.check_unused()
@@ -86,10 +75,10 @@ class Folder(VersionedFolder):
         """Wait for other writers, and give an empty generation that becomes current if the block succeeds."""
         self.check_target()
         with self.sole_writer(wait=True):
-            if not self.is_workspace():
+            if not self.pointer.is_file():
                 self.publish({"generation": 0})
             self.sweep(self._generation(self.current()))
-            last = max([self.current(), *map(_number_of, self.versions())])
+            last = max([self.current(), *map(number_of, self.versions())])
             number = max(last + 1, time.time_ns() // 1000)  # the clock may have been set back
             generation = self._generation(number)
             try:
@@ -104,5 +93,5 @@ class Folder(VersionedFolder):
         return self.path / f"generation-{number}"
 
 
-def _number_of(generation: Path) -> int:
+def number_of(generation: Path) -> int:
     return int(generation.name.removeprefix("generation-"))

@@ -1,5 +1,6 @@
 """One generation's files. Each is read when first needed, so that a query loads no more than it uses."""
 
+import hashlib
 import io
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -18,10 +19,11 @@ from starlace.events.entities import Entities
 from starlace.graphs.column import name_of
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import CAN_REPLACE_OPEN, replacing
+from starlace.storage.folders import Pin
 from starlace.tables import Kind
-from starlace.workspace.store.folder import Pinned
+from starlace.workspace.store.folder import number_of
 from starlace.workspace.store.journal import By, Keying
-from starlace.workspace.store.keys import as_text, row_keys, whole_numbers
+from starlace.workspace.store.keys import id_text, row_keys, whole_numbers
 from starlace.workspace.store.recipe import SOURCE, Recipe, Source
 
 if TYPE_CHECKING:
@@ -52,12 +54,8 @@ def write_tables(path: Path, source: Source) -> None:
     column = source.typed if by == By.CELLS else rows.get_column
     keys = None if by == By.ID else row_keys(map(column, named), by).to_frame()
     checksums = {}
-    for name, frame in [
-        (ROWS, rows),
-        (CELLS, pl.DataFrame(cells) if cells else None),
-        (LINKS, links),
-        (KEYS, keys),
-    ]:
+    frames = {ROWS: rows, CELLS: pl.DataFrame(cells) if cells else None, LINKS: links, KEYS: keys}
+    for name, frame in frames.items():
         if frame is not None:
             buffer = io.BytesIO()  # Polars would report a full disk as a malformed file
             frame.write_parquet(buffer, compression="lz4")
@@ -69,9 +67,9 @@ def write_tables(path: Path, source: Source) -> None:
 
 
 class Generation:
-    def __init__(self, pinned: Pinned) -> None:
+    def __init__(self, pinned: Pin) -> None:
         self._pinned = pinned
-        self.path, self.number = pinned.path, pinned.number
+        self.path, self.number = pinned.path, number_of(pinned.path)
         settings = read_arrays(self.path / PLAN, "plan", _PLAN_VERSION).settings
         self.recipe = Recipe.from_json(settings["plan"])
         if "appended_rows" not in settings["plan"] and self.number > 1:
@@ -131,11 +129,8 @@ class Generation:
     @cached_property
     def own_keys(self) -> pl.Series:
         """The key under which each row's answers are recorded."""
-        return (
-            self.ids.cast(pl.String).alias("key")
-            if self.recipe.keying.by == By.ID
-            else self._read(KEYS, ["key"])[0]
-        )
+        by_id = self.recipe.keying.by == By.ID
+        return self.ids.cast(pl.String).alias("key") if by_id else self._read(KEYS, ["key"])[0]
 
     def keys(self, keying: Keying) -> pl.Series | None:
         """Each row's key under this keying or an earlier one, or None if its columns have gone."""
@@ -164,7 +159,7 @@ class Generation:
 
     def find(self, ids: pl.Series) -> pl.Series:
         """The row number of each id, or null."""
-        wanted = as_text(ids) if self.ids.dtype == pl.String else whole_numbers(as_text(ids))
+        wanted = id_text(ids) if self.ids.dtype == pl.String else whole_numbers(id_text(ids))
         rows = self.ids.is_in(wanted.implode()).arg_true()
         return wanted.replace_strict(self.ids[rows], rows, default=None, return_dtype=pl.Int64)
 
@@ -290,8 +285,5 @@ def vectors_in_order(index: "Index") -> np.ndarray:
 
 
 def _checksum(path: Path) -> str:
-    checksum = xxhash.xxh3_64()
     with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            checksum.update(block)
-    return checksum.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()

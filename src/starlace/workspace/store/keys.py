@@ -24,7 +24,7 @@ _SYNONYMS = (
 def row_keys(columns: Iterable[pl.Series], by: By) -> pl.Series:
     """Each row's key, from a keying's columns in its order."""
     if by == By.ID:
-        return as_text(next(iter(columns))).alias("key")
+        return id_text(next(iter(columns))).alias("key")
     encode = {By.CELLS: _of_cells, By.VALUES: _of_values, By.CONTENT: _words}[by]
     words = np.column_stack([encode(column) for column in columns]).astype("<u8", copy=False)
     data, size = words.tobytes(), 8 * words.shape[1]
@@ -32,7 +32,7 @@ def row_keys(columns: Iterable[pl.Series], by: By) -> pl.Series:
     return pl.Series("key", digests, pl.String)
 
 
-def as_text(values: pl.Series) -> pl.Series:
+def id_text(values: pl.Series) -> pl.Series:
     """Ids or labels as text, so that 7, 7.0 and " 7" are all "7". Empty text is missing."""
     text = values.cast(pl.String).str.strip_chars()
     if values.dtype.is_float():

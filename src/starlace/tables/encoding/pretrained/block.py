@@ -12,12 +12,11 @@ import polars as pl
 from starlace import progress
 from starlace.errors import InputError
 from starlace.storage.atomic import StrPath
-from starlace.tables.columns import quoted
+from starlace.tables.columns import counted, quoted
 from starlace.tables.encoding.block import LONGEST_TEXT, Setting, TextBlock, fill_hashed
 from starlace.tables.encoding.pretrained.files import Origin
 from starlace.tables.encoding.pretrained.model import INSTALL, Model, is_installed, load
 from starlace.tables.encoding.terms import WORD
-from starlace.tables.text import counted
 
 AUTO, WORDS = "auto", "words"
 DEFAULT = Origin("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
