@@ -139,3 +139,20 @@ def test_node_ids_are_checked(saved, ids, problem):
 def test_the_connectome_has_no_padded_twins(shared_data):
     graph = Graph.read(shared_data / "linked/connectome/herm_full_edgelist.csv")
     assert (graph.node_count, graph.types.names) == (448, ("chemical", "electrical"))
+
+
+def test_konects_two_sides_keep_their_own_ids(tmp_path):
+    (path := tmp_path / "out.ratings").write_text("% bip unweighted\n% 2 2 2\n1 1\n2 1\n")
+    graph = Graph.read(path)
+    assert [*graph.ids[graph.sources], *graph.ids[graph.targets]] == [
+        "left:1",
+        "left:2",
+        "right:1",
+        "right:1",
+    ]
+
+
+@pytest.mark.parametrize(("first", "edges"), [("13 12", 12), ("3 12", 13), ("13 11", 13)])
+def test_a_first_line_of_counts_is_no_edge(tmp_path, first, edges):
+    (path := tmp_path / "path.txt").write_text("\n".join([first, *(f"{n} {n + 1}" for n in range(12))]))
+    assert Graph.read(path).edge_count == edges

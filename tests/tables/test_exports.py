@@ -221,3 +221,73 @@ def test_a_column_name_is_no_format(read, name):
 def test_remote_paths_are_refused(path):
     with pytest.raises(InputError, match="remote address"):
         read_table(path)
+
+
+REPORT = [
+    [(f"{team} {n}", 3 * n + len(team), n * 1.25) for n in range(1, 2 + 2 * place)]
+    for place, team in enumerate(["Sales", "Marketing", "Support"])
+]
+
+
+@pytest.mark.parametrize("label", ["{} Total", "Subtotal", "Total {}:", "Summe {}", ""])
+@pytest.mark.parametrize("on_top", [False, True])
+def test_subtotals_are_no_rows(read, label, on_top):
+    def total(name, rows):
+        return f"{label.format(name)},,{sum(row[1] for row in rows)},{sum(row[2] for row in rows)}"
+
+    lines, groups = [], REPORT[1:] * 2 + REPORT[:1] * bool(label)
+    for name, rows in zip("ABCDE", groups, strict=False):
+        lines += [*(f"{who},paid,{nights},{cost}" for who, nights, cost in rows), total(name, rows)]
+    every = [row for rows in groups for row in rows]
+    lines.insert(0 if on_top else len(lines), total("Grand", every))
+    table = read("\n".join(["who,state,nights,cost", *lines]))
+    assert table.frame["who", "nights", "cost"].rows() == every
+
+
+def test_rows_that_only_look_like_totals_stay(read):
+    tidy = [f"{town},{sex},{n}" for town in "ABCD" for sex, n in [("Male", 4), ("Female", 5), ("Total", 9)]]
+    assert read("\n".join(["town,sex,people", *tidy])).frame.height == 12
+    firms = [
+        f"{name},,{n}" for n, name in enumerate(["Shell", "BP", "Total Energies", "Eni", "OMV", "Aral"], 3)
+    ]
+    assert read("\n".join(["firm,note,wells", *firms])).frame.height == 6
+
+
+def test_a_surveys_questions_are_no_answers(read):
+    top = (
+        'Q1,Q2,Q3,Q4\nYour age?,Your score?,Visits?,Again?\n"{""a"":1}","{""b"":1}","{""c"":1}","{""d"":1}"\n'
+    )
+    assert read(top + "31,4,2,Yes\n45,5,1,No\n" * 3).frame.rows() == [(31, 4, 2, True), (45, 5, 1, False)] * 3
+
+
+def test_mongodbs_types_and_lists_of_any_length(read):
+    lines = [
+        '{"_id":{"$oid":"65e1"},"at":{"$date":"2024-03-01T10:00:00Z"},"n":{"$numberLong":"7"},"by":null,"r":[1,2]}',
+        '{"_id":{"$oid":"65f2"},"at":{"$date":{"$numberLong":"0"}},"n":2.5,"by":{"age":3},"r":[1,2,3]}',
+        '{"_id":{"$oid":"65a3"},"at":null,"n":{"$numberDecimal":"1.5"},"by":{"age":4},"r":[4]}',
+    ]
+    table = read("\n".join(lines), "orders.jsonl")
+    assert table.kinds["r"] == "category"
+    assert table.frame.drop("r").to_dict(as_series=False) == {
+        "_id": ["65e1", "65f2", "65a3"],
+        "at": [datetime(2024, 3, 1, 10), datetime(1970, 1, 1), None],
+        "n": [7, 2.5, 1.5],
+        "by.age": [None, 3, 4],
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "seconds"),
+    [
+        ("Call duration", ["1:02:03", "2:03", "n/a"], [3723, 123, None]),
+        ("finish", ["24:10.5", "31:07"], [1450.5, 1867]),
+        ("handled", [f"00:04:{n:02}" for n in range(30)], list(range(240, 270))),
+        ("time", [f"00:04:{n:02}" for n in range(30)], None),
+        ("opens", ["08:30", "17:45"], None),
+    ],
+)
+def test_durations_are_numbers_and_times_of_day_are_not(read, name, cells, seconds):
+    text = "\n".join([f"id,{name}", *(f"r{n},{cell}" for n, cell in enumerate(cells))])
+    table = read(text)
+    assert table.frame[name].to_list() == (seconds or cells)
+    assert read(text, like=table.schema).frame.equals(table.frame)

@@ -240,6 +240,10 @@ def test_ends_that_may_be_numbered_apart_are_never_merged_unasked(tmp_path):
     assert rows(unknown, [(f"n{a}", f"n{b}") for a, b in counted]) == 3
     assert rows(unknown, [(a * 7919, b * 7919) for a, b in counted]) == 3  # no chance
     assert rows(unknown, [(a, b) for a in range(9) for b in range(9) if a != b]) == 9  # nor this
+    unnamed = ["column_1", "column_2"]
+    assert rows(unnamed, [(a, b) for a in range(9) for b in range(9)]) == 9
+    with pytest.raises(InputError, match="is both a column_1 and a column_2"):  # users and items
+        rows(unnamed, [(a, b) for a in range(9) for b in range(20)])
 
 
 @pytest.mark.filterwarnings("ignore:A false-alarm rate")

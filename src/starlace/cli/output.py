@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len, set_cell_size
 
+from starlace.tables.columns import find_column
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -50,7 +52,7 @@ def with_columns(result: "pl.DataFrame", workspace: "Workspace", columns: list[s
 
     if not columns:
         return result
-    added = workspace.frame(columns, result["id"])
+    added = workspace.frame([find_column(name, workspace.columns) for name in columns], result["id"])
     return result.hstack([column.alias(free_name(column.name, result.columns)) for column in added])
 
 

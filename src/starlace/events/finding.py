@@ -68,6 +68,7 @@ def find_log(
 def find_amount(rows: pl.DataFrame, free: Sequence[str]) -> str | None:
     """The number column that is named as an amount, or else the only one that could be."""
     numbers = [name for name in free if rows[name].dtype.is_numeric() and not holds_times(rows[name])]
+    numbers = [name for name in numbers if 2 * rows[name].count() > rows.height] or numbers
     fractions = [name for name in numbers if rows[name].dtype.is_float() and (rows[name] >= 0).all()]
     return names.amount_among(numbers) or (fractions[0] if len(fractions) == 1 else None)
 

@@ -73,6 +73,10 @@ def read_edges(
     frame, directions = _without_directions(_without_point_zero(table.frame, (first, second), ids))
     for name in {*table.frame.columns} - {*frame.columns}:
         del table.schema["columns"][name]  # later edges need not say it again
+    if format.two_sided and id_spaces and (ids is None or like):
+        frame = frame.with_columns(
+            ("left:" + frame[first]).alias(first), ("right:" + frame[second]).alias(second)
+        )
     table = table._replace(
         frame=_with_id_spaces(frame, (first, second)) if id_spaces else frame,
         stored_text=() if format.name == networks.SPACED else table.stored_text,
@@ -138,6 +142,8 @@ def _spaced(path: Any, ids: Any, header: bool | None, reading: dict[str, Any]) -
     frame, comment = edge_lists.split_spaced(str(path), text)
     if frame.width < 2:
         raise InputError(f"{path} has one cell a line, but an edge needs a source and a target.")
+    if not header and edge_lists.starts_with_counts(frame):
+        frame = frame[1:]
     first, earlier = list(frame.row(0)), (reading.get("like") or {}).get("header", ())
     named = names_ends(first) or _is_header(first, frame[1:], ids)
     if len(comment) == frame.width and header is not False and not named and (header or _are_names(comment)):

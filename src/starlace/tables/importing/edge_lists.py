@@ -14,6 +14,7 @@ from starlace.tables.importing.networks import COMMENT
 from starlace.tables.text import MISSING, distinct_names
 
 _SAMPLE = 1000
+_FEW = 10  # lines, among which a number may equal their count by chance
 _NAME = re.compile(r"[#%~: ]*[^\W\d][\w ()-]*")
 # What people call the ends of edges. A last digit or letter, as in node1 or gene_a, is set aside.
 _END_WORDS = re.compile(
@@ -46,6 +47,14 @@ def split_spaced(origin: str, text: str) -> tuple[pl.DataFrame, list[str]]:
         pl.DataFrame({name: cells.list.get(place).str.strip_chars('"') for place, name in enumerate(names)}),
         above[-1].lstrip("#% \t").split() if above else [],
     )
+
+
+def starts_with_counts(frame: pl.DataFrame) -> bool:
+    """Whether the first line says how many nodes there are, and how many edges follow it."""
+    if frame.width != 2 or frame.height <= _FEW or frame[0, 1] != str(frame.height - 1):
+        return False
+    numbers = frame.cast(pl.Int64, strict=False).to_numpy()
+    return bool(numbers[1:].max() <= numbers[0, 0] != numbers[0, 1])
 
 
 def are_end_names(cells: Sequence[str]) -> bool:

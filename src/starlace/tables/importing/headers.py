@@ -61,10 +61,13 @@ def find_layout(origin: str, grid: pl.DataFrame, header: bool | None) -> Layout:
         header = False
     if header is False:
         return Layout(None, places[top], tuple(notes))
-    if not header and top + 2 < len(rows) and _is_units(rows[top + 1], rows[top], values):
-        notes.append(f"Skipped a line below the header, with {quoted(_cells(rows[top + 1])[0])}.")
-        return Layout(places[top], places[top + 1] + 1, tuple(notes))
-    return Layout(places[top], places[top] + 1, tuple(notes), bool(header))
+    last = top
+    while not header and last + 2 < len(rows) and _is_units(rows[last + 1], rows[top], values):
+        last += 1
+    if last > top:
+        lines = "a line" if last == top + 1 else counted(last - top, "line")
+        notes.append(f"Skipped {lines} below the header, with {quoted(_cells(rows[top + 1])[0])}.")
+    return Layout(places[top], places[last] + 1, tuple(notes), bool(header))
 
 
 def table_in(grid: pl.DataFrame, layout: Layout) -> tuple[Cells, pl.Series]:
@@ -86,8 +89,8 @@ def table_in(grid: pl.DataFrame, layout: Layout) -> tuple[Cells, pl.Series]:
             f"Repeated column names are numbered: {quoted(renamed[0][0])} is also {renamed[0][1]!r}."
         )
     body = pl.DataFrame({new: cells for new, (_, cells) in zip(final, kept, strict=True)})
-    body, footer = (body, []) if layout.stated else without_footer(body, places)
-    return Cells(body, (*notes, *footer), named=layout.header is not None), places.head(len(body))
+    body, places, footer = (body, places, []) if layout.stated else without_footer(body, places)
+    return Cells(body, (*notes, *footer), named=layout.header is not None), places
 
 
 def filled_rows(grid: pl.DataFrame) -> pl.Series:
@@ -196,9 +199,12 @@ def _is_like_codes(cell: str, rows: list[Row], place: int) -> bool:
 
 
 def _is_units(row: Row, names: Row, values: dict[int, str]) -> bool:
-    """A rule of dashes, or a row such as ",,kg,$", with no value, and nothing in the text columns."""
+    """A rule of dashes; a second header, as a survey's questions are; or a row of units such as ",,kg,$"."""
     cells = {place: cell for place, cell in enumerate(row) if cell}
     if all(map(_RULE.fullmatch, cells.values())) and len("".join(cells.values())) > 2:
+        return True
+    above = {cell for place in values if _is_word(cell := row[place])}
+    if len(above) == len(values) > 2 and not any(re.search(r"^\W*\d", str(cell)) for cell in above):
         return True
     words = {place: cell for place, cell in cells.items() if cell != "-"}
     if any(

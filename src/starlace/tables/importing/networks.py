@@ -59,6 +59,7 @@ _UNDIRECTED = re.compile(r"^(# *undirected graph|% *sym\s)", re.IGNORECASE | re.
 class Format(NamedTuple):
     name: str
     undirected: bool = False  # a comment above the edges says so
+    two_sided: bool = False  # or that each end has its own ids
 
 
 def format_of(source: Any) -> Format:
@@ -82,7 +83,7 @@ def format_of(source: Any) -> Format:
         name = _SUFFIXES.get(suffix, GRID)
     if name == GRID and not re.match(_STARTS[GRID], head) and _is_spaced(head):
         name = SPACED
-    return Format(name, bool(_UNDIRECTED.search(head)))
+    return Format(name, bool(_UNDIRECTED.search(head)), bool(re.match(r"% *bip\s", head)))
 
 
 def check_readable(source: Any, format: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
@@ -34,7 +35,11 @@ def read_records(origin: str, text: bytes) -> Cells:
         )
     if not names:
         raise InputError(f"{origin} is empty.")
-    return Cells(_joined(batches), has_types=True)
+    frame, objects = _joined(batches), {name.rpartition(".")[0] for name in names}
+    kept = [
+        column for column in frame if column.count() or column.name not in objects
+    ]  # a null object is no field
+    return Cells(pl.DataFrame(kept), has_types=True)
 
 
 def _records(origin: str, text: bytes) -> Iterator[dict[str, Any]]:
@@ -59,13 +64,27 @@ def _holds_rows(record: dict[str, Any]) -> bool:
 
 def _parsed(origin: str, text: str, line: int) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
+        return json.loads(text, object_hook=_unwrapped if '"$' in text else None)
+    except (ValueError, OverflowError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         raise InputError(
             f"{origin}, line {line:,}, is not valid JSON ({getattr(error, 'msg', 'too long or too deep')}). "
             "Write one object a line, or one array of objects."
         ) from None
+
+
+def _unwrapped(entry: dict[str, Any]) -> Any:
+    """MongoDB writes a value of a type that JSON lacks as an object, such as {"$numberLong": "7"}."""
+    match [*entry.items()]:
+        case [("$date", int() as milliseconds)]:
+            return f"{np.datetime64(milliseconds, 'ms')}Z"
+        case [("$numberInt" | "$numberLong", str() as digits)]:
+            return int(digits)
+        case [("$numberDouble" | "$numberDecimal", str() as digits)]:
+            return float(digits)
+        case [("$oid" | "$date" | "$uuid", value)]:
+            return value
+    return entry
 
 
 def _flat(record: Any, origin: str, number: int) -> dict[str, Any]:

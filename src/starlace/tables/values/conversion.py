@@ -13,7 +13,7 @@ from starlace.tables.kinds import Kind
 from starlace.tables.text import Parsed, is_missing
 from starlace.tables.values.categories import Case, are_booleans, case_of, merge_spellings, parse_booleans
 from starlace.tables.values.dates import dates_from_numbers, parse_dates
-from starlace.tables.values.numbers import parse_numbers
+from starlace.tables.values.numbers import parse_durations, parse_numbers
 from starlace.tables.values.vectors import as_vectors
 
 Entry = Mapping[str, Any]  # what a schema holds for one column
@@ -39,7 +39,7 @@ def parse(column: pl.Series, kind: Kind) -> Parsed | None:
     if column.dtype != pl.String or kind not in (Kind.NUMBER, Kind.DATE):
         return None
     if kind == Kind.NUMBER:
-        return parse_numbers(column, insist=True)
+        return parse_durations(column) or parse_numbers(column, insist=True)
     dates = parse_dates(column, insist=True)
     return dates if dates and dates.values.count() else parse_numbers(column, insist=True)
 

@@ -44,10 +44,10 @@ _FORMS = (
     r"(?<month>[a-zäéû]{3,10})[- ](?<year>\d{4})(?<day>)",
 )
 _VERSION = r"^\d\.\d+\.\d\d$|^\d+\.\d\.\d\d$"  # 1.2.10
-_ISO = {
-    "%Y-%m-%d": r"",
-    "%Y-%m-%d %H:%M:%S%.f": r" \d\d:\d\d:\d\d",
-    "%Y-%m-%dT%H:%M:%S%.f": r"T\d\d:\d\d:\d\d",
+_ISO = {"%Y-%m-%d": ""} | {
+    f"%Y-%m-%d{mark}%H:%M:%S{fraction}": rf"{mark}\d\d:\d\d:\d\d{digits}"
+    for fraction, digits in (("", ""), ("%.f", r"(\.\d+)?"))  # the second is eight times slower to read
+    for mark in " T"
 }
 
 
@@ -60,7 +60,7 @@ def parse_dates(cells: pl.Series, *, insist: bool = False) -> Parsed | None:
         if 2 * (shaped & ~some.str.contains(_VERSION)).sum() <= len(some):
             return None
     for layout, time in _ISO.items():
-        if some.str.contains(rf"^\d{{4}}-\d\d-\d\d{time}(\.\d+)?$").all():
+        if some.str.contains(rf"^\d{{4}}-\d\d-\d\d{time}$").all():
             values = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
             if values.null_count() == cells.null_count() and cells.str.contains(r"^\d{4}-").all():
                 return Parsed({"day": values})

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from starlace.tables import limits
-from starlace.tables.columns import counted, words_of
+from starlace.tables.columns import TIME_WORDS, counted, words_of
 from starlace.tables.frames import as_text
 from starlace.tables.kinds import Kind
 from starlace.tables.text import UNSPACED, Parsed, is_missing, sample
 from starlace.tables.values.categories import are_booleans
 from starlace.tables.values.dates import dates_from_numbers, parse_dates
-from starlace.tables.values.numbers import are_codes, parse_numbers
+from starlace.tables.values.numbers import are_codes, parse_durations, parse_numbers
 from starlace.tables.values.vectors import are_vectors
 
 # A whole word of a name that says id is enough. Any other word needs the values to bear it out.
@@ -26,6 +26,8 @@ _SERIAL_WORDS = {"no", "nr", "number", "code", "idx", "index", "unnamed", "accou
 _NAME_WORDS = {"name", "surname", "email", "address", "url"}
 _TEXT_WORDS = {"text", "title", "description", "comment", "comments", "note", "notes", "message", "review"}
 _TEXT_WORDS |= {"summary", "subject", "body", "memo", "query", "tags"}
+_DURATION_WORDS = {"duration", "elapsed", "length", "runtime", "wait", "talk", "hold", "spent", "pace", "lap"}
+_DURATION_WORDS |= {"dauer", "durée", "duración", "durata"}
 _WORDS_OF_TEXT = 4  # an average from here up is prose; below it, names
 _FEW = 20
 _SHEET_DAYS = (29_221, 54_789)  # 1980 to 2050
@@ -61,6 +63,12 @@ def infer(column: pl.Series, first: bool, guess: bool) -> Verdict:
         return _of_numbers(numbers.values, numbers, first, guess)
     if (dates := parse_dates(column)) and _fits(column, dates.values):
         return Verdict(Kind.DATE, "dates", dates)
+    if (
+        (lengths := parse_durations(column))
+        and _fits(column, lengths.values)
+        and _lasts(column, lengths.values)
+    ):
+        return Verdict(Kind.NUMBER, "durations, with 2:03 as 123", lengths)
     if are_booleans(column):
         return Verdict(Kind.CATEGORY, "yes or no")
     if are_vectors(column):
@@ -80,6 +88,15 @@ def _fits(cells: pl.Series, values: pl.Series) -> bool:
     # Where few values recur, as in 1, 2, 3, "4 or more", a word that recurs is one of them.
     is_level = strays.n_unique() < len(strays) and values.n_unique() <= 10 and read > _FEW
     return not is_level and (len(strays) <= read / 9 or (len(strays) == 1 and read >= 4))
+
+
+def _lasts(cells: pl.Series, values: pl.Series) -> bool:
+    """Whether cells such as 0:04:05 are lengths of time, by their name or by being no times of day."""
+    if _DURATION_WORDS.intersection(words := words_of(cells.name)):
+        return True
+    hours = cells.filter(values.is_not_null()).str.extract(r"^(\d+)").cast(pl.Float64).to_numpy()
+    early = (hours == 0).mean() > 0.5 and values.n_unique() > _FEW and not set(words) <= TIME_WORDS
+    return bool(early or (hours > 24).any())
 
 
 def may_name_rows(name: str) -> bool:

@@ -19,16 +19,8 @@ _WITH_POINT = r"^(\d+|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})?(\.\d+)?
 _WITH_COMMA = r"^(\d+|[1-9]\d{0,2}([. ']\d{3})+)?(,\d+)?$"
 _DECIMALS_OR_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _IP_ADDRESS = r"^((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(25[0-5]|2[0-4]\d|1?\d?\d)$"
+_DURATION = r"^(?:(?<hours>[0-9]+):)?(?<minutes>[0-9]+):(?<seconds>[0-5][0-9](?:\.[0-9]+)?)$"
 _EXACT = 2**53
-
-_CELL = pl.col("cell")
-_VALUE = _CELL.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-_ODD = _CELL.is_not_null() & (_VALUE.is_null() | _CELL.str.contains(_DECIMALS_OR_THOUSANDS))
-_PLAIN = [
-    _VALUE.alias("value"),
-    _ODD.alias("odd"),
-    *((_CELL.str.contains(mark, literal=True) & ~_ODD).alias(mark) for mark in ".,"),
-]
 
 
 def parse_numbers(cells: pl.Series, *, insist: bool = False) -> Parsed | None:
@@ -64,8 +56,21 @@ def _only(marks: set[str]) -> str | None:
 
 def _plain(cells: pl.Series) -> tuple[pl.Series, pl.Series, set[str]]:
     """The quick cases, such as 1.5 and 1,5: their values, which cells are odd, and the marks seen."""
-    read = cells.to_frame("cell").select(_PLAIN)
-    return read["value"].alias(cells.name), read["odd"], {mark for mark in ".," if read[mark].any()}
+    has = {mark: cells.str.contains(mark, literal=True) for mark in ".,"}
+    pointed = cells.str.replace(",", ".", literal=True) if has[","].any() else cells
+    values = pointed.cast(pl.Float64, strict=False)
+    odd = cells.is_not_null() & (values.is_null() | cells.str.contains(_DECIMALS_OR_THOUSANDS))
+    return values, odd, {mark for mark in ".," if (has[mark] & ~odd).any()}
+
+
+def parse_durations(cells: pl.Series) -> Parsed | None:
+    """1:02:03 as 3,723 and 2:03 as 123, if most cells are spelt so."""
+    if 2 * (some := sample(cells)).str.contains(_DURATION).sum() <= len(some):
+        return None
+    parts = cells.str.extract_groups(_DURATION).struct.unnest().cast(pl.Float64, strict=False)
+    length = (pl.col("hours").fill_null(0) * 60 + pl.col("minutes")) * 60 + pl.col("seconds")
+    values = parts.select(length.alias(cells.name)).to_series()
+    return Parsed({".": _tidy(values, values.cast(pl.Int64).clear(len(values)))})
 
 
 def is_unit(cell: str) -> bool:

@@ -11,6 +11,7 @@ from starlace.tables.text import sample
 
 _ELEMENTS = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
 VECTOR_SUFFIXES = (".npy", *_ELEMENTS)
+_SHORT = 32
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
@@ -36,6 +37,8 @@ def are_vectors(column: pl.Series) -> bool:
             return False
         some = _lists(some)
     lengths = some.list.len()
+    if lengths.n_unique() > 2 and (lengths < _SHORT).all():
+        return False  # among embeddings another length is a slip, but not among lists of ratings or of ids
     return len(some) > 0 and (lengths.filter(lengths > 0) == lengths.median()).sum() >= 0.6 * len(some)
 
 

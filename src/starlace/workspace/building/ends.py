@@ -36,26 +36,32 @@ def kinds_of_ends(edges: EdgeTable, entities: Mapping[str, str | None]) -> list[
     asked = {usual_column([name], ends): kind for name, kind in entities.items()}
     kinds = [asked.get(end) or end for end in ends]
     differ = kinds[0] != kinds[1] if any(map(asked.get, ends)) else are_different_things(*ends)
-    if differ is None:
-        differ = _numbered_apart(*(edges.table.frame[end] for end in ends))
+    unnamed = ends == ("column_1", "column_2") and not any(map(asked.get, ends))
+    if differ is None or unnamed:
+        differ = _numbered_apart(edges.table.frame[ends[0]], edges.table.frame[ends[1]], unnamed)
     return kinds if differ else []
 
 
-def _numbered_apart(sources: pl.Series, targets: pl.Series) -> bool:
+def _numbered_apart(sources: pl.Series, targets: pl.Series, unnamed: bool) -> bool:
     """Whether two ends have their own numbers. Those that meet as two numberings would by chance are refused.
 
-    Other ids, such as names, mean the same wherever they stand.
+    Other ids, such as names, mean the same wherever they stand. So do those of `unnamed` ends, unless one's
+    stop well short of the other's and they meet in edges from an id to itself, as users and items do.
     """
-    if any(whole_numbers(sample(end)).has_nulls() for end in (sources, targets)):
+    if any(whole_numbers(without_blanks(sample(end)).drop_nulls()).has_nulls() for end in (sources, targets)):
         return False
     first, second = (whole_numbers(end).drop_nulls().alias("id").value_counts() for end in (sources, targets))
     both = first.join(second, "id")
     if both.is_empty():
-        return True
+        return not unnamed
     if _more_than_chance(first["id"], second["id"], both.height):
         return False
     loops = (both["count"].to_numpy() * 1.0) @ both["count_right"].to_numpy() / len(sources)
-    if loops >= _TELLING and not (sources == targets).any():
+    found = int((sources == targets).sum())
+    shorter, longer = sorted(ids["id"].to_numpy().max() for ids in (first, second))
+    if unnamed and (found < max(_TELLING, loops / 3) or shorter > 0.8 * longer):
+        return False
+    if loops >= _TELLING and not found:
         return False
     one, other = sources.name, targets.name
     raise InputError(
@@ -85,9 +91,9 @@ def prefixes_for(edges: EdgeTable, kinds: Sequence[str]) -> list[str]:
     return [f"{kind}:" for kind in kinds]
 
 
-def check_ids_apart(edges: EdgeTable, kinds: Sequence[str]) -> None:
+def check_ids_apart(edges: EdgeTable, kinds: Sequence[str], ids: pl.Series) -> None:
     """Where the rows come from a table, ids that collide cannot be told apart."""
-    frame = edges.table.frame
+    frame = without_blank_ends(edges, ids).table.frame if kinds else edges.table.frame
     if kinds and (shared := _shared(frame[edges.source], frame[edges.target])) is not None:
         raise InputError(
             f"{shared!r} is both a {edges.source} and a {edges.target}, but an id names one row of the table."

@@ -48,8 +48,9 @@ def link_misfits(edges: EdgeTable, ids: pl.Series, first: int) -> list[tuple[str
 
 
 def _end_rows(edges: EdgeTable, ids: pl.Series) -> list[pl.Series]:
-    known, ends = pl.Enum(ids.cast(pl.String)), (edges.source, edges.target)
-    return [edges.table.frame[end].cast(known, strict=False).to_physical().cast(pl.Int32) for end in ends]
+    known = ids.cast(pl.String).to_frame("id").with_columns(row=pl.int_range(len(ids), dtype=pl.Int32))
+    ends = (edges.table.frame[end].to_frame("id") for end in (edges.source, edges.target))
+    return [end.join(known, "id", "left", maintain_order="left")["row"] for end in ends]
 
 
 def features_of(rows: pl.DataFrame, links: pl.DataFrame | None, recipe: Recipe) -> list[pl.Series]:

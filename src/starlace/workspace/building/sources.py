@@ -69,9 +69,8 @@ def read_source(table: Any, edges: Any, request: Request) -> tuple[Source, pl.Da
     source = Source(recipe, rows, None, kept_cells(read.typed, rows))
     if edge_table is None:
         return source, read.ignored
-    edge_table = ends.without_blank_ends(edge_table, ids)
     kinds = ends.kinds_of_ends(edge_table, whole.entities or {})
-    ends.check_ids_apart(edge_table, kinds)
+    ends.check_ids_apart(edge_table, kinds, ids)
     return _linked(source, edge_table, whole, kinds, []), read.ignored
 
 
