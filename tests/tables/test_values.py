@@ -29,7 +29,7 @@ from starlace.tables import read_table
         (["1.5", "n/a", "#DIV/0!", "NULL", "-", "NaN", "inf", ""], [1.5, *[None] * 7]),
         (["9007199254740993", "n/a", "1", "2"], [2**53 + 1, None, 1, 2]),
         (["1", "2", "about 3", "4", "5"], [1, 2, None, 4, 5]),
-        (["1", "2", "3k", "4", "5"], [1, 2, None, 4, 5]),
+        (["1", "2", "3%", "4", "5"], [1, 2, None, 4, 5]),
     ],
 )
 def test_numbers(read_column, cells, values):
@@ -168,3 +168,41 @@ def test_case_is_kept_where_it_is_meant(read_column):
     assert read_column(list("aAbBcCdDeE") * 2).frame["x"].n_unique() == 10
     assert read_column(["mW", "MW"], ids=["x"]).frame["x"].n_unique() == 2
     assert read_table(pl.DataFrame({"x": ["mW", "MW"]}, {"x": pl.Categorical})).frame["x"].n_unique() == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "value"),
+    [
+        ("x", "Mon Jan 15 07:08:09 2024", datetime(2024, 1, 15, 7, 8, 9)),
+        ("x", "Fri Jan  5 07:08:09 +0100 2024", datetime(2024, 1, 5, 6, 8, 9)),
+        ("x", "Mon Jan 15 2024 07:08:09 GMT+0100 (Central European Time)", datetime(2024, 1, 15, 6, 8, 9)),
+        ("x", "20240115T070809Z", datetime(2024, 1, 15, 7, 8, 9)),
+        ("x", "20240115070809", datetime(2024, 1, 15, 7, 8, 9)),
+        ("x", "20241515070809", 20241515070809),
+        ("x", "15.01.2024 07:08 Uhr", datetime(2024, 1, 15, 7, 8)),
+        ("x", "15-JAN-24 07.08.09.000000 PM", datetime(2024, 1, 15, 19, 8, 9)),
+        ("x", "04.2020", datetime(2020, 4, 1)),
+        ("x", "4/2020", datetime(2020, 4, 1)),
+        ("x", "11.2020", 11.202),
+        ("Date of birth", "24/1/61", datetime(1961, 1, 24)),
+        ("matures", "24/1/61", datetime(2061, 1, 24)),
+        ("x", "37,-", 37),
+        ("x", "1.2K", 1200),
+        ("x", "$8.2B", 8_200_000_000),
+        ("x", "12B", 12),
+        ("x", "1 days 00:01:02", 86_462),
+        ("EAN", "4258218594940", "4258218594940"),
+    ],
+)
+def test_what_programs_and_people_write(name, cell, value):
+    table = read_table(pl.DataFrame({name: [cell] * 6}))
+    assert table.frame[name].to_list() == [value] * 6
+    assert read_table(pl.DataFrame({name: [cell]}), like=table.schema).frame.item() == value
+
+
+def test_the_largest_counts_are_not_lost_for_being_short():
+    cells = pl.DataFrame(
+        {"views": ["147"] * 30 + ["6.1K", "2M"], "zip": [2134] + [10001, 94110] * 15 + [60601]}
+    )
+    table = read_table(cells)
+    assert table.frame["views"][-2:].to_list() == [6100, 2_000_000] and table.kinds["zip"] == "category"

@@ -1,15 +1,18 @@
 """Dates and times as people write them. Times with a zone are moved to UTC."""
 
 import re
+from datetime import date
 
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.tables.columns import quoted
+from starlace.tables.columns import quoted, words_of
 from starlace.tables.text import Parsed, is_missing, sample
 
 DATETIME = pl.Datetime("us")
+STAMPS = 19000101_000000, 21001231_235959  # a date and a time, run together
 
+_STAMP = "%Y%m%d%H%M%S"
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",
     "januar februar märz april mai juni juli august september oktober november dezember",
@@ -42,7 +45,16 @@ _FORMS = (
     rf"(?<month>[a-zäéû]{{3,10}})\.?[-/ ]{_ORDINAL},?[-/ ]{_YEAR}",
     r"(?<year>(?:19|20)\d\d)-(?<month>\d\d)(?<day>)",
     r"(?<month>[a-zäéû]{3,10})[- ](?<year>\d{4})(?<day>)",
+    r"(?<month>0?[1-9]|1[0-2])[-/.](?<year>(?:19|20)\d\d)(?<day>)",
 )
+# Other spellings, each with how it reads in one of those forms.
+_RESPELT = {
+    r" \([a-z ]+\)$| uhr$": "",  # JavaScript names the zone
+    r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)": "$1-$2-$3 $4:$5:$6",
+    r" (\d\d?)\.(\d\d)\.(\d\d)\b": " $1:$2:$3",  # Oracle, and Finnish
+    r"([a-z]) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$": "$1 $2 $4 $3",  # C's ctime
+}
+_BIRTH = {"birth", "birthday", "birthdate", "born", "dob", "geburtsdatum", "naissance", "nacimiento"}
 _VERSION = r"^\d\.\d+\.\d\d$|^\d+\.\d\.\d\d$"  # 1.2.10
 _ISO = {"%Y-%m-%d": ""} | {
     f"%Y-%m-%d{mark}%H:%M:%S{fraction}": rf"{mark}\d\d:\d\d:\d\d{digits}"
@@ -56,7 +68,7 @@ def parse_dates(cells: pl.Series, *, insist: bool = False) -> Parsed | None:
     some = sample(cells)
     if not insist:
         some = some.filter(~is_missing(some))
-        shaped = some.str.to_lowercase().str.contains("|".join(_whole(form, named=False) for form in _FORMS))
+        shaped = _respelt(some).str.contains("|".join(_whole(form, named=False) for form in _FORMS))
         if 2 * (shaped & ~some.str.contains(_VERSION)).sum() <= len(some):
             return None
     for layout, time in _ISO.items():
@@ -71,16 +83,26 @@ def dates_from_numbers(values: pl.Series) -> pl.Series:
     """Numbers that are known to be dates: years, spreadsheet days, 20240131, or Unix time in any unit."""
     number = pl.first().cast(pl.Float64)
     typical = abs(values.to_frame().select(number.median()).item() or 0)
-    if 1000 <= typical < 3000 or 1e7 <= typical < 3e7:
+    if 1000 <= typical < 3000 or 1e7 <= typical < 3e7 or STAMPS[0] <= typical <= STAMPS[1]:
         digits = (number if typical > 3000 else number * 10_000 + 101).cast(pl.Int64, strict=False)
-        dates = digits.cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
-        return values.to_frame().select(dates).to_series()
+        stamps = (digits if typical > 3e7 else digits * 10**6).cast(pl.String)
+        return (
+            values.to_frame().select(stamps.str.to_datetime(_STAMP, time_unit="us", strict=False)).to_series()
+        )
     if typical < 1e6:
         micros = ((number - 25_569) * 86_400_000).round() * 1000  # a spreadsheet's day 25,569 is 1970-01-01
     else:
         micros = number * next((size for size in (1e6, 1e3, 1.0) if typical * size < 1e17), 1e-3)
     in_range = pl.when(micros.is_between(-6e16, 2.5e17)).then(micros.cast(pl.Int64, strict=False))
     return values.to_frame().select(in_range.cast(DATETIME)).to_series()
+
+
+def _respelt(cells: pl.Series) -> pl.Series:
+    text = cells.str.normalize("NFKC").str.to_lowercase()
+    for pattern, replacement in _RESPELT.items():
+        if sample(text).str.contains(pattern).any():
+            text = text.str.replace(pattern, replacement)
+    return text
 
 
 def _whole(form: str, named: bool = True) -> str:
@@ -91,15 +113,16 @@ def _whole(form: str, named: bool = True) -> str:
 def _parse_spelled(cells: pl.Series) -> Parsed:
     """Read each distinct spelling once, by the first form that fits it."""
     left = cells.drop_nulls().unique(maintain_order=True).alias("cell").to_frame()
-    left = left.with_columns(text=pl.col("cell").str.normalize("NFKC").str.to_lowercase())
-    found = []
+    left = left.with_columns(text=_respelt(left["cell"]))
+    found, last = [], date.today().year % 100 if _BIRTH.intersection(words_of(cells.name)) else 68
     for form in _FORMS:
         parts = left.with_columns(pl.col("text").str.extract_groups(_whole(form))).unnest("text")
         fits = parts["year"].is_not_null()
         if form == _EITHER_ORDER:
             _refuse_years_in_front(cells.name, parts.filter(fits))
-        swapped = _moment("month", "day") if form == _EITHER_ORDER else _moment("day", "month")
-        found.append(parts.filter(fits).select("cell", day=_moment("day", "month"), month=swapped))
+        usual = _moment("day", "month", last)
+        swapped = _moment("month", "day", last) if form == _EITHER_ORDER else usual
+        found.append(parts.filter(fits).select("cell", day=usual, month=swapped))
         left = left.filter(~fits)
         if left.is_empty():
             break
@@ -134,15 +157,18 @@ def _refuse_years_in_front(name: str, parts: pl.DataFrame) -> None:
         )
 
 
-def _moment(day: str, month: str) -> pl.Expr:
-    """The instant that a row of regular-expression groups spells; null if the calendar has none."""
+def _moment(day: str, month: str, last: int) -> pl.Expr:
+    """The instant that a row of regular-expression groups spells; null if the calendar has none.
+
+    Years of two digits above `last` are of the 1900s.
+    """
 
     def number(group: str, default: int | None = 0) -> pl.Expr:
         value = pl.col(group).cast(pl.Int64, strict=False)
         return value if default is None else value.fill_null(default)
 
     year = number("year")
-    year = year + pl.when(year >= 100).then(0).when(year >= 69).then(1900).otherwise(2000)
+    year = year + pl.when(year >= 100).then(0).when(year > last).then(1900).otherwise(2000)
     month_number = number(month, None).fill_null(pl.col(month).replace_strict(_MONTHS, default=None))
     digits = (year * 10_000 + month_number * 100 + number(day, 1)).cast(pl.String).str.zfill(8)
     half = pl.col("half")

@@ -12,7 +12,7 @@ from starlace.tables.frames import as_text
 from starlace.tables.kinds import Kind
 from starlace.tables.text import UNSPACED, Parsed, is_missing, sample
 from starlace.tables.values.categories import are_booleans
-from starlace.tables.values.dates import dates_from_numbers, parse_dates
+from starlace.tables.values.dates import STAMPS, dates_from_numbers, parse_dates
 from starlace.tables.values.numbers import are_codes, parse_durations, parse_numbers
 from starlace.tables.values.vectors import are_vectors
 
@@ -22,6 +22,7 @@ _RUN_TOGETHER = re.compile(
     r"(user|customer|client|member|account|order|item|product|movie|node|row|record|session|patient)id"
 )
 _CODE_WORDS = {"key", "pk", "sku", "isbn", "ssn", "iban", "zip", "zipcode", "postcode", "phone"}
+_CODE_WORDS |= {"plz", "tel", "telephone", "fax", "msisdn", "imei", "ean", "gtin", "upc", "barcode"}
 _SERIAL_WORDS = {"no", "nr", "number", "code", "idx", "index", "unnamed", "account", "node", "row"}
 _NAME_WORDS = {"name", "surname", "email", "address", "url"}
 _TEXT_WORDS = {"text", "title", "description", "comment", "comments", "note", "notes", "message", "review"}
@@ -92,7 +93,7 @@ def _fits(cells: pl.Series, values: pl.Series) -> bool:
 
 def _lasts(cells: pl.Series, values: pl.Series) -> bool:
     """Whether cells such as 0:04:05 are lengths of time, by their name or by being no times of day."""
-    if _DURATION_WORDS.intersection(words := words_of(cells.name)):
+    if _DURATION_WORDS.intersection(words := words_of(cells.name)) or cells.str.contains("day").any():
         return True
     hours = cells.filter(values.is_not_null()).str.extract(r"^(\d+)").cast(pl.Float64).to_numpy()
     early = (hours == 0).mean() > 0.5 and values.n_unique() > _FEW and not set(words) <= TIME_WORDS
@@ -115,6 +116,8 @@ def _of_numbers(values: pl.Series, parsed: Parsed | None, first: bool, guess: bo
     words = words_of(values.name) or [""]
     first, dated = guess and first, guess and "date" in words
     coded, serial = guess and words[-1] in _CODE_WORDS, words[-1] in _SERIAL_WORDS
+    if guess and not _says_id(words) and _are_stamps(values):
+        return Verdict(Kind.DATE, "times such as 20240131093000", parsed)
     if not (first or dated or coded or serial or _says_id(words)):
         return number
     whole = values.drop_nulls().drop_nans()
@@ -138,10 +141,16 @@ def _of_numbers(values: pl.Series, parsed: Parsed | None, first: bool, guess: bo
     return number
 
 
+def _are_stamps(values: pl.Series) -> bool:
+    some = sample(values)
+    return len(some) >= 5 and some.is_between(*STAMPS).all() and not dates_from_numbers(some).has_nulls()
+
+
 def _of_one_length(whole: pl.Series) -> bool:
-    """Whether all have the same number of digits, as codes do and amounts seldom do."""
-    ends = whole.min(), whole.max()
-    return bool((whole > 0).all()) and len({len(str(end)) for end in ends}) == 1
+    """Whether all have as many digits, as codes do and amounts seldom do. Long ones may lack a first 0."""
+    digits = len(f"{whole.max():.0f}")
+    full = float((whole >= 10.0 ** (digits - 1)).sum()) / len(whole)
+    return bool((whole > 0).all()) and full >= (0.8 if digits >= 5 else 1)
 
 
 def _dealt_out(whole: pl.Series) -> bool:

@@ -19,7 +19,10 @@ _WITH_POINT = r"^(\d+|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})?(\.\d+)?
 _WITH_COMMA = r"^(\d+|[1-9]\d{0,2}([. ']\d{3})+)?(,\d+)?$"
 _DECIMALS_OR_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _IP_ADDRESS = r"^((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(25[0-5]|2[0-4]\d|1?\d?\d)$"
-_DURATION = r"^(?:(?<hours>[0-9]+):)?(?<minutes>[0-9]+):(?<seconds>[0-5][0-9](?:\.[0-9]+)?)$"
+_MONTH = r"^(0[1-9]|1[0-2])\.(19|20)\d\d$"
+_MAGNITUDES = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
+_DURATION = r"^(?:(?<days>[0-9]+) days?,? )?"
+_DURATION += r"(?:(?<hours>[0-9]+):)?(?<minutes>[0-9]+):(?<seconds>[0-5][0-9](?:\.[0-9]+)?)$"
 _EXACT = 2**53
 
 
@@ -68,7 +71,8 @@ def parse_durations(cells: pl.Series) -> Parsed | None:
     if 2 * (some := sample(cells)).str.contains(_DURATION).sum() <= len(some):
         return None
     parts = cells.str.extract_groups(_DURATION).struct.unnest().cast(pl.Float64, strict=False)
-    length = (pl.col("hours").fill_null(0) * 60 + pl.col("minutes")) * 60 + pl.col("seconds")
+    hours = pl.col("days").fill_null(0) * 24 + pl.col("hours").fill_null(0)
+    length = (hours * 60 + pl.col("minutes")) * 60 + pl.col("seconds")
     values = parts.select(length.alias(cells.name)).to_series()
     return Parsed({".": _tidy(values, values.cast(pl.Int64).clear(len(values)))})
 
@@ -92,6 +96,8 @@ def are_codes(cells: pl.Series) -> bool:
 
 
 def _mostly_numbers(some: pl.Series) -> bool:
+    if some.str.contains(_MONTH).all() and some.str.starts_with("0").any():
+        return False
     if 2 * some.cast(pl.Float64, strict=False).count() > len(some):
         return True
     some = some.filter(~is_missing(some))
@@ -104,7 +110,7 @@ def _mostly_numbers(some: pl.Series) -> bool:
 def _spelled(cells: pl.Series) -> pl.DataFrame:
     """Each cell's value with a decimal point, its value with a decimal comma, and its unit."""
     text = cells.str.normalize("NFKC").str.replace_many({"−": "-", "–": "-", "’": "'"})
-    parts = text.str.extract_groups(_SPELLED).struct.unnest()
+    parts = _in_full(text.str.replace(r"(\d)[.,]--?$", "$1")).str.extract_groups(_SPELLED).struct.unnest()
     digits, exponent = pl.col("digits"), pl.col("exponent").fill_null("")
     negative = pl.any_horizontal(
         pl.col("sign").eq_missing("-"), pl.col("inner", "minus", "close").is_not_null()
@@ -126,6 +132,15 @@ def _spelled(cells: pl.Series) -> pl.DataFrame:
     )
 
 
+def _in_full(cells: pl.Series) -> pl.Series:
+    """1.2K as 1.2e3. Without a K or a currency, 12B may be a flat and 6M half a year."""
+    letters = set(cells.str.extract(r"\d(\pL+)$").drop_nulls().unique())
+    if letters and letters <= _MAGNITUDES.keys() and cells.str.contains(r"\d[kK]$|^\p{Sc}").any():
+        for letter in letters:
+            cells = cells.str.replace(rf"(\d){letter}$", f"${{1}}e{_MAGNITUDES[letter]}")
+    return cells
+
+
 def _in_one_unit(spelled: pl.DataFrame, bare: int) -> tuple[pl.DataFrame, str]:
     """Keep the values in the column's commonest unit: 5 kg and 5 g are not one number."""
     units = spelled["unit"].filter(spelled["unit"] != "")
@@ -133,7 +148,7 @@ def _in_one_unit(spelled: pl.DataFrame, bare: int) -> tuple[pl.DataFrame, str]:
         return spelled, ""
     commonest = units.mode().sort().head(1)
     unit = commonest.item()
-    # A currency sign is often left off, but a rare "5k" or "5%" among bare numbers is on another scale.
+    # A currency sign is often left off, but a rare "5 kg" or "5%" among bare numbers is on another scale.
     bare += int(spelled.select(((pl.col("unit") == "") & pl.coalesce(".", ",").is_not_null()).sum()).item())
     if not commonest.str.contains(f"^(?:{_CURRENCY})$").item() and 2 * (units == unit).sum() <= bare:
         unit = ""
