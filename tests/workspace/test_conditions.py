@@ -3,7 +3,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from starlace import InputError
+from starlace import InputError, Workspace
 from starlace.workspace.conditions import rows_meeting
 
 ROWS = pl.DataFrame(
@@ -43,6 +43,11 @@ def meeting(condition):
         ("select AND x NOT IN (1, 2)", [2]),
         ('"größe ""cm""" = 2', [1]),
         (pl.col("x") > 1, [1, 2]),
+        ("select = 'Yes'", [0, 2]),
+        ("select IN ('nein') OR select <> 1", [1]),
+        ("(x > 1) = select", [2]),
+        ("day - date > INTERVAL '5 days'", [0]),
+        ("CASE WHEN x < 2 THEN select ELSE x > 5 END", [0, 2]),
     ],
 )
 def test_conditions_on_columns(condition, rows):
@@ -76,3 +81,34 @@ def test_nothing_but_a_condition_is_taken(tmp_path, condition):
 def test_a_date_in_another_spelling_is_explained():
     with pytest.raises(InputError, match="Write a date as '2024-01-02'"):
         meeting("day > '2/1/2024'")
+
+
+@pytest.mark.parametrize(
+    ("condition", "advice"),
+    [
+        ("day >= 2024", "a time with a number"),
+        ("x > 1 AND NOT 2024-01-02 <= day", "a time with a number"),
+        ("day BETWEEN 2023 AND 2024 AND date > '2023-06-01'", "a time with a number"),
+        ("day - date > 5", "INTERVAL"),
+        ("1 < x < 5", "Write a range"),
+        ("0 < x <= 1", "Write a range"),
+        ("select = 'maybe'", "true or false"),
+        ("note = NULL", "IS NULL"),
+    ],
+)
+def test_what_would_pass_all_rows_or_none_is_refused(condition, advice):
+    with pytest.raises(InputError, match=advice):
+        meeting(condition)
+
+
+@pytest.mark.filterwarnings("ignore:A false-alarm rate")
+def test_categories_and_truths_are_found_as_the_table_spelt_them(tmp_path):
+    rows = pl.DataFrame({"paid": ["Yes", "No", "No"] * 4, "team": ["IT", "HR", "hr"] * 4, "n": 0.5})
+    edges = pl.DataFrame({"source": [0, 1, 2], "target": [1, 2, 0], "late": ["ja", "nein", "ja"]})
+    workspace = Workspace.create(tmp_path, rows, edges)
+    for test, count in [("paid = 'No'", 8), ("team = 'it'", 4), ("team = 'hr'", 8), ("team = 'Ops'", 0)]:
+        assert workspace.anomalies(99, where=test).height == count
+        assert workspace.count(f"MATCH (a) WHERE a.{test}").value == count
+        assert workspace.query(f"MATCH (a) WHERE a.{test} RETURN count(*)").item() == count
+    assert workspace.link_anomalies(where="late = 'ja'").height == 2
+    assert workspace.count("MATCH (a)-[x {late: 'ja'}]->(b)").value == 2

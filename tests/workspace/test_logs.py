@@ -233,16 +233,17 @@ def test_ends_that_may_be_numbered_apart_are_never_merged_unasked(tmp_path):
     ):
         assert rows(names, counted) == 3
     for names in (unknown, ["driver_id", "rider_id"]):
-        with pytest.raises(InputError, match=f"1 is both a {names[0]} and a {names[1]}, which may"):
+        with pytest.raises(InputError, match=f"1 is in both {names[0]} and {names[1]}, and may"):
             rows(names, counted)
     assert rows(unknown, counted, entities=dict.fromkeys(unknown, "node")) == 3
     assert rows(unknown, counted, entities=dict(zip(unknown, "ab", strict=True))) == 6
     assert rows(unknown, [(f"n{a}", f"n{b}") for a, b in counted]) == 3
     assert rows(unknown, [(a * 7919, b * 7919) for a, b in counted]) == 3  # no chance
     assert rows(unknown, [(a, b) for a in range(9) for b in range(9) if a != b]) == 9  # nor this
+    assert rows(unknown, [(n, (n + 1) % 60) for n in range(60)]) == 60
     unnamed = ["column_1", "column_2"]
     assert rows(unnamed, [(a, b) for a in range(9) for b in range(9)]) == 9
-    with pytest.raises(InputError, match="is both a column_1 and a column_2"):  # users and items
+    with pytest.raises(InputError, match="is in both column_1 and column_2"):  # users and items
         rows(unnamed, [(a, b) for a in range(9) for b in range(20)])
 
 

@@ -30,6 +30,7 @@ _ROLES = set(
     """friend follower followee followed following contact neighbor neighbour partner peer spouse sibling
     parent child manager supervisor boss referrer referred inviter invited related similar linked other node
     counterparty vertex start end head tail left right prev previous next pre winner loser opponent citing
+    von nach de vers desde van naar da origen origine origem quelle ziel absender
     """.split()  # noqa: SIM905
 )
 _PLAIN = set("id ids uuid number num no nr name key hash code address addr h".split())  # noqa: SIM905

@@ -6,10 +6,12 @@ with every word quoted as a name unless it is in the grammar of conditions. No q
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import polars as pl
 
 from starlace.errors import InputError
+from starlace.tables.values.categories import truth_of
 
 _TOKEN = re.compile(
     r"""(?P<blank> \s+ | --[^\n]* | /\*.*?\*/ )
@@ -32,16 +34,17 @@ _GRAMMAR = frozenset(
 
 
 Read = Callable[[list[str]], pl.DataFrame]
-Spellings = Callable[[str], dict[str, str]]
+Spelt = Callable[[str, str], str]
+_BEFORE_A_VALUE = ("=", "==", "<>", "!=", "(", ",")
 
 
-def rows_meeting(condition: str | pl.Expr, read: Read, spellings: Spellings = lambda _: {}) -> pl.Series:
+def rows_meeting(condition: str | pl.Expr, read: Read, spelt: Spelt = lambda _, text: text) -> pl.Series:
     """Whether each row meets a condition. `read` gives the named columns, and at least one.
 
-    `spellings` gives the other spellings of a column's categories, which SQL may use too.
+    `spelt` gives a text as a column has it, since SQL may spell a category as the table did.
     """
     try:
-        passed = _evaluate(condition, read, spellings)
+        passed = _evaluate(condition, read, spelt)
     except (pl.exceptions.PolarsError, InputError) as error:
         problem = str(error).partition("\n")[0].rstrip(".") + "."
         if "'date/datetime/time' to a string" in problem:  # Polars goes on to give advice about Python
@@ -53,8 +56,8 @@ def rows_meeting(condition: str | pl.Expr, read: Read, spellings: Spellings = la
     raise InputError(f"Cannot use the filter {str(condition)!r}: {problem}")
 
 
-def _evaluate(condition: str | pl.Expr, read: Read, spellings: Spellings) -> pl.Series:
-    sql = _without_queries(condition, spellings) if isinstance(condition, str) else None
+def _evaluate(condition: str | pl.Expr, read: Read, spelt: Spelt) -> pl.Series:
+    sql = _without_queries(condition, read, spelt) if isinstance(condition, str) else None
     if sql is not None:
         try:
             condition = pl.sql_expr(sql)
@@ -68,6 +71,7 @@ def _evaluate(condition: str | pl.Expr, read: Read, spellings: Spellings) -> pl.
         frame = read(condition.meta.root_names())
     except InputError as error:
         raise InputError(f"{error} Text goes in single quotes.") from None
+    _check_comparisons(condition, frame.lazy())
     try:
         return frame.with_columns(passed=condition)["passed"]
     except pl.exceptions.PolarsError:
@@ -77,7 +81,7 @@ def _evaluate(condition: str | pl.Expr, read: Read, spellings: Spellings) -> pl.
     return frame.sql(f"SELECT {sql} AS passed FROM self")["passed"]
 
 
-def _without_queries(text: str, spellings: Spellings) -> str:
+def _without_queries(text: str, read: Read, spelt: Spelt) -> str:
     tokens, column = [""], ""
     for found in _TOKEN.finditer(text):
         kind, token = found.lastgroup, found[0]
@@ -87,11 +91,47 @@ def _without_queries(text: str, spellings: Spellings) -> str:
             token = f'"{token}"'
         if token[0] in '"`':
             column = token[1:-1]
-        elif kind == "text" and (usual := spellings(column).get(token[1:-1].replace("''", "'"))):
-            token = "'" + usual.replace("'", "''") + "'"
+        elif kind == "text" and column and tokens[-1] in _BEFORE_A_VALUE:
+            token = _constant(token[1:-1].replace("''", "'"), column, read, spelt)
+        elif token.lower() == "null" and tokens[-1] in _BEFORE_A_VALUE[:4]:
+            raise InputError("Nothing equals NULL. Write IS NULL, or IS NOT NULL.")
         if kind != "blank":
             tokens.append(token)
     return " ".join(tokens[1:])
+
+
+def _constant(text: str, column: str, read: Read, spelt: Spelt) -> str:
+    """A text beside a column as SQL. A column of yes and no is held as true and false."""
+    with suppress(InputError, pl.exceptions.ColumnNotFoundError):  # the name may be a function's
+        if read([column])[column].dtype == pl.Boolean and (truth := truth_of(text)) is not None:
+            return str(truth)
+    return "'" + spelt(column, text).replace("'", "''") + "'"
+
+
+def _check_comparisons(condition: pl.Expr, frame: pl.LazyFrame) -> None:
+    """Polars would compare a date's microseconds, or the truth of `1 < x` in `1 < x < 5`, with a number."""
+
+    def type_of(part: pl.Expr) -> pl.DataType:
+        with suppress(pl.exceptions.PolarsError):
+            return frame.select(part).collect_schema().dtypes()[0]
+        return pl.Null()
+
+    waiting = [condition]
+    while waiting:
+        waiting += (sides := (whole := waiting.pop()).meta.pop())
+        if len(sides) > 1 and type_of(whole) == pl.Boolean:
+            types = [type_of(side) for side in sides]
+            number = any(dtype.is_numeric() for dtype in types)
+            for side, dtype in zip(sides, types, strict=True):
+                if number and dtype.is_temporal():
+                    raise InputError(
+                        "It compares a time with a number. Write a date as '2024-01-02', a year as"
+                        " EXTRACT(year FROM x), and a length of time as INTERVAL '5 days'."
+                    )
+                if dtype == pl.Boolean and (pl.String in types or (number and not side.meta.is_column())):
+                    raise InputError(
+                        "It compares true or false with a number or a text. Write a range as x > 1 AND x < 5."
+                    )
 
 
 def _is_grammar(word: str, previous: str) -> bool:

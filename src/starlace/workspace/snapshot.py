@@ -66,7 +66,7 @@ class Snapshot:
         passed = rows_meeting(
             condition,
             lambda names: self.frame([self.recipe.names.id, *names], view=view),
-            self.generation.spellings,
+            self.generation.spelt,
         )
         return passed.arg_true().to_numpy().astype(np.int64)
 

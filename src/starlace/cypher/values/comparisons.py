@@ -12,6 +12,7 @@ from starlace.cypher.values import loops
 from starlace.cypher.values import types as t
 from starlace.cypher.values.types import Mismatch, Value
 from starlace.errors import InputError
+from starlace.tables.values.categories import truth_of
 
 if TYPE_CHECKING:
     from starlace.cypher.values.compiler import Compiler
@@ -90,8 +91,12 @@ def spelt(compiler: "Compiler", given: Value, other: Value, equality: bool) -> V
             return float(value)
         if other.origin is None or not equality:
             return value
-        if other.type == t.BOOLEAN and type(value) is int and value in (0, 1):
-            return bool(value)
+        if (
+            other.type == t.BOOLEAN
+            and type(value) in (int, str)
+            and (truth := truth_of(str(value))) is not None
+        ):
+            return truth
         if other.origin == (t.NODE, "id") and other.type == t.TEXT and type(value) is int:
             return str(value)
         return compiler.catalog.schema.spelt(other.origin[0] == t.NODE, other.origin[1], value)

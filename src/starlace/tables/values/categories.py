@@ -40,6 +40,10 @@ def are_booleans(cells: pl.Series) -> bool:
     return len({_TRUTH[word] for word in words}) == 2 or words <= {"true", "false"}
 
 
+def truth_of(word: str) -> bool | None:
+    return _TRUTH.get(word.strip().lower())
+
+
 def parse_booleans(cells: pl.Series) -> pl.Series:
     spellings = cells.drop_nulls().unique()
     truth = _folded(spellings).replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)

@@ -105,6 +105,10 @@ def may_name_rows(name: str) -> bool:
     return not (_CODE_WORDS | _SERIAL_WORDS).isdisjoint(words_of(name)[-1:])
 
 
+def _says_serial(word: str) -> bool:
+    return word in _SERIAL_WORDS or word.endswith(("nr", "nummer"))  # German runs its words together
+
+
 def _says_id(words: list[str]) -> bool:
     return any(word in _ID_WORDS or _RUN_TOGETHER.fullmatch(word) for word in words[:1] + words[-1:])
 
@@ -115,7 +119,7 @@ def _of_numbers(values: pl.Series, parsed: Parsed | None, first: bool, guess: bo
     )
     words = words_of(values.name) or [""]
     first, dated = guess and first, guess and "date" in words
-    coded, serial = guess and words[-1] in _CODE_WORDS, words[-1] in _SERIAL_WORDS
+    coded, serial = guess and words[-1] in _CODE_WORDS, _says_serial(words[-1])
     if guess and not _says_id(words) and _are_stamps(values):
         return Verdict(Kind.DATE, "times such as 20240131093000", parsed)
     if not (first or dated or coded or serial or _says_id(words)):

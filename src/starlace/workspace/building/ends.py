@@ -14,6 +14,7 @@ from starlace.tables.columns import usual_column
 from starlace.tables.text import sample
 from starlace.workspace.store.keys import whole_numbers
 
+_MANY = 50
 _TELLING = 5  # edges from an id to itself. Where chance would give so many, none shows one set of nodes.
 
 
@@ -54,7 +55,7 @@ def _numbered_apart(sources: pl.Series, targets: pl.Series, unnamed: bool) -> bo
     both = first.join(second, "id")
     if both.is_empty():
         return not unnamed
-    if _more_than_chance(first["id"], second["id"], both.height):
+    if _are_one_set(first["id"], second["id"], both.height):
         return False
     loops = (both["count"].to_numpy() * 1.0) @ both["count_right"].to_numpy() / len(sources)
     found = int((sources == targets).sum())
@@ -65,18 +66,21 @@ def _numbered_apart(sources: pl.Series, targets: pl.Series, unnamed: bool) -> bo
         return False
     one, other = sources.name, targets.name
     raise InputError(
-        f"The id {both['id'].min()!r} is both a {one} and a {other}, which may or may not be one thing. If it"
+        f"The id {both['id'].min()!r} is in both {one} and {other}, and may or may not be one thing. If it"
         f" is, add --entity {one}=node --entity {other}=node; if not, --entity {one}=a --entity {other}=b,"
         " with any two names (entities= in Python)."
     )
 
 
-def _more_than_chance(first: pl.Series, second: pl.Series, shared: int) -> bool:
-    """Whether two sets of numbers share far more than any two as dense would."""
+def _are_one_set(first: pl.Series, second: pl.Series, shared: int) -> bool:
+    """Whether many numbers end alike, or they share far more than any two sets as dense would."""
     ends: list[Any] = [first.min(), second.min(), first.max(), second.max()]
     low, high = max(ends[:2]), min(ends[2:])
-    sizes = [int(ids.is_between(low, high).sum()) for ids in (first, second)]
-    return shared > 3 * sizes[0] * sizes[1] / (high - low + 1)
+    if min(len(first), len(second)) >= _MANY and high - low > 0.95 * (max(ends) - min(ends)):
+        return True
+    one, other = (int(ids.is_between(low, high).sum()) / (high - low + 1) for ids in (first, second))
+    expected = one * other * (high - low + 1)
+    return shared > expected + 4 * (expected * (1 - one) * (1 - other)) ** 0.5 + 0.5
 
 
 def prefixes_for(edges: EdgeTable, kinds: Sequence[str]) -> list[str]:

@@ -20,6 +20,7 @@ from starlace.graphs.names import TYPES
 from starlace.matching import Count, PatternError
 from starlace.tables import Kind
 from starlace.tables.columns import listing, no_such_column, quoted, usual_column
+from starlace.tables.values.categories import truth_of
 from starlace.workspace.questions.entity_nodes import EntityNodes
 from starlace.workspace.questions.found import Found
 from starlace.workspace.questions.links import link_scores
@@ -68,6 +69,8 @@ class _Columns(Schema):
         )
         if is_text and type(value) is int:
             return str(value)
+        if dtype == pl.Boolean and isinstance(value, str) and (truth := truth_of(value)) is not None:
+            return truth
         if not of_node or not isinstance(value, str):
             return value
         if (
@@ -76,7 +79,7 @@ class _Columns(Schema):
             and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value)
         ):
             return int(value)
-        return generation.spellings(name).get(value, value)
+        return generation.spelt(name, value)
 
 
 class Matchers:

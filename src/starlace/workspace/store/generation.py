@@ -20,7 +20,7 @@ from starlace.graphs.column import name_of
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import CAN_REPLACE_OPEN, replacing
 from starlace.storage.folders import Pin
-from starlace.tables import Kind
+from starlace.tables.values.categories import Case, merge_spellings
 from starlace.workspace.store.folder import number_of
 from starlace.workspace.store.journal import By, Keying
 from starlace.workspace.store.keys import id_text, row_keys, whole_numbers
@@ -91,15 +91,13 @@ class Generation:
         """A column's cells as the table had them, unless its values spell them."""
         return self._read(CELLS, [name])[0] if name in self._typed else None
 
-    def spellings(self, name: str) -> dict[str, str]:
-        """The cells of a category that the models read under another spelling, each with that spelling."""
-        if self.recipe.kinds.get(name) != Kind.CATEGORY or (cells := self.cells(name)) is None:
-            return {}
-        if (values := self.column(name)).dtype != pl.String:
-            return {}
-        return dict(
-            pl.DataFrame({"cell": cells, "value": values}).filter(cells != values).unique().iter_rows()
-        )
+    def spelt(self, name: str, text: str) -> str:
+        """A category under the spelling that the models read, as if a new row had brought it."""
+        entry = (self.recipe.schema or {}).get("columns", {}).get(name, {})
+        if "values" not in entry or entry.get("exact") or text in entry["values"]:
+            return text
+        known, case = self.column(name).drop_nulls().unique().sort(), Case(entry.get("case", Case.IGNORED))
+        return merge_spellings(pl.Series([text]), known.to_list(), False, case)[0].item()
 
     @property
     def ids(self) -> pl.Series:
