@@ -9,7 +9,7 @@ from llvmlite import binding, ir
 from starlace.kernels.jit import kernel
 from starlace.kernels.simd import I8, I32, I64, Emitter, key_score, make_key
 from starlace.kernels.simd_codes import _byte_products, _nibble_products, score_codes, unpack_code
-from starlace.kernels.simd_pool import append_unseen, mark_seen, shift_block
+from starlace.kernels.simd_pool import append_keys, append_unseen, even_keys, merge_span
 
 pytestmark = pytest.mark.kernels
 seeds = st.integers(0, 2**32)
@@ -28,14 +28,15 @@ def dots_and_unpacked(codes, nodes, nibbles, probe, scores, unpacked):
 
 
 @kernel
-def insert_and_list(keys, key, listed, seen, nodes):
-    block = len(keys) - 8
-    while shift_block(keys, block, key):
-        block -= 8
-    end = append_unseen(listed, 0, seen, 9, nodes, 2)
-    mark_seen(listed, 0, seen, 9)
-    mark_seen(listed, 8, seen, 9)
-    return end
+def merge_and_list(pool, keys, listed, seen, nodes):
+    merge_span(pool, 0, False, keys, len(keys))
+    return even_keys(pool, 0, 20), append_unseen(listed, 0, seen, 9, nodes, 2)
+
+
+@kernel
+def keys_under(scores, nodes, stop, bound, keys):
+    count = append_keys(scores, nodes, 8, stop, bound, keys, 1)
+    return [(key_score(key), key & 0xFFFFFFFF) for key in keys[1:count]]
 
 
 @given(floats, floats)
@@ -61,16 +62,32 @@ def test_code_products_are_exact(seed, lines, nibbles, extreme):
     assert total == unpacked.sum() == unpacked[: levels.shape[1]].sum()
 
 
-@given(seeds, st.integers(-60, 60))
-def test_pool_steps(seed, key):
+@given(seeds, st.integers(0, 50))
+def test_pool_steps(seed, count):
     random = np.random.default_rng(seed)
-    keys = np.r_[np.full(8, -99), np.sort(random.integers(-50, 50, 24))]
+    pool, keys = np.sort(random.integers(-50, 50, 32)), random.integers(-60, 60, count)
     listed, seen = random.permutation(40)[:16].astype(np.uint32), random.integers(8, 10, 40, np.uint8)
-    expected, unseen, nodes = sorted([*keys, key])[:-1], listed[seen[listed] != 9], np.zeros(18, np.uint32)
-    end = insert_and_list(keys, key, listed, seen, nodes)
-    assert keys.tolist() == expected
+    expected, unseen, nodes = sorted([*pool, *keys]), listed[seen[listed] != 9], np.zeros(18, np.uint32)
+    even, end = merge_and_list(pool, keys, listed, seen, nodes)
+    assert [*pool, *sorted(keys)] == expected
+    assert even == sum(1 << place for place in range(32) if pool[place] % 2 == 0 and pool[place] <= 20)
     assert nodes[:end].tolist() == [0, 0, *unseen]
     assert (seen[listed] == 9).all()
+
+
+@given(seeds, st.integers(8, 20), st.integers(-6, 6))
+def test_keys_are_made_of_the_scores_under_a_bound(seed, stop, bound):
+    random = np.random.default_rng(seed)
+    scores, nodes = (
+        random.integers(-5, 5, 16).astype(np.float32),
+        random.integers(1 << 31, size=16, dtype=np.uint32),
+    )
+    expected = [
+        (score, 2 * node)
+        for score, node in [*zip(scores, nodes.tolist(), strict=True)][8:stop]
+        if score < bound
+    ]
+    assert keys_under(scores, nodes, stop, bound, np.zeros(9, np.int64)) == expected
 
 
 @pytest.mark.parametrize(("products", "count"), [(_byte_products, 8), (_nibble_products, 16)])

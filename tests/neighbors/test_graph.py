@@ -25,10 +25,11 @@ def targets(edges, node):
 def test_edges_follow_the_papers_angle_rule(seed, dimensions, angle, degree):
     points, nodes = cloud(30, dimensions, seed), np.arange(30, dtype=np.uint32)
     vectors = Vectors.of(points)
-    linker = Linker(
-        vectors, Space(vectors.table, nodes, np.zeros((30, 0), np.uint8), 0), nodes, angle, False, 1
-    )
-    edges = linker.refine(linker.no_edges(degree), nodes[:0], 30, degree)
+    space = Space(vectors.table, nodes, np.zeros((30, 0), np.uint8), 0)
+    linker = Linker(vectors, space, nodes, np.zeros((30, 0), np.uint32), angle, False, 1)
+    complete = linker.no_edges(30)
+    complete[:, :29] = [np.delete(nodes, node) for node in nodes]
+    edges = linker.refine(complete, nodes[:0], 30, degree).edges
     chosen = [oracle.angle_rule(points, node, np.delete(nodes, node), angle, degree) for node in nodes]
     for node in nodes:
         offered = {*chosen[node], *(source for source in nodes if node in chosen[source])}
@@ -42,7 +43,7 @@ def test_edges_follow_the_papers_angle_rule(seed, dimensions, angle, degree):
 @pytest.mark.parametrize(("degree", "navigating", "inner"), [(2, 1, False), (5, 3, True), (20, 64, False)])
 def test_every_node_is_reachable_within_the_degree(degree, navigating, inner):
     rows = cloud(2200) + 30 * cloud(11, seed=1)[np.arange(2200) % 11]
-    edges, starts = build_graph(Vectors.of(rows), inner, Options(8, degree, navigating, 60.0, 0), 1).links
+    edges, starts, _ = build_graph(Vectors.of(rows), inner, Options(8, degree, navigating, 60.0, 0), 1).links
     assert navigating <= len(starts) <= navigating + 16
     assert len(oracle.reachable(edges, starts.tolist())) == len(rows)
     lists = [targets(edges, node) for node in range(len(rows))]

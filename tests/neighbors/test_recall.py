@@ -234,6 +234,23 @@ def test_one_query_a_call_is_answered_and_refused_as_in_a_batch(large):
             index.search(bad)
 
 
+@pytest.mark.parametrize(
+    ("metric", "ids"), [("cosine", np.arange(6000) * 7), ("ip", [f"r{n}" for n in range(6000)])]
+)
+def test_one_query_a_call_with_other_metrics_and_ids_between_other_searches(metric, ids):
+    index, queries = Index.build(cloud(6000), metric, ids), cloud(7, seed=1)
+    queries.flags.writeable = False
+    found, distances = index.search(queries)
+    for place, query in enumerate(np.asfortranarray(queries)):
+        for given in (query, queries[place]):
+            one = index.search(given)
+            assert (one[0].tolist(), one[1].tolist()) == (found[place].tolist(), distances[place].tolist())
+        assert set(index.search(query, only=ids[::2], pool=10 + 20 * place)[0]) <= set(ids[::2])
+    if metric == "cosine":
+        with pytest.raises(InputError, match="is zero"):
+            index.search(0 * queries[0])
+
+
 def test_a_larger_pool_finds_more_and_recall_1_finds_all(large):
     rows, index = large
     queries = cloud(200, seed=1)

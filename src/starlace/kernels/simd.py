@@ -152,20 +152,32 @@ def prefetch_row(emit: Emitter, matrix: Any, row: Value) -> None:
     _prefetch(emit, matrix, [emit.row(matrix, row)])
 
 
+@primitive(types.void, None, types.int64)
+def prefetch_passing(emit: Emitter, matrix: Any, row: Value) -> None:
+    """The same for a row that will be read once, and need not start on a cache line."""
+    start = emit.row(matrix, row)
+    locality = 0 if emit.has("sse4a") else 2  # only AMD's CPUs keep such lines long enough to be read
+    _prefetch(emit, matrix, [start], locality)
+    _fetch(emit, emit.at(emit.at(start, emit.width(matrix)), -1), locality)
+
+
 @primitive(types.void, None, None, types.int64)
 def prefetch_rows(emit: Emitter, matrix: Any, rows: Any, at: Value) -> None:
     """The same for the 8 rows that are listed from `rows[at]`."""
     _prefetch(emit, matrix, emit.listed_rows(matrix, emit.at(rows.data, at), 8))
 
 
-def _prefetch(emit: Emitter, matrix: Any, rows: list[Value]) -> None:
+def _prefetch(emit: Emitter, matrix: Any, rows: list[Value], locality: int = 3) -> None:
     def fetch(offset: Value, _: list[Value]) -> list[Value]:
         for row in rows:
-            line = emit.at(emit.ir.bitcast(row, I8.as_pointer()), offset)
-            emit.call("llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
+            _fetch(emit, emit.at(emit.ir.bitcast(row, I8.as_pointer()), offset), locality)
         return []
 
     emit.accumulate([], emit.ir.extract_value(matrix.strides, 0), LINE, fetch)
+
+
+def _fetch(emit: Emitter, byte: Value, locality: int) -> None:
+    emit.call("llvm.prefetch.p0", ir.VoidType(), byte, I32(0), I32(locality), I32(1))
 
 
 @primitive(types.int64, types.int64)
@@ -177,8 +189,16 @@ def lowest_bit(emit: Emitter, mask: Value) -> Value:
 @primitive(types.int64, types.float32, types.int64)
 def make_key(emit: Emitter, score: Value, payload: Value) -> Value:
     """An int64 that sorts by `score`, then by a 32-bit `payload`."""
-    ordered = _flip_negative(emit, emit.ir.bitcast(score, I32))
-    return emit.ir.or_(emit.ir.shl(emit.ir.zext(ordered, I64), I64(32)), payload)
+    return keyed(emit, score, payload)
+
+
+def keyed(emit: Emitter, score: Value, payload: Value) -> Value:
+    """`make_key` for one score or a vector of them."""
+    many = isinstance(score.type, ir.VectorType)
+    ordered = _flip_negative(
+        emit, emit.ir.bitcast(score, ir.VectorType(I32, score.type.count) if many else I32)
+    )
+    return emit.ir.or_(emit.ir.shl(emit.ir.zext(ordered, payload.type), payload.type(32)), payload)
 
 
 @primitive(types.float32, types.int64)
@@ -188,4 +208,4 @@ def key_score(emit: Emitter, key: Value) -> Value:
 
 
 def _flip_negative(emit: Emitter, bits: Value) -> Value:
-    return emit.ir.xor(bits, emit.ir.lshr(emit.ir.ashr(bits, I32(31)), I32(1)))
+    return emit.ir.xor(bits, emit.ir.lshr(emit.ir.ashr(bits, bits.type(31)), bits.type(1)))

@@ -43,7 +43,7 @@ def score_tile(
     return emit.mask(emit.ir.fcmp_ordered("<", emit.load(scores.data, F32, TILE * TILE), limits))
 
 
-@primitive(types.void, None, None, None, types.boolean, None, types.boolean, None, types.int64)
+@primitive(types.void, None, None, None, types.boolean, None, types.boolean, None)
 def score_floats(
     emit: Emitter,
     query: Any,
@@ -53,14 +53,39 @@ def score_floats(
     floats: Any,
     inner: Value,
     scores: Any,
-    at: Value,
 ) -> None:
-    """Score one query against four vectors, into `scores[at : at + 4]`.
+    """Score one query against four vectors, into `scores[:4]`.
 
     They are the first four `rows` of `data`, the bytes of a float32 matrix or, if `widened`, of `floats`.
     """
     right = _tile(emit, data, rows, widened, floats)
-    _score(emit, [query.data], right, emit.width(floats), inner, emit.at(scores.data, at))
+    _score(emit, [query.data], right, emit.width(floats), inner, scores.data)
+
+
+@primitive(types.void, None, None, None, types.int64, types.boolean, None)
+def score_narrow(
+    emit: Emitter, query: Any, data: Any, rows: Any, kind: Value, inner: Value, scores: Any
+) -> None:
+    """The same for rows of `STORED_TYPES[kind]`, which is not float32. Their width is a multiple of 16."""
+    build, lanes = emit.ir, _lanes(emit)
+    right, zero = emit.listed_rows(data, rows.data, TILE), constant(F32, [0] * lanes)
+
+    def add(element: ir.Type, convert: Any, term: Any, at: Value, sums: list[Value]) -> list[Value]:
+        asked = emit.load(emit.at(query.data, at), F32, lanes)
+        stored = (
+            emit.load(emit.at(build.bitcast(row, element.as_pointer()), at), element, lanes) for row in right
+        )
+        return [
+            term(emit, total, asked, convert(values, zero.type))
+            for total, values in zip(sums, stored, strict=True)
+        ]
+
+    for number, reader in [*enumerate(_readers(emit))][1:]:
+        with build.if_then(build.icmp_signed("==", kind, I64(number))), build.if_else(inner) as branches:
+            for branch, term in zip(branches, (_less_product, _plus_square), strict=True):
+                with branch:
+                    sums = emit.accumulate([zero] * TILE, query.nitems, lanes, partial(add, *reader, term))
+                    emit.store(emit.totals(sums, build.fadd), scores.data)
 
 
 def _tile(emit: Emitter, data: Any, rows: Any, widened: Value, floats: Any) -> list[Value]:
@@ -92,12 +117,21 @@ def widen_row(
         doubles = build.fpext(values, ir.VectorType(ir.DoubleType(), result.count))
         return build.fptrunc(build.fmul(doubles, emit.splat(scale, result.count)), result)
 
-    readers = [(F32, build.bitcast), (I16, partial(_from_half, emit)), (I8, build.uitofp), (I8, build.sitofp)]
-    for number, (element, convert) in enumerate(readers):
+    for number, (element, convert) in enumerate(_readers(emit)):
         with build.if_then(build.icmp_signed("==", kind, I64(number))):
             fill(source, element, convert)
     with build.if_then(build.fcmp_ordered("!=", scale, ir.DoubleType()(1))):
         fill(out, F32, scaled)
+
+
+def _readers(emit: Emitter) -> list[tuple[ir.Type, Any]]:
+    """For each of `STORED_TYPES`, what to load its values as, and how to make floats of them."""
+    build = emit.ir
+    return [(F32, build.bitcast), (I16, partial(_from_half, emit)), (I8, build.uitofp), (I8, build.sitofp)]
+
+
+def _lanes(emit: Emitter) -> int:
+    return 16 if emit.has("avx512f") else 8 if emit.has("avx") else 4
 
 
 def _from_half(emit: Emitter, bits: Value, result: ir.VectorType) -> Value:
@@ -120,7 +154,7 @@ def _score(
 
 
 def _sums(emit: Emitter, left: list[Value], right: list[Value], width: Value, term: Any) -> Value:
-    lanes = 16 if emit.has("avx512f") else 8 if emit.has("avx") else 4
+    lanes = _lanes(emit)
     zero = constant(F32, [0] * lanes)
     whole = emit.ir.and_(width, I64(-lanes))
     rest = emit.splat(emit.ir.trunc(emit.ir.sub(width, whole), I32), lanes)

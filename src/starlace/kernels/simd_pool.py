@@ -5,55 +5,80 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from starlace.kernels.simd import F32, I8, I32, I64, Emitter, Value, constant, primitive
+from starlace.kernels.simd import F32, I8, I32, I64, Emitter, Value, constant, keyed, primitive
 
 BLOCK = 8
 LANES = 16
 SPAN = 32
+NO_KEY = 0x7F800000_FFFFFFFF  # an infinite score, and no row
 
 
-@primitive(types.boolean, None, types.int64, types.int64)
-def shift_block(emit: Emitter, keys: Any, start: Value, key: Value) -> Value:
-    """Do the part of inserting `key` that falls in the block at `start`, and say if earlier ones change.
+@primitive(types.void, None, types.int64, types.boolean, None, types.int64)
+def merge_span(emit: Emitter, pool: Any, start: Value, empty: Value, keys: Any, count: Value) -> None:
+    """Sort `count` keys into the 32 from `pool[start]`, and put those that fall off the end in their places.
 
-    There must be a block before this one.
+    With `empty`, the span's contents are ignored. It stays in registers meanwhile.
     """
-    pointer = emit.at(keys.data, start)
-    before, block = emit.load(emit.at(pointer, -BLOCK), I64, BLOCK), emit.load(pointer, I64, BLOCK)
-    shifted = emit.pick(before, block, range(BLOCK - 1, 2 * BLOCK - 1))
-    capped = emit.call("llvm.smin.v8i64", block.type, block, emit.splat(key, BLOCK))
-    emit.store(emit.call("llvm.smax.v8i64", block.type, shifted, capped), pointer)
-    return emit.ir.icmp_signed(">", emit.ir.load(emit.at(pointer, -1)), key)
+    build = emit.ir
+    places = [emit.at(emit.at(pool.data, start), first) for first in range(0, SPAN, BLOCK)]
+    lowest, none = constant(I64, [-(1 << 63)] * BLOCK), constant(I64, [NO_KEY] * BLOCK)
+
+    def insert(place: Value, blocks: list[Value]) -> list[Value]:
+        key = emit.splat(build.load(emit.at(keys.data, place)), BLOCK)
+        last = emit.pick(blocks[-1], blocks[-1], [BLOCK - 1] * BLOCK)
+        fallen = build.extract_element(emit.call("llvm.smax.v8i64", key.type, last, key), I32(0))
+        build.store(fallen, emit.at(keys.data, place))
+        return [
+            emit.call(
+                "llvm.smax.v8i64",
+                key.type,
+                emit.pick(before, block, range(BLOCK - 1, 2 * BLOCK - 1)),
+                emit.call("llvm.smin.v8i64", key.type, block, key),
+            )
+            for before, block in zip([lowest, *blocks], blocks, strict=False)
+        ]
+
+    blocks = [build.select(empty, none, emit.load(place, I64, BLOCK)) for place in places]
+    for block, place in zip(emit.accumulate(blocks, count, 1, insert), places, strict=True):
+        emit.store(block, place)
 
 
-@primitive(types.int64, None, types.int64)
-def even_keys(emit: Emitter, keys: Any, start: Value) -> Value:
-    """A bit for each key of the block at `start` whose lowest bit is clear."""
-    lowest = emit.ir.and_(emit.load(emit.at(keys.data, start), I64, BLOCK), constant(I64, [1] * BLOCK))
-    return emit.mask(emit.ir.icmp_signed("==", lowest, constant(I64, [0] * BLOCK)))
+@primitive(types.int64, None, types.int64, types.int64)
+def even_keys(emit: Emitter, keys: Any, start: Value, highest: Value) -> Value:
+    """A bit for each of the 32 keys from `start` that is even, and at most `highest`."""
+    build, span = emit.ir, emit.load(emit.at(keys.data, start), I64, SPAN)
+    even = build.icmp_signed("==", build.and_(span, span.type(1)), span.type(0))
+    return emit.mask(build.and_(even, build.icmp_signed("<=", span, emit.splat(highest, SPAN))))
 
 
-@primitive(types.int64, None, types.int64, types.float32)
-def scores_under(emit: Emitter, scores: Any, start: Value, bound: Value) -> Value:
-    """A bit for each of the 32 scores from `start` that is under `bound`."""
-    mask = I64(0)
-    for first in range(
-        0, SPAN, BLOCK
-    ):  # loads as wide as the stores before them are forwarded without a stall
-        block = emit.load(emit.at(emit.at(scores.data, start), first), F32, BLOCK)
-        under = emit.mask(emit.ir.fcmp_ordered("<", block, emit.splat(bound, BLOCK)))
-        mask = emit.ir.or_(mask, emit.ir.shl(under, I64(first)))
-    return mask
+@primitive(types.int64, None, None, types.int64, types.int64, types.float32, None, types.int64)
+def append_keys(
+    emit: Emitter, scores: Any, nodes: Any, start: Value, stop: Value, bound: Value, keys: Any, end: Value
+) -> Value:
+    """Of up to 8 nodes from `start`, append those that score under `bound` at `keys[end]`, as even keys.
+
+    Return the new end.
+    """
+    build = emit.ir
+    values = emit.load(emit.at(scores.data, start), F32, BLOCK)
+    numbers = build.zext(emit.load(emit.at(nodes.data, start), I32, BLOCK), ir.VectorType(I64, BLOCK))
+    left = emit.splat(build.trunc(build.sub(stop, start), I32), BLOCK)
+    present = build.icmp_signed("<", constant(I32, range(BLOCK)), left)
+    under = build.and_(present, build.fcmp_ordered("<", values, emit.splat(bound, BLOCK)))
+    emit.store(
+        _compress(emit, keyed(emit, values, build.add(numbers, numbers)), under), emit.at(keys.data, end)
+    )
+    return build.add(end, build.ctpop(emit.mask(under)))
 
 
 @primitive(types.int64, None, types.int64, None, types.uint8, None, types.int64)
 def append_unseen(
     emit: Emitter, listed: Any, start: Value, seen: Any, mark: Value, nodes: Any, end: Value
 ) -> Value:
-    """Of the 16 nodes from `listed[start]`, append those that lack `mark` at `nodes[end]`.
+    """Give `mark` to the 16 nodes from `listed[start]`, and append those that lacked it at `nodes[end]`.
 
-    Return the new end. All loads come before the one store whose address depends on them, since a CPU that
-    does not speculate past stores would otherwise take them one at a time.
+    Return the new end. All loads come before the stores, since a CPU that does not speculate past stores
+    would otherwise take them one at a time.
     """
     build = emit.ir
     places = [build.add(start, I64(lane)) for lane in range(LANES)]
@@ -62,17 +87,11 @@ def append_unseen(
     marks = ir.VectorType(I8, LANES)(ir.Undefined)
     for lane, cell in enumerate(cells):
         marks = build.insert_element(marks, build.load(cell), I32(lane))
+    for cell in cells:
+        build.store(mark, cell)
     unseen = build.icmp_unsigned("!=", marks, emit.splat(mark, LANES))
     emit.store(_compress(emit, numbers, unseen), emit.at(nodes.data, end))
     return build.add(end, build.ctpop(emit.mask(unseen)))
-
-
-@primitive(types.void, None, types.int64, None, types.uint8)
-def mark_seen(emit: Emitter, nodes: Any, start: Value, seen: Any, mark: Value) -> None:
-    """Give `mark` to the 8 nodes from `nodes[start]`. Here too the loads come first."""
-    numbers = [emit.ir.load(emit.at(emit.at(nodes.data, start), lane)) for lane in range(BLOCK)]
-    for number in numbers:
-        emit.ir.store(mark, emit.at(seen.data, emit.ir.zext(number, I64)))
 
 
 @primitive(types.int64, None, None, None, types.int64, types.int64, types.int64, *[types.float32] * 3)
@@ -107,5 +126,5 @@ def keep_wide_angles(
 
 
 def _compress(emit: Emitter, vector: Value, flags: Value) -> Value:
-    name = f"llvm.experimental.vector.compress.v{LANES}{vector.type.element.intrinsic_name}"
+    name = f"llvm.experimental.vector.compress.v{vector.type.count}{vector.type.element.intrinsic_name}"
     return emit.call(name, vector.type, vector, flags, vector.type(ir.Undefined))

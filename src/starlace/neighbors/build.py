@@ -14,7 +14,7 @@ from starlace.neighbors.linking import Linker
 from starlace.neighbors.options import Options
 from starlace.neighbors.probes import NO_NODES, Truth, blends, truth_of_nodes, truth_of_queries
 from starlace.neighbors.ssg import SSG, History
-from starlace.neighbors.structures import Links, Space
+from starlace.neighbors.structures import Space
 from starlace.neighbors.vectors import Vectors
 
 PROBES = 256  # of each kind
@@ -25,10 +25,12 @@ def build_graph(vectors: Vectors, inner: bool, options: Options, threads: int | 
     """Some nodes join only at the end, so that the graph is measured on rows that it has not seen."""
     random = np.random.default_rng(options.seed)
     with progress.task("Ordering rows"):
-        rows, copies, navigating, outliers = number_nodes(vectors, options.navigating, random, threads)
+        rows, copies, navigating, entries, outliers = number_nodes(
+            vectors, options.navigating, random, threads
+        )
     absent, truth, unlike = NO_NODES, None, []
     if len(rows) >= FEW_NODES:
-        others = np.delete(np.arange(len(rows), dtype=np.uint32), navigating)
+        others = np.delete(np.arange(len(rows), dtype=np.uint32), np.append(navigating, entries))
         absent = random.choice(others, PROBES, replace=False)
         kinds = [vectors[rows[absent]], *blends(vectors, rows, PROBES, inner, random)]
         truth, *unlike = truth_of_queries(vectors, kinds, np.delete(rows, absent), inner, threads)
@@ -37,14 +39,14 @@ def build_graph(vectors: Vectors, inner: bool, options: Options, threads: int | 
         codes = encode(codec, vectors, rows, threads, vectors.graph_folder)
     space = Space(vectors.table, rows, codes, codec.bits)
 
-    linker = Linker(vectors, space, navigating, options.angle, inner, threads)
-    links = Links(linker.draft(absent, random), navigating)
+    linker = Linker(vectors, space, navigating, entries, options.angle, inner, threads)
+    links = linker.draft(absent, random)
     unmeasured = calibration.unmeasured()
     graph = SSG(vectors, space, codec, links, copies, inner, unmeasured, unmeasured, History(0, 0, 0, 0))
     suited = calibration.candidates_for(trial(graph, truth, threads), truth) if truth else 32
     candidates = options.candidates or suited
     degree = options.degree or (32 if candidates <= 32 else 48 if candidates <= 96 else 64)
-    links = Links(linker.refine(links.edges, absent, candidates, degree), navigating)
+    links = linker.refine(links.edges, absent, candidates, degree)
     graph = replace(graph, links=links, history=History(candidates, degree, len(vectors), len(rows)))
     if truth:
         graph = replace(graph, reach=0.0 if inner else calibration.usual_reach(truth))

@@ -7,19 +7,23 @@ import numpy as np
 
 from starlace.kernels.copies import merge_copies
 from starlace.kernels.pool import run_chunks
+from starlace.kernels.simd_codes import GROUP
 from starlace.neighbors.scan import scan, split_keys
 from starlace.neighbors.vectors import Picked, Vectors
 
 _ROWS_A_CELL = 48  # enough of a sample to place one centroid
 _LEAF = 64
 _OUTLYING = 0.02
+MAX_ENTRIES = 32  # of a cell
+_NODES_AN_ENTRY = 24  # at least
 
 
 class Numbering(NamedTuple):
     rows: np.ndarray  # uint32 (nodes): each node's first row
     copies: np.ndarray  # uint32 (rows): the next row with the same vector, or 0 after the last
     medoids: np.ndarray  # uint32: the node nearest to each cell's centroid
-    outliers: np.ndarray  # uint32: the nodes farthest from theirs
+    entries: np.ndarray  # uint32 (cells, any): nodes at even steps through each cell
+    outliers: np.ndarray  # uint32: the nodes farthest from their centroids
 
 
 def nearest(
@@ -80,7 +84,9 @@ def number_nodes(vectors: Vectors, count: int, random: np.random.Generator, thre
     medoids = starts + [distances[rows].argmin() for rows in ordered]
     rows = np.concatenate(ordered).astype(np.uint32)
     outliers = np.flatnonzero(distances[rows] > np.quantile(distances[rows], 1 - _OUTLYING))
-    return Numbering(rows, copies, medoids.astype(np.uint32), outliers.astype(np.uint32))
+    width = min(len(rows) // (_NODES_AN_ENTRY * len(ordered)) // GROUP * GROUP, MAX_ENTRIES)
+    entries = starts[:, None] + np.outer([*map(len, ordered)], np.arange(width) + 0.5) // max(width, 1)
+    return Numbering(rows, copies, *(nodes.astype(np.uint32) for nodes in (medoids, entries, outliers)))
 
 
 def _by_leaf(

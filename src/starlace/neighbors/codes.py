@@ -23,6 +23,7 @@ from starlace.neighbors.structures import Codec, Scratch, new_scratch
 from starlace.neighbors.vectors import Table, Vectors, allocate, load_rows
 
 TINY = 1e-30
+_UNSHARED = 0.5  # of a vector's squared distance from the axes, this share counts against a near query
 _ROUNDING = 0.01  # the projection's own error in a squared length
 
 
@@ -66,7 +67,7 @@ def _encode(
             load_rows(table, rows[node:], count, scratch.floats, 0)
             project(codec, scratch.floats[:count], True, scratch)
         values = scratch.values[node % TILE]
-        square, excess = _lengths(codec, node % TILE, scratch)
+        square, excess = _lengths(codec, values, scratch.terms[node % TILE, 0])
         round_to_bytes(
             values, slots, (middle - 0.5) / max(largest_size(values, slots), TINY), middle - 1, levels
         )
@@ -77,7 +78,7 @@ def _encode(
             high = (levels[uint64(plane + byte)] + 8) << 4 if codec.bits == 4 else 0
             codes[node, byte] = levels[byte] + middle + high
         floats[node, -2] = max(square / max(along, TINY), TINY) * (-1 if excess > 0 else 1)
-        floats[node, -1] = square + excess
+        floats[node, -1] = square + max(excess, _UNSHARED * (scratch.terms[node % TILE, 0] - square))
 
 
 @step(_nrt=False, reorder=True, forceinline=False)
@@ -102,40 +103,40 @@ def project(codec: Codec, vectors: np.ndarray, centred: bool, scratch: Scratch) 
             )
             for slot in range(len(values)):
                 values[slot] = 0
-    for slot in range(len(codec.axes)):
-        scratch.nodes[slot] = slot
     for first in range(0, len(codec.axes), GROUP):
+        for slot in range(GROUP):
+            scratch.rows[slot] = first + slot
         for lane in range(len(vectors)):
             score_codes(
-                codec.axes, scratch.nodes, first, False, scratch.levels[lane],
-                terms[lane, 2], terms[lane, 1], 0, 0, scratch.values[lane],
+                codec.axes, scratch.rows, 0, False, scratch.levels[lane],
+                terms[lane, 2], terms[lane, 1], 0, 0, scratch.values[lane][first:],
             )  # fmt: skip
 
 
 @step(_nrt=False, reorder=True, forceinline=False)
-def _lengths(codec: Codec, lane: int, scratch: Scratch) -> tuple[float, float]:
-    """A projected vector's squared length, and its excess."""
-    values, square = scratch.values[lane], float32(0)
+def _lengths(codec: Codec, values: np.ndarray, whole: float) -> tuple[float, float]:
+    """A projected vector's squared length, and its excess. `whole` is its squared length before."""
+    square = float32(0)
     for slot in range(len(codec.axes) or len(codec.center)):
         square += values[slot] * values[slot]
-    return square, max((1 - _ROUNDING) * scratch.terms[lane, 0] - square - codec.tolerance, 0.0)
+    return square, max((1 - _ROUNDING) * whole - square - codec.tolerance, 0.0)
 
 
 @step(_nrt=False)
 def query_probe(
-    codec: Codec, queries: np.ndarray, query: int, inner: bool, scratch: Scratch
+    codec: Codec, queries: np.ndarray, query: int, inner: bool, scratch: Scratch, probe: np.ndarray
 ) -> tuple[Probe, bool]:
     """Make ready to estimate squared distances from a query, or negated inner products less a constant.
 
-    Also says whether the query is a stray. Queries must come in turn.
+    Fills `probe`, and also says whether the query is a stray. Queries must come in turn, with one `scratch`.
     """
     if query % TILE == 0:
         project(codec, queries[query : query + TILE], not inner, scratch)
     values = scratch.values[query % TILE]
-    square, excess = _lengths(codec, query % TILE, scratch)
+    square, excess = _lengths(codec, values, scratch.terms[query % TILE, 0])
     span = codec.size * 8 // codec.bits
     unit = max(largest_size(values, span), TINY) / 127
-    offset = round_to_bytes(values, span, 1 / unit, 127, scratch.probe) << (codec.bits - 1)
+    offset = round_to_bytes(values, span, 1 / unit, 127, probe) << (codec.bits - 1)
     if inner:
         return Probe(offset, -unit, 0.0, 0.0), False
     return Probe(offset, -2 * unit, 1.0, float64(square)), excess > 0

@@ -12,6 +12,7 @@ from starlace.kernels.simd_codes import GROUP, TRAILER
 from starlace.kernels.simd_floats import STORED_TYPES
 from starlace.kernels.simd_pool import LANES
 from starlace.neighbors.calibration import KS, POOLS
+from starlace.neighbors.centroids import MAX_ENTRIES
 from starlace.neighbors.contents import Contents
 from starlace.neighbors.inputs import MAX_DIMENSIONS, METRICS, Intake
 from starlace.neighbors.options import MAX_CANDIDATES, MAX_DEGREE, checked_options, whole_number
@@ -79,9 +80,14 @@ def unpack(
 
 
 def _from_format_1(arrays: Arrays, settings: Mapping[str, Any]) -> tuple[Arrays, Mapping[str, Any]]:
-    """It has only float32 vectors, and only the recalls of rows. It keeps removed rows, and marks them."""
+    """It has only float32 vectors, and only the recalls of rows. It keeps removed rows, and marks them.
+
+    Its walks were longer for the same pool, so each recall goes to the next larger one.
+    """
     if "graph" in settings:
-        arrays = {**arrays, "row_recalls": arrays["recalls"]}
+        recalls = np.vstack([np.zeros(len(KS)), arrays["recalls"][:-1]])
+        recalls[-1] = arrays["recalls"][-1]
+        arrays = {**arrays, "recalls": recalls, "row_recalls": recalls}
         settings = {**settings, "graph": {**settings["graph"], "dropped": 0}}
     return {**arrays, "scales": NO_SCALES}, settings
 
@@ -91,6 +97,9 @@ def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: Vectors,
         _array(arrays, name, np.uint32, None) for name in ("rows", "copies", "navigating")
     )
     edges = _array(arrays, "edges", np.uint32, len(rows), None)
+    none = np.zeros((len(navigating), 0), np.uint32)
+    entries = _array({"entries": none, **arrays}, "entries", np.uint32, len(navigating), None)
+    _require(entries.shape[1] <= MAX_ENTRIES and entries.max(initial=0) < len(rows))
     _require(rows.max() < len(copies) <= len(vectors) and copies.max() < len(copies))
     _require(((copies == 0) | (copies > np.arange(len(copies)))).all())
     _require(max(edges.max(), navigating.max()) < len(rows) and edges.shape[1] % LANES == 0)
@@ -121,7 +130,9 @@ def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: Vectors,
     _require(0 <= edges.shape[1] - history.degree < LANES)
     space, reach = Space(vectors.table, rows, codes, codec.bits), float(settings["reach"])
     _require(0 <= reach < np.inf)
-    return SSG(vectors, space, codec, Links(edges, navigating), copies, inner, recalls, own, history, reach)
+    return SSG(
+        vectors, space, codec, Links(edges, navigating, entries), copies, inner, recalls, own, history, reach
+    )
 
 
 def _pack_ids(ids: np.ndarray) -> dict[str, np.ndarray]:

@@ -114,7 +114,8 @@ class Index:
             recall: The share of the true nearest to find, on average over queries. 1 searches exactly.
             only: The ids that may be returned. Those that the index lacks are ignored.
             threads: How many to use. By default, one for each core.
-            pool: Sets the search's effort by hand, in place of `recall`: the fewest candidates that it keeps.
+            pool: Sets the search's effort by hand, in place of `recall`: how many near rows a usual
+                search follows the links of.
 
         Returns:
             Ids and distances, nearest first: two arrays with a row for each query, or 1-D for a 1-D query.

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from starlace.errors import InputError
-from starlace.kernels.jit import kernel
 from starlace.kernels.pool import run_chunks
 from starlace.kernels.simd_floats import STORED_TYPES
-from starlace.neighbors.vectors import NO_SCALES, Vectors, allocate, blocks
+from starlace.neighbors.vectors import MAX_LENGTH, NO_SCALES, Vectors, allocate, blocks, check_rows
 from starlace.storage.arrays import for_kernels
 from starlace.tables.forks import check_not_forked
 from starlace.tables.kinds import is_frame
@@ -19,8 +18,7 @@ if TYPE_CHECKING:
 
 METRICS = ("l2", "cosine", "ip")
 MAX_DIMENSIONS = 1 << 16  # sums over codes fit an int32
-MAX_LENGTH = 1e18  # squared distances fit a float32
-MIN_SPREAD = 1e-12  # and do not vanish in one
+MIN_SPREAD = 1e-12  # squared distances do not vanish in a float32
 _CHUNK_VALUES = 1 << 18
 _SMALL_BYTES = 1 << 24  # fewer are built in memory, even for a file
 _HALF = np.array(0.5, np.float32)  # quicker to multiply by than a Python number
@@ -192,21 +190,3 @@ def _fault(vector: np.ndarray) -> str:
     if np.abs(vector.astype(np.float64)).max() < 1:
         return "is zero, so it has no direction to compare under cosine. Leave it out or use metric='l2'."
     return f"is longer than {MAX_LENGTH:g}, too long to square in float32. Scale the vectors down."
-
-
-@kernel(_nrt=False, reorder=True)
-def check_rows(vectors: np.ndarray, unit: bool, scales: np.ndarray) -> int:
-    """Return the first unusable row, or -1. With `unit`, give rows length 1, and fill any `scales`."""
-    for row in range(len(vectors)):
-        square = 0.0
-        for column in range(vectors.shape[1]):
-            square += np.float64(vectors[row, column]) * vectors[row, column]
-        if not square <= MAX_LENGTH * MAX_LENGTH or (unit and square == 0):
-            return row
-        if unit:
-            scale = 1 / np.sqrt(square)
-            if len(scales):
-                scales[row] = scale
-            for column in range(vectors.shape[1]):
-                vectors[row, column] *= scale
-    return -1

@@ -17,13 +17,16 @@ from starlace.neighbors.prune import Rule, choose_edges, offer_back
 from starlace.neighbors.reach import attach, flood
 from starlace.neighbors.structures import Links, Scratch, Space, new_scratch
 from starlace.neighbors.vectors import Picked, Vectors, allocate, blocks
+from starlace.neighbors.walk import Effort
 from starlace.storage.arrays import aligned_empty
 
 _GROWTH = 0.25  # nodes that join together do not see each other, so they come in batches of this share
 _LONG = 512  # nodes that are worth a progress bar and a second thread
 _SHARE = 8192  # nodes whose reverse edges one call handles
 _CHUNK_WORK = 1 << 14  # nodes times pool in one kernel call
-_DRAFT_POOL = 24
+_ABREAST = 8  # nodes expanded at a time, which is quicker and looks more widely
+_EXPANDED = 0.7  # of a node's candidates, when its edges are refined
+_DRAFT_POOL = 28
 _DRAFT_DEGREE = 32
 _SIGNPOST_POOL = 8
 _SIGNPOST_ROUNDS = 2  # the edges of one round can divert the searches of the next
@@ -41,31 +44,37 @@ class Linker:
         vectors: Vectors,
         space: Space,
         navigating: np.ndarray,
+        entries: np.ndarray,
         angle: float,
         inner: bool,
         threads: int | None,
     ) -> None:
         self._vectors, self._folder = vectors, vectors.graph_folder
-        self._space, self._navigating, self._threads = space, navigating, threads
+        self._space, self._navigating, self._entries, self._threads = space, navigating, entries, threads
         self._cosine = math.cos(math.radians(angle))
         self._weights = _inversion_weights(vectors, space.rows) if inner else np.zeros(0, np.float32)
         self._nodes = np.arange(len(space.rows), dtype=np.uint32)
         self._local = threading.local()
 
-    def draft(self, absent: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def draft(self, absent: np.ndarray, random: np.random.Generator) -> Links:
         """A rough graph of near neighbours. Nodes join in random order, so early ones leave long edges."""
         edges, rule = self.no_edges(_DRAFT_DEGREE), self._rule(_DRAFT_DEGREE)
-        others = random.permutation(np.delete(self._nodes, np.concatenate([self._navigating, absent])))
+        first = np.union1d(self._navigating, self._entries)
+        others = random.permutation(np.delete(self._nodes, np.concatenate([first, absent])))
+        entries = random.permutation(np.setdiff1d(first, self._navigating))
         self._join(edges, np.sort(self._navigating), rule, _DRAFT_POOL)
-        self._insert(edges, others, len(self._navigating), rule, _DRAFT_POOL)
-        return edges
+        self._insert(edges, np.concatenate([entries, others]), len(self._navigating), rule, _DRAFT_POOL)
+        return self._links(edges)
 
-    def refine(self, draft: np.ndarray, absent: np.ndarray, candidates: int, degree: int) -> np.ndarray:
+    def refine(self, draft: np.ndarray, absent: np.ndarray, candidates: int, degree: int) -> Links:
         """Choose each node's edges from its neighbours in the draft and theirs, and offer them back."""
         nodes, rule, edges = np.delete(self._nodes, absent), self._rule(degree), self.no_edges(degree)
-        self._choose(draft, nodes, rule, candidates, label="Choosing edges", into=edges)
+        expanded = math.ceil(_EXPANDED * candidates)
+        self._choose(
+            self._links(draft), nodes, rule, candidates, "Choosing edges", into=edges, expanded=expanded
+        )
         self._offer_back(edges, nodes, rule, "Adding reverse edges")
-        return edges
+        return self._links(edges)
 
     def add(
         self, edges: np.ndarray, nodes: np.ndarray, doubtful: np.ndarray, candidates: int, degree: int
@@ -77,7 +86,7 @@ class Linker:
         for _ in range(_SIGNPOST_ROUNDS):
             self._signpost(edges, doubtful, rule)
         self._connect(edges, rule, candidates)
-        return Links(edges, self._navigating)
+        return self._links(edges)
 
     def mend(self, edges: np.ndarray, nodes: np.ndarray, candidates: int, degree: int) -> None:
         """Offer new edges to and from `nodes`, which have lost some."""
@@ -85,7 +94,7 @@ class Linker:
         with progress.task("Closing gaps" if len(nodes) > _LONG else None, len(nodes)) as advance:
             for start in range(0, len(nodes), _SHARE):
                 batch = nodes[start : start + _SHARE]
-                chosen, sources = self._choose(edges, batch, rule, candidates), batch[:, None]
+                chosen, sources = self._choose(self._links(edges), batch, rule, candidates), batch[:, None]
                 self._accept(
                     edges, [_dealt(sources, chosen, len(edges)), _dealt(chosen, sources, len(edges))], rule
                 )
@@ -106,26 +115,31 @@ class Linker:
                 advance(len(batch))
 
     def _join(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule, pool: int) -> None:
-        edges[nodes] = self._choose(edges, nodes, rule, pool)
+        edges[nodes] = self._choose(self._links(edges), nodes, rule, pool)
         self._offer_back(edges, nodes, rule)
 
     def _choose(
         self,
-        edges: np.ndarray,
+        links: Links,
         nodes: np.ndarray,
         rule: Rule,
         pool: int,
         label: str | None = None,
         afresh: bool = False,
         into: np.ndarray | None = None,
+        expanded: int | None = None,
     ) -> np.ndarray:
         """New edges for `nodes`: a list for each, or the edges `into` with those lists put in."""
-        links, width = Links(edges, self._navigating), _width(rule.degree)
+        width = _width(rule.degree)
+        nodes, effort = (
+            np.ascontiguousarray(nodes),
+            Effort(expanded or pool, pool, 1, 1.0, pool, 1 if afresh else _ABREAST),
+        )
         chosen = aligned_empty((len(nodes), width), np.uint32) if into is None else into
 
         def work(start: int, stop: int) -> None:
             part = np.empty((stop - start, width), np.uint32)
-            choose_edges(self._space, links, rule, pool, afresh, nodes[start:stop], self._scratch(), part)
+            choose_edges(self._space, links, rule, effort, afresh, nodes[start:stop], self._scratch(), part)
             chosen[slice(start, stop) if into is None else nodes[start:stop]] = part
 
         run_chunks(work, len(nodes), max(_CHUNK_WORK // pool, 1), self._threads, label)
@@ -161,7 +175,9 @@ class Linker:
 
     def _search_ends(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> np.ndarray:
         """Where a short search for each node ends, if it never steps on the node itself."""
-        return self._choose(edges, nodes, rule._replace(degree=1), _SIGNPOST_POOL, afresh=True)[:, 0]
+        return self._choose(self._links(edges), nodes, rule._replace(degree=1), _SIGNPOST_POOL, afresh=True)[
+            :, 0
+        ]
 
     def _promote(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> None:
         """Give a navigating point to each group of nodes whose searches end far outside it."""
@@ -172,6 +188,7 @@ class Linker:
             if len(nodes) < _GROUP:
                 return
             self._navigating = np.append(self._navigating, nodes[0])
+            self._entries = np.pad(self._entries, ((0, 1), (0, 0)), constant_values=nodes[0])
 
     def _gaps(self, nodes: np.ndarray, others: np.ndarray) -> np.ndarray:
         ours, theirs = (Picked(self._vectors, self._space.rows[ends]) for ends in (nodes, others))
@@ -195,17 +212,21 @@ class Linker:
         while head < tail:
             head, tail = flood(edges, reached, queue, head, tail)
         lost = self._nodes[~reached]
-        hosts = self._choose(edges, lost, rule, candidates, afresh=True)
+        links = Links(edges, self._navigating, self._entries[:, :0].copy())  # entries may be lost themselves
+        hosts = self._choose(links, lost, rule, candidates, afresh=True)
         place = 0
         while place < len(lost) or head < tail:
             place, head, tail = attach(edges, rule.degree, lost, hosts, reached, queue, place, head, tail)
+
+    def _links(self, edges: np.ndarray) -> Links:
+        return Links(edges, self._navigating, self._entries)
 
     def _rule(self, degree: int) -> Rule:
         return Rule(self._cosine, degree, self._weights)
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "scratch"):
-            longest = _MOST_OFFERS + MAX_CANDIDATES + MAX_DEGREE + MAX_NAVIGATING
+            longest = _MOST_OFFERS + MAX_CANDIDATES + _ABREAST * MAX_DEGREE + MAX_NAVIGATING
             self._local.scratch = new_scratch(
                 self._vectors.shape[1], self._space.codes.shape[1], len(self._nodes), longest
             )

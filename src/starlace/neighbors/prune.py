@@ -14,22 +14,25 @@ from starlace.kernels.jit import kernel, step
 from starlace.kernels.simd import key_score, make_key
 from starlace.kernels.simd_codes import read_trailer, unpack_code
 from starlace.kernels.simd_floats import TILE
-from starlace.kernels.simd_pool import BLOCK, LANES, keep_wide_angles
+from starlace.kernels.simd_pool import LANES, NO_KEY, SPAN, keep_wide_angles
 from starlace.neighbors.codes import TINY, Probe
-from starlace.neighbors.scan import NO_KEY
 from starlace.neighbors.structures import Links, Scratch, Space
 from starlace.neighbors.vectors import load_rows
 from starlace.neighbors.walk import (
     Effort,
     Target,
+    arrived,
     begin_walk,
-    insert_key,
+    empty_pool,
+    held_keys,
+    hop,
+    insert_keys,
     key_node,
-    list_navigating,
+    list_seeds,
     list_unseen,
     prefetch_nodes,
     score_nodes,
-    walk,
+    set_out,
 )
 
 _RESOLVED = 50.0  # codes can rank squared distances above this many squared steps
@@ -47,13 +50,13 @@ def choose_edges(
     space: Space,
     links: Links,
     rule: Rule,
-    candidates: int,
+    effort: Effort,
     afresh: bool,
     sources: np.ndarray,
     scratch: Scratch,
     chosen: np.ndarray,
 ) -> None:
-    """Walk to each source's nearest `candidates`, and prune them, with its present edges, into `chosen`.
+    """Walk to each source's nearest nodes, and prune them, with its present edges, into `chosen`.
 
     The walk starts from those edges. If there are none, or with `afresh`, it starts from the navigating
     points.
@@ -66,8 +69,11 @@ def choose_edges(
             scratch.seen[source] = begin_walk(scratch.seen)
             seeds = 0 if afresh else list_unseen(links.edges, source, scratch.seen, scratch.nodes, 0)
             if not seeds:
-                seeds = list_navigating(links.navigating, scratch.seen, scratch.nodes, 0)
-            held = walk(space, links.edges, target, Effort(candidates, candidates, 0, 0.0), seeds, scratch)
+                seeds = list_seeds(space, links, target, effort, scratch)
+            at = set_out(effort, seeds, scratch)
+            while not arrived(at):
+                at = hop(space, links.edges, target, effort, at, 0, scratch)
+            held = held_keys(at, effort.kept, scratch.pool)
             if exact or _resolved(target, scratch, held):
                 break
             exact = True
@@ -114,17 +120,14 @@ def offer_back(
 @step(_nrt=False, forceinline=False)
 def _append_farther(space: Space, target: Target, count: int, held: int, scratch: Scratch) -> int:
     """Grow the pool by those of the first `count` listed nodes that lie beyond it. Return its size."""
-    pool, end = scratch.pool, BLOCK + held
     score_nodes(space, target, scratch, 0, count)
-    last = pool[end - 1] | 1
-    for place in range(end, end + count + BLOCK):
-        pool[place] = NO_KEY
+    last, farther = scratch.pool[held - 1] | 1 if held else -(1 << 63), 0
     for place in range(count):
-        key = make_key(scratch.scores[place], scratch.nodes[place] << 1)
-        if last < key < NO_KEY:
-            insert_key(pool, end, key)
-            end += 1
-    return end - BLOCK
+        scratch.keys[farther] = key = make_key(scratch.scores[place], scratch.nodes[place] << 1)
+        farther += last < key < NO_KEY
+    empty_pool(scratch.pool, held, held + 1)
+    insert_keys(scratch, farther, (held + SPAN) & -SPAN, held + farther, NO_KEY)
+    return held + farther
 
 
 @step(_nrt=False)
@@ -152,8 +155,10 @@ def _weight(rule: Rule, node: int) -> float:
 @step(_nrt=False)
 def _resolved(target: Target, scratch: Scratch, held: int) -> bool:
     """Whether the pool's distances stand clear of the codes' rounding."""
-    key = scratch.pool[BLOCK + min(held, _SAMPLE) - 1]
-    weight = target.weights[key_node(key)] if len(target.weights) and held else 1.0
+    if not held:
+        return False
+    key = scratch.pool[min(held, _SAMPLE) - 1]
+    weight = target.weights[key_node(key)] if len(target.weights) else 1.0
     return key_score(key) > _RESOLVED * (target.probe.factor / 2) ** 2 * weight
 
 
@@ -166,7 +171,7 @@ def _prune(
     lengths = scores[len(scores) // 2 :]
     floor = TINY if exact else max(4 * read_trailer(space.codes, source)[0] ** 2, TINY)
     for place in range(count):
-        key = scratch.pool[BLOCK + place]
+        key = scratch.pool[place]
         nodes[place] = key_node(key)
         squared = max(key_score(key), floor * _weight(rule, nodes[place])) * _weight(rule, source)
         lengths[place] = np.sqrt(squared)

@@ -7,9 +7,9 @@ from starlace.kernels.jit import kernel, step
 from starlace.kernels.pool import run_chunks
 from starlace.kernels.simd import key_score, lowest_bit, make_key
 from starlace.kernels.simd_floats import TILE, score_tile
+from starlace.kernels.simd_pool import NO_KEY
 from starlace.neighbors.vectors import Picked, Table, Vectors, load_rows
 
-NO_KEY = 0x7F800000_FFFFFFFF  # an infinite score, and no row
 _QUERY_BYTES = 1 << 18  # the queries of one pass stay in the second-level cache
 _CALL_WORK = 1 << 31  # multiplications in one kernel call
 

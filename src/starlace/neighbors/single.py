@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from starlace.neighbors.contents import Contents
-from starlace.neighbors.inputs import MAX_LENGTH, Intake, check_rows
+from starlace.neighbors.inputs import Intake
 from starlace.neighbors.probes import NO_NODES
-from starlace.neighbors.vectors import NO_SCALES
+from starlace.neighbors.search import ROWS_ONLY, Caller
+from starlace.neighbors.vectors import MAX_LENGTH
 
 Shortcut = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray] | None]
 
@@ -17,20 +18,30 @@ def shortcut(intake: Intake, contents: Contents, k: int, recall: float, pool: in
     plan = contents.plan(k, recall, pool, contents.rows.count) if k <= contents.rows.count else None
     if plan is None or contents.graph is None or intake.origin is not None or intake.encoder is not None:
         return lambda query: None
-    fill, ids = contents.graph.filler(plan[0], contents.rows.alive, plan[1]), contents.rows.ids
-    shape, unit, distances = (1, intake.dimensions), intake.metric == "cosine", intake.distances
-    flat, answers, as_float32 = shape[1:], (1, k), np.dtype(np.float32)
+    ids, text = contents.rows.ids, contents.rows.ids.dtype == object
+    caller = Caller(True, intake.metric == "cosine", ROWS_ONLY.ids if text else ids)
+    fill = contents.graph.filler(plan[0], contents.rows.alive, plan[1], caller)
+    shape, flat, answers = (1, intake.dimensions), (intake.dimensions,), (1, k)
+    floats, integers, empty, contiguous = (
+        np.dtype(np.float32),
+        np.dtype(np.int64),
+        np.empty,
+        np.ascontiguousarray,
+    )
 
     def search(query: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         single = query.shape == flat
-        if not (single or query.shape == shape) or query.dtype.kind not in "fiu":
+        if not (single or query.shape == shape):
             return None
-        if query.itemsize > 4 and not np.abs(query).max() < MAX_LENGTH:
+        if query.dtype is not floats and (
+            query.dtype.kind not in "fiu" or (query.itemsize > 4 and not np.abs(query).max() < MAX_LENGTH)
+        ):
             return None
-        vector = (query[None] if single else query).astype(as_float32, "C")
-        found, scores = np.empty(answers, np.int64), np.empty(answers, as_float32)
-        if check_rows(vector, unit, NO_SCALES) >= 0 or fill(vector, NO_NODES, found, scores):
+        found, distances = empty(answers, integers), empty(answers, floats)
+        if fill(contiguous(query[None] if single else query, floats), NO_NODES, found, distances):
             return None
-        return (ids[found[0]], distances(scores[0])) if single else (ids[found], distances(scores))
+        if text:
+            found = ids[found]
+        return (found[0], distances[0]) if single else (found, distances)
 
     return search

@@ -2,32 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from starlace.kernels.pool import run_chunks
+from starlace.kernels.simd_pool import SPAN
+from starlace.kernels.standing import Standing
 from starlace.neighbors.calibration import effort_for, pool_for
+from starlace.neighbors.centroids import MAX_ENTRIES
 from starlace.neighbors.probes import NO_NODES
 from starlace.neighbors.rows import EVERY_ROW
-from starlace.neighbors.search import Eligible, search_graph
-from starlace.neighbors.structures import Codec, Links, Scratch, Space, new_scratch
+from starlace.neighbors.search import ROWS_ONLY, Caller, Eligible, Plan, search_graph
+from starlace.neighbors.structures import Codec, Links, Space, new_scratch
 from starlace.neighbors.vectors import Vectors
 
 _CHUNK_WORK = 1 << 14  # queries times pool in one kernel call
-_SEARCH: Any = search_graph
 
 Fill = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], int]
-
-
-@cache
-def _unchecked_search() -> Any:
-    """The compiled search kernel, without Numba's look at its argument types.
-
-    The types never vary, and the look takes a quarter of a quick query.
-    """
-    return next(iter(_SEARCH.overloads.values())).entry_point
 
 
 class History(NamedTuple):
@@ -52,7 +45,7 @@ class SSG:
     row_recalls: np.ndarray  # and for the rows themselves
     history: History
     reach: float = 0.0  # as `calibration.usual_reach` gives it; 0 keeps every pool at its least
-    _spare: list[Scratch] = field(default_factory=list, init=False)
+    _spare: list[Standing] = field(default_factory=list, init=False)
     _pools: dict[tuple[int, float, bool], float] = field(default_factory=dict, init=False)
 
     def over(self, vectors: Vectors) -> Self:
@@ -90,29 +83,29 @@ class SSG:
 
         return found, scores, sum(run_chunks(work, len(queries), _CHUNK_WORK // pool + 1, threads, label))
 
-    def filler(self, pool: int, allowed: np.ndarray, depth: int | None) -> Fill:
+    def filler(self, pool: int, allowed: np.ndarray, depth: int | None, caller: Caller = ROWS_ONLY) -> Fill:
         """`search_graph` with all but its last four arguments given."""
-        space, codec, links, inner, spare = self.space, self.codec, self.links, self.inner, self._spare
-        effort, dimensions = effort_for(pool, self.reach), self.vectors.shape[1]
+        effort, spare = effort_for(pool, self.reach), self._spare
         eligible = Eligible(self.copies, allowed, depth or effort.most)
-        longest = 2 * effort.most + self._longest_list
+        plan = Plan(self.space, self.codec, self.links, eligible, effort, self.inner, caller)
+        longest = effort.most + self._longest_list
+        sizes = self.vectors.shape[1], self.codec.size, len(self.space.rows), longest
 
         def fill(queries: np.ndarray, hidden: np.ndarray, found: np.ndarray, scores: np.ndarray) -> int:
             try:
-                scratch = spare.pop()
+                search = spare.pop()
             except IndexError:
-                scratch = None
-            if scratch is None or len(scratch.pool) < longest:
-                scratch = new_scratch(dimensions, codec.size, len(space.rows), longest)
-            search = _unchecked_search() if _SEARCH.overloads else _SEARCH
-            short = search(
-                space, codec, links, eligible, effort, inner, scratch, queries, hidden, found, scores
-            )
-            spare.append(scratch)
+                search = None
+            if search is None or (
+                search.settings is not plan and search.work.pool.shape[1] < longest + 2 * SPAN
+            ):
+                search = Standing(search_graph, new_scratch(*sizes, lanes=2))
+            short = search.call(plan, queries, hidden, found, scores)
+            spare.append(search)
             return short
 
         return fill
 
     @cached_property
     def _longest_list(self) -> int:
-        return max(len(self.links.navigating), self.links.edges.shape[1], len(self.codec.axes), 64)
+        return max(len(self.links.navigating) + MAX_ENTRIES, self.links.edges.shape[1])

@@ -7,7 +7,9 @@ a row and its exact copies, and nodes are numbered so that near ones lie near in
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
+from starlace.kernels.jit import step
 from starlace.kernels.simd import LINE
 from starlace.kernels.simd_floats import TILE
 from starlace.kernels.simd_pool import BLOCK, SPAN
@@ -37,13 +39,15 @@ class Space(NamedTuple):
 class Links(NamedTuple):
     edges: np.ndarray  # uint32 (nodes, r): a node's targets, padded with the node itself
     navigating: np.ndarray  # uint32 (s)
+    entries: np.ndarray  # uint32 (s, any): nodes from all over each navigating point's cell
 
 
 class Scratch(NamedTuple):
     """One thread's working memory."""
 
     seen: np.ndarray  # uint8 (nodes + 1): the walk that last saw each node; the current walk comes last
-    pool: np.ndarray  # int64: a block of lowest keys, then the pool's keys in order
+    pool: np.ndarray  # int64: keys in order
+    keys: np.ndarray  # int64: keys waiting to enter the pool
     nodes: np.ndarray  # uint32: nodes waiting for a score
     scores: np.ndarray  # float32: their scores
     rows: np.ndarray  # uint32: the rows that are being scored exactly
@@ -54,27 +58,41 @@ class Scratch(NamedTuple):
     floats: np.ndarray  # float32: a tile of vectors that are stored narrower, and then one that is a target
 
 
-def new_scratch(dimensions: int, code_size: int, nodes: int = 0, longest: int = 0) -> Scratch:
-    """Working memory for pools, edge lists and sets of navigating points of up to `longest` nodes."""
+def new_scratch(
+    dimensions: int, code_size: int, nodes: int = 0, longest: int = 0, lanes: int | None = None
+) -> Scratch:
+    """Working memory for pools, edge lists and sets of navigating points of up to `longest` nodes.
+
+    With `lanes`, each array is a stack of so many, and `lane_of` takes them apart.
+    """
     span = (max(dimensions, 2 * code_size) // LINE + 3) * LINE
-    listed = 2 * (max(longest, span) + 2 * SPAN)
-    pool = _zeros(longest + 3 * BLOCK, np.int64)
-    pool[:BLOCK] = np.iinfo(np.int64).min
+    room, stack = (longest // SPAN + 3) * SPAN, (lanes,) if lanes else ()
+
+    def zeros(dtype: type, *shape: int) -> np.ndarray:
+        array = aligned_empty((*stack, *shape), dtype)
+        array[:] = 0
+        return array
+
     return Scratch(
-        np.zeros(nodes + 1, np.uint8),
-        pool,
-        _zeros(listed, np.uint32),
-        _zeros(listed, np.float32),
-        np.zeros(BLOCK, np.uint32),
-        _zeros(span, np.int8),
-        _zeros(TILE * span, np.float32).reshape(TILE, span),
-        _zeros(TILE * span, np.int8).reshape(TILE, span),
-        np.zeros((TILE, 3)),
-        aligned_empty((TILE + 1, dimensions), np.float32),
+        np.zeros((*stack, nodes + 1), np.uint8),
+        zeros(np.int64, room),
+        zeros(np.int64, TILE * room),
+        zeros(np.uint32, 2 * room),
+        zeros(np.float32, 2 * room),
+        zeros(np.uint32, BLOCK),
+        zeros(np.int8, span),
+        zeros(np.float32, TILE, span),
+        zeros(np.int8, TILE, span),
+        zeros(np.float64, TILE, 3),
+        zeros(np.float32, TILE + 1, dimensions),
     )
 
 
-def _zeros(length: int, dtype: type) -> np.ndarray:
-    array = aligned_empty((length,), dtype)
-    array[:] = 0
-    return array
+@step(_nrt=False)
+def lane_of(stack: Scratch, lane: int) -> Scratch:
+    seen, pool, keys, nodes, scores, rows, probe, values, levels, terms, floats = stack
+    at = uint64(lane)
+    return Scratch(
+        seen[at], pool[at], keys[at], nodes[at], scores[at], rows[at],
+        probe[at], values[at], levels[at], terms[at], floats[at],
+    )  # fmt: skip

@@ -40,7 +40,7 @@ def extend_graph(graph: SSG, options: Options, threads: int | None) -> SSG | Non
     codes[:old], codes[old:] = graph.space.codes, encode(codec, vectors, new.rows + first, threads)
     space = Space(vectors.table, rows, codes, codec.bits)
 
-    linker = Linker(vectors, space, graph.links.navigating, options.angle, graph.inner, threads)
+    linker = Linker(vectors, space, *graph.links[1:], options.angle, graph.inner, threads)
     edges, nodes = linker.no_edges(history.degree), np.arange(old, len(rows), dtype=np.uint32)
     edges[:old] = graph.links.edges
     links = linker.add(edges, random.permutation(nodes), nodes, history.candidates, history.degree)
@@ -85,10 +85,11 @@ def shrink_graph(
 
     # A node that goes gets the number of the last one before it that stays, which lies near it.
     numbers = np.maximum(np.cumsum(kept) - 1, 0).astype(np.uint32)
-    navigating = np.unique(numbers[graph.links.navigating])
+    navigating, cells = np.unique(numbers[graph.links.navigating], return_index=True)
+    entries = numbers[graph.links.entries[cells]]
     edges, bereft = _kept_edges(graph.links.edges, kept, numbers, vectors)
     orphans = np.unique(graph.links.edges[~kept])
-    linker = Linker(vectors, space, navigating, options.angle, graph.inner, threads)
+    linker = Linker(vectors, space, navigating, entries, options.angle, graph.inner, threads)
     linker.mend(edges, bereft, history.candidates, history.degree)
     links = linker.add(edges, NO_NODES, numbers[orphans[kept[orphans]]], history.candidates, history.degree)
     history = history._replace(

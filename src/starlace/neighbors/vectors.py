@@ -16,6 +16,7 @@ from starlace.kernels.simd_floats import STORED_TYPES, TILE, widen_row
 from starlace.storage.arrays import aligned_empty
 
 NO_SCALES = np.zeros(0)
+MAX_LENGTH = 1e18  # squared distances fit a float32
 _BLOCK_BYTES = 1 << 21
 _SLAB_BYTES = 1 << 26
 _WIDE = 512  # dimensions
@@ -135,3 +136,21 @@ def load_rows(table: Table, rows: np.ndarray, count: int, floats: np.ndarray, fi
 @kernel(_nrt=False)
 def _widen(table: Table, rows: np.ndarray, floats: np.ndarray) -> None:
     load_rows(table, rows, len(rows), floats, 0)
+
+
+@kernel(_nrt=False, reorder=True)
+def check_rows(vectors: np.ndarray, unit: bool, scales: np.ndarray) -> int:
+    """Return the first unusable row, or -1. With `unit`, give rows length 1, and fill any `scales`."""
+    for row in range(len(vectors)):
+        square = 0.0
+        for column in range(vectors.shape[1]):
+            square += np.float64(vectors[row, column]) * vectors[row, column]
+        if not square <= MAX_LENGTH * MAX_LENGTH or (unit and square == 0):
+            return row
+        if unit:
+            scale = 1 / np.sqrt(square)
+            if len(scales):
+                scales[row] = scale
+            for column in range(vectors.shape[1]):
+                vectors[row, column] *= scale
+    return -1

@@ -7,26 +7,26 @@ expanded.
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, uint32, uint64
+from numba import float32, int64, uint32, uint64
 
 from starlace.kernels.jit import step
-from starlace.kernels.simd import key_score, lowest_bit, make_key, prefetch_row, prefetch_rows
-from starlace.kernels.simd_codes import GROUP, score_codes
-from starlace.kernels.simd_floats import TILE, score_floats
-from starlace.kernels.simd_pool import (
-    BLOCK,
-    LANES,
-    SPAN,
-    append_unseen,
-    even_keys,
-    mark_seen,
-    scores_under,
-    shift_block,
+from starlace.kernels.lanes import prefetch
+from starlace.kernels.simd import (
+    key_score,
+    lowest_bit,
+    make_key,
+    prefetch_passing,
+    prefetch_row,
+    prefetch_rows,
 )
+from starlace.kernels.simd_codes import GROUP, score_codes
+from starlace.kernels.simd_floats import TILE, score_floats, score_narrow
+from starlace.kernels.simd_pool import LANES, NO_KEY, SPAN, append_keys, append_unseen, even_keys, merge_span
 from starlace.neighbors.codes import Probe
-from starlace.neighbors.scan import NO_KEY
-from starlace.neighbors.structures import Scratch, Space
+from starlace.neighbors.structures import Links, Scratch, Space
 from starlace.neighbors.vectors import Table, load_rows
+
+_FEWEST_SEEDS = 4  # from the navigating points, and as many from the entries
 
 
 class Target(NamedTuple):
@@ -40,15 +40,28 @@ class Target(NamedTuple):
 
 
 class Effort(NamedTuple):
-    """A walk's pool: the best `least` nodes, and up to `most` that score under `reach` times the `anchor`-th.
+    """A walk expands its best `least` nodes, and up to `most` that score under `reach` times the `anchor`-th.
 
-    So the pool grows where distances rise slowly, which is where search is hard.
+    So it goes on longer where distances rise slowly, which is where search is hard.
     """
 
     least: int
     most: int
     anchor: int
     reach: float
+    kept: int  # the fewest nodes that the pool holds, expanded or not
+    abreast: int  # the most nodes that one hop expands
+
+
+class Progress(NamedTuple):
+    """Where a walk stands between two hops."""
+
+    end: int  # of the pool's spans that are in use
+    span: int  # the start of the first one that has nodes to expand
+    waiting: int  # a bit for each of those
+    start: int  # `Scratch.nodes[start:stop]` wait for their scores
+    stop: int
+    bound: int  # the highest key that the pool has a use for
 
 
 @step(_nrt=False)
@@ -69,55 +82,39 @@ def begin_walk(seen: np.ndarray) -> int:
 @step(_nrt=False)
 def list_unseen(edges: np.ndarray, node: int, seen: np.ndarray, nodes: np.ndarray, end: int) -> int:
     """Mark a seen node's targets as seen, append the new ones at `nodes[end]`, and return the new end."""
-    targets, start = edges[node], end
+    targets, mark = edges[node], seen[-1]
     for first in range(0, len(targets), LANES):
-        end = append_unseen(targets, first, seen, seen[-1], nodes, end)
-        if targets[first + LANES - 1] == node:
+        end = append_unseen(targets, first, seen, mark, nodes, end)
+        if targets[uint64(first + LANES - 1)] == node:
             break
-    _pad(nodes, start, end)
-    for first in range(start, end, GROUP):
-        mark_seen(nodes, first, seen, seen[-1])
     return end
 
 
-@step(_nrt=False)
-def _pad(nodes: np.ndarray, start: int, stop: int) -> None:
-    """Fill up a short group with a node that is being fetched anyway."""
-    last = nodes[uint64(max(stop - 1, start))]
-    for spare in range(GROUP):
-        nodes[uint64(stop + spare)] = last
-
-
-@step(_nrt=False)
-def list_navigating(navigating: np.ndarray, seen: np.ndarray, nodes: np.ndarray, end: int) -> int:
-    """Like `list_unseen`, for the navigating points."""
-    for node in navigating:
-        if seen[node] != seen[-1]:
-            nodes[end], seen[node] = node, seen[-1]
-            end += 1
-    return end
-
-
-@step(_nrt=False)
+@step(_nrt=False, forceinline=False)
 def score_rows(
-    table: Table, target: Target, rows: np.ndarray, scratch: Scratch, scores: np.ndarray, at: int
+    table: Table, query: np.ndarray, inner: bool, rows: np.ndarray, floats: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Put the exact scores of the first tile of `rows` at `scores[at]`."""
+    """Put the exact scores of the first tile of `rows` in `scores`. `floats` is room for a tile."""
+    if table.kind and not len(table.scales) and len(query) % LANES == 0:
+        score_narrow(query, table.data, rows, table.kind, inner, scores)
+        return
     if table.kind:
-        load_rows(table, rows, TILE, scratch.floats, 0)
-    score_floats(target.vector, table.data, rows, table.kind, scratch.floats, target.inner, scores, at)
+        load_rows(table, rows, TILE, floats, 0)
+    score_floats(query, table.data, rows, table.kind, floats, inner, scores)
 
 
 @step(_nrt=False)
 def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop: int) -> None:
     """Fill `scratch.scores[start:stop]` for the same places of `scratch.nodes`."""
     nodes, scores, probe = scratch.nodes, scratch.scores, target.probe
-    _pad(nodes, start, stop)
+    last = nodes[uint64(max(stop - 1, start))]
+    for spare in range(GROUP):  # a short group is filled up with a node that has been fetched anyway
+        nodes[uint64(stop + spare)] = last
     if target.exact:
         for first in range(start, stop, TILE):
             for lane in range(TILE):
                 scratch.rows[lane] = space.rows[nodes[uint64(first + lane)]]
-            score_rows(space.table, target, scratch.rows, scratch, scores, first)
+            score_rows(space.table, target.vector, target.inner, scratch.rows, scratch.floats, scores[first:])
     else:
         for first in range(start, stop, GROUP):
             score_codes(
@@ -140,53 +137,137 @@ def prefetch_nodes(space: Space, exact: bool, nodes: np.ndarray, start: int, sto
 
 
 @step(_nrt=False)
-def insert_key(pool: np.ndarray, last: int, key: int) -> int:
-    """Insert a key at or before `pool[last]`, and return the start of the block that it went into."""
-    block = last & -BLOCK
-    while shift_block(pool, block, key):
-        block -= BLOCK
-    return block
+def empty_pool(pool: np.ndarray, start: int, stop: int) -> None:
+    """Clear the pool from `start` to the end of the span that holds `pool[stop - 1]`."""
+    for place in range(start, (stop + SPAN - 1) & -SPAN):
+        pool[uint64(place)] = NO_KEY
 
 
-@step(_nrt=False, forceinline=False)
-def walk(
-    space: Space, edges: np.ndarray, target: Target, effort: Effort, seeds: int, scratch: Scratch
-) -> int:
-    """Search from the first `seeds` of `scratch.nodes`. Return how many nodes the pool holds.
+@step(_nrt=False)
+def insert_keys(scratch: Scratch, count: int, end: int, most: int, bound: int) -> tuple[int, int]:
+    """Sort `count` waiting keys into a pool that ends at `end`, and has no use for more than `most`.
 
-    The best node's neighbours are fetched while those of the node before it are scored, which hides the wait.
+    Spans after one that reaches `bound` are given up. Return the first span that changed, and the new end.
     """
-    pool, nodes, scores = scratch.pool, scratch.nodes, scratch.scores
-    least, most, anchor = BLOCK + effort.least - 1, BLOCK + effort.most - 1, BLOCK + effort.anchor
-    reach = float32(effort.reach)
-    for place in range(BLOCK, most + BLOCK + 1):
-        pool[place] = NO_KEY
-    end, cursor, bound = BLOCK, BLOCK, float32(np.inf)
-    start, stop, other = 0, seeds, len(nodes) // 2
+    pool, keys, first = scratch.pool, scratch.keys, 0
+    if end > 2 * SPAN:
+        lowest = NO_KEY
+        for place in range(count):
+            lowest = min(lowest, keys[uint64(place)])
+        while first + SPAN < end and pool[uint64(first + SPAN - 1)] < lowest:
+            first += SPAN
+    span = first
     while True:
-        fetched = other
-        waiting = even_keys(pool, cursor)
-        while not waiting and cursor + BLOCK < end:
-            cursor += BLOCK
-            waiting = even_keys(pool, cursor)
-        best = uint64(cursor + lowest_bit(waiting | 1 << BLOCK))
-        if waiting and best < end:
-            pool[best] |= 1
-            fetched = list_unseen(edges, key_node(pool[best]), scratch.seen, nodes, other)
-            prefetch_nodes(space, target.exact, nodes, other, fetched)
-        elif start == stop:
-            return end - BLOCK
-        score_nodes(space, target, scratch, start, stop)
-        for first in range(start, stop, SPAN):
-            better = scores_under(scores, first, bound) & ((1 << min(stop - first, SPAN)) - 1)
-            while better:
-                place = uint64(first + lowest_bit(better))
-                better &= better - 1
-                prefetch_row(edges, nodes[place])
-                end = min(end, most)
-                cursor = min(cursor, insert_key(pool, end, make_key(scores[place], nodes[place] << 1)))
-                end += 1
-        bound = max(key_score(pool[least]), min(reach * key_score(pool[anchor]), key_score(pool[most])))
-        while key_score(pool[end - 1]) > bound:
-            end -= 1
-        start, stop, other = other, fetched, start
+        merge_span(pool, span, span >= end, keys, count)
+        span += SPAN
+        if span >= most or pool[uint64(span - 1)] >= bound:
+            return first, span
+
+
+@step(_nrt=False)
+def list_seeds(space: Space, links: Links, target: Target, effort: Effort, scratch: Scratch) -> int:
+    """List and count the nodes to start from: near navigating points, and entries of the nearest one.
+
+    Each list is dealt into hands, more for a longer walk, and gives the best of each. That takes no sorting.
+    """
+    nodes, keys, seen, mark = scratch.nodes, scratch.keys, scratch.seen, scratch.seen[-1]
+    hands, count, listed = _FEWEST_SEEDS, 0, links.navigating
+    while 2 * hands <= effort.least // 2 and hands < len(listed):
+        hands *= 2
+    for _ in range(2):
+        for place in range(len(listed)):
+            nodes[uint64(count + place)] = listed[place]
+        score_nodes(space, target, scratch, count, count + len(listed))
+        for hand in range(hands):
+            keys[hand] = NO_KEY
+        for place in range(len(listed)):
+            hand = uint64(place & (hands - 1))
+            keys[hand] = min(keys[hand], make_key(scratch.scores[uint64(count + place)], place))
+        nearest = NO_KEY
+        for hand in range(min(hands, len(listed))):
+            nearest, node = min(nearest, keys[hand]), listed[_place(keys[hand], listed)]
+            nodes[uint64(count)] = node
+            count += seen[node] != mark
+            seen[node] = mark
+        listed = links.entries[_place(nearest, links.navigating)]
+    return count
+
+
+@step(_nrt=False)
+def _place(key: int, listed: np.ndarray) -> int:
+    return uint64(min(key & 0xFFFFFFFF, len(listed) - 1))
+
+
+@step(_nrt=False)
+def set_out(effort: Effort, seeds: int, scratch: Scratch) -> Progress:
+    """The start of a walk from the first `seeds` of `scratch.nodes`."""
+    empty_pool(scratch.pool, 0, effort.kept)
+    return Progress(SPAN, 0, 0, 0, seeds, NO_KEY)
+
+
+@step(_nrt=False)
+def arrived(at: Progress) -> bool:
+    return not at.waiting and at.start == at.stop
+
+
+@step(_nrt=False)
+def hop(
+    space: Space,
+    edges: np.ndarray,
+    target: Target,
+    effort: Effort,
+    at: Progress,
+    answers: int,
+    scratch: Scratch,
+) -> Progress:
+    """Expand the best nodes, and while their neighbours are fetched, score those of the hop before.
+
+    Nodes that are expanded among the first `answers` will probably be scored exactly, so their vectors are
+    fetched too.
+    """
+    pool, nodes = scratch.pool, scratch.nodes
+    listed = other = len(nodes) // 2 - at.start
+    waiting = at.waiting
+    for _ in range(effort.abreast):
+        if not waiting:
+            break
+        place = uint64(at.span + lowest_bit(waiting))
+        node, waiting = key_node(pool[place]), waiting & (waiting - 1)
+        pool[place] |= 1
+        listed = list_unseen(edges, node, scratch.seen, nodes, listed)
+        if place < answers:
+            prefetch_passing(space.table.data, space.rows[node])
+    prefetch_nodes(space, target.exact, nodes, other, listed)
+    score_nodes(space, target, scratch, at.start, at.stop)
+    count, under = 0, key_score(at.bound)
+    for first in range(at.start, at.stop, GROUP):
+        count = append_keys(scratch.scores, nodes, first, at.stop, under, scratch.keys, count)
+    span, end = insert_keys(scratch, count, at.end, effort.most, at.bound)
+
+    far = float32(effort.reach) * key_score(pool[uint64(effort.anchor - 1)])
+    limit = max(pool[uint64(effort.least - 1)], make_key(far, 0))
+    span = min(span, at.span)
+    waiting = even_keys(pool, span, limit)
+    while not waiting and span + SPAN < end:
+        span += SPAN
+        waiting = even_keys(pool, span, limit)
+    soon = waiting
+    for _ in range(effort.abreast + 1):
+        if not soon:
+            break
+        node, soon = key_node(pool[uint64(span + lowest_bit(soon))]), soon & (soon - 1)
+        prefetch_row(edges, node)
+        if answers:
+            prefetch(space.rows, int64(node))
+    return Progress(
+        end, span if waiting else 0, waiting, other, listed, max(limit, pool[uint64(effort.kept - 1)])
+    )
+
+
+@step(_nrt=False)
+def held_keys(at: Progress, most: int, pool: np.ndarray) -> int:
+    """How many nodes, up to `most`, the pool of a finished walk holds."""
+    held = min(at.end, most)
+    while held and pool[uint64(held - 1)] > min(at.bound | 1, NO_KEY - 1):
+        held -= 1
+    return held
