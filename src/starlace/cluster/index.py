@@ -100,7 +100,7 @@ class ShardedIndex:
                 effort in each.
             only: The ids that may be returned. Every shard is then visited.
             threads: How many threads each task uses. By default, tasks of one thread fill the workers.
-            pool: Sets the effort in each shard by hand: the fewest candidates that a search keeps.
+            pool: Sets the effort in each shard by hand, as in `Index.search`.
         """
         fleet, k, recall = self._fleet, min(whole_number("k", k), len(self)), checked_recall(recall)
         options = {

@@ -23,7 +23,6 @@ from starlace.neighbors.structures import Codec, Scratch, new_scratch
 from starlace.neighbors.vectors import Table, Vectors, allocate, load_rows
 
 TINY = 1e-30
-_UNSHARED = 0.5  # of a vector's squared distance from the axes, this share counts against a near query
 _ROUNDING = 0.01  # the projection's own error in a squared length
 
 
@@ -78,7 +77,7 @@ def _encode(
             high = (levels[uint64(plane + byte)] + 8) << 4 if codec.bits == 4 else 0
             codes[node, byte] = levels[byte] + middle + high
         floats[node, -2] = max(square / max(along, TINY), TINY) * (-1 if excess > 0 else 1)
-        floats[node, -1] = square + max(excess, _UNSHARED * (scratch.terms[node % TILE, 0] - square))
+        floats[node, -1] = square + max(excess, codec.unshared * (scratch.terms[node % TILE, 0] - square))
 
 
 @step(_nrt=False, reorder=True, forceinline=False)

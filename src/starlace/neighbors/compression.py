@@ -28,6 +28,7 @@ _MET = 0.98  # the share of true neighbours that a depth must take in
 MAX_DEPTH = 32
 _WORST, _WORST_MET = 8, 0.92  # the probes that codes serve worst must still meet this share at that depth
 _STRAY = 2
+_UNSHARED = 0.5  # near vectors have about half of what lies off the axes in common
 
 # Work is counted in cache lines fetched from memory.
 _NODES_A_PLACE = 20  # nodes scored for each place in the pool
@@ -137,7 +138,7 @@ class Sample:
         plain = Codec(np.zeros_like(self.center), _NO_AXES, 8, LINE * _lines(len(self.center)))
         axes = encode(plain, Vectors.of((mixing @ strongest).astype(np.float32)), np.arange(shape.slots))
         tolerance = _STRAY * float(self._remainders[len(strongest) - 1])
-        return Codec(self.center, axes, shape.bits, LINE * shape.lines, tolerance)
+        return Codec(self.center, axes, shape.bits, LINE * shape.lines, tolerance, _UNSHARED)
 
 
 def _lines(data_bytes: int) -> int:

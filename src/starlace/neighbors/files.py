@@ -47,6 +47,7 @@ def pack(intake: Intake, contents: Contents) -> tuple[dict[str, np.ndarray], dic
         settings["graph"] = {
             "bits": graph.codec.bits,
             "tolerance": graph.codec.tolerance,
+            "unshared": graph.codec.unshared,
             "reach": graph.reach,
         }
         settings["graph"] |= graph.history._asdict()
@@ -110,6 +111,7 @@ def _unpack_graph(arrays: Arrays, settings: Mapping[str, Any], vectors: Vectors,
         int(settings["bits"]),
         codes.shape[1],
         float(settings["tolerance"]),
+        float(settings.get("unshared", 0)),
     )
     _require(codec.bits in (0, 4, 8) and codec.size % LINE == 0)
     if codec.bits:

@@ -25,6 +25,7 @@ class Codec(NamedTuple):
     bits: int  # 4 or 8, or 0 where codes are too coarse and the walk reads the vectors
     size: int  # bytes in a code
     tolerance: float = 0.0  # the squared distance from the axes beyond which a vector is a stray
+    unshared: float = 0.0  # the share of that distance which counts in a vector's distance from any query
 
 
 class Space(NamedTuple):
