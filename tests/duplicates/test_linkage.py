@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from sklearn.metrics.cluster import pair_confusion_matrix
 
 from benchmarks.records import companies, generate, people, products
-from starlace.duplicates.comparison import CLOSE, DIFFERENT, EQUAL, GAP, LEVELS, OVERLAP, PART, compare
+from starlace.duplicates.comparison import compare
+from starlace.duplicates.found import CLOSE, DIFFERENT, EQUAL, GAP, LEVELS, OVERLAP, PART
 from starlace.duplicates.groups import agreed_groups
 from starlace.duplicates.linkage import link
 from starlace.duplicates.records import as_records

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from starlace.duplicates.found import CLOSE, DIFFERENT, EQUAL, GAP, LEVELS, OVERLAP, PART
 from starlace.duplicates.records import Records
 from starlace.duplicates.spelling import (
     borrowing,
@@ -16,11 +17,6 @@ from starlace.duplicates.spelling import (
 )
 from starlace.kernels.jit import kernel, step
 from starlace.kernels.pool import run_chunks
-
-# The levels of agreement. CLOSE allows typos, another order of words, and swapped columns. In PART one cell
-# has all the words of the other. In OVERLAP they share telling words, and each has its own.
-EQUAL, CLOSE, PART, OVERLAP, DIFFERENT, GAP = range(6)
-LEVELS = 6
 
 _RANDOM_PAIRS = 100_000
 _RAREST = 1e-3  # the least that a cell's chance can be, against that of a value that one other row has

@@ -1,7 +1,6 @@
 """Finding duplicates by what identifies a record."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,19 +9,10 @@ from scipy.special import expit
 from starlace.duplicates import mixture
 from starlace.duplicates.candidates import candidate_pairs, distinct_pairs
 from starlace.duplicates.comparison import Compared, chance_levels, compare
+from starlace.duplicates.found import Found
 from starlace.duplicates.groups import agreed_groups, chains, pairs_within
 from starlace.duplicates.records import as_records
 from starlace.duplicates.roles import Role
-
-
-class Found(NamedTuple):
-    """Rows with equal cells are one record. The rest is about records."""
-
-    record_of: np.ndarray  # for each row; records are in the order of their first rows
-    groups: np.ndarray
-    pairs: np.ndarray  # [pair, 2], each within a group
-    scores: np.ndarray
-    levels: np.ndarray  # [pair, column]: a level of `comparison`
 
 
 def link(cells: pl.DataFrame, roles: Mapping[str, Role], seed: int = 0, threads: int | None = None) -> Found:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from starlace.duplicates.comparison import DIFFERENT, GAP, LEVELS, OVERLAP, PART, Compared
+from starlace.duplicates.comparison import Compared
+from starlace.duplicates.found import DIFFERENT, GAP, LEVELS, OVERLAP, PART
 
 # How often each level, from EQUAL to DIFFERENT, is expected before any pair is seen.
 _SAME_NAME = np.array([0.68, 0.16, 0.12, 0.02, 0.02])

@@ -152,7 +152,7 @@ def _are_stamps(values: pl.Series) -> bool:
 
 def _of_one_length(whole: pl.Series) -> bool:
     """Whether all have as many digits, as codes do and amounts seldom do. Long ones may lack a first 0."""
-    digits = len(f"{whole.max():.0f}")
+    digits = len(f"{whole.to_numpy().max():.0f}")
     full = float((whole >= 10.0 ** (digits - 1)).sum()) / len(whole)
     return bool((whole > 0).all()) and full >= (0.8 if digits >= 5 else 1)
 

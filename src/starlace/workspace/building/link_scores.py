@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from starlace.events.scoring import EventScorer
 
 
+_KEPT = 2_000
+
+
 class LinkScores:
     """The models learn from the links of the last build alone, so an append leaves them as they were."""
 
@@ -46,7 +49,13 @@ class LinkScores:
 
     def rules(self, links: np.ndarray) -> list[str]:
         """The rules of these stored links."""
-        return self._rules(self._events[links])
+        worst, history = self._stored["worst"], self._stored["history"]
+        if not np.isin(links, worst).all():
+            return self._rules(self._events[links])
+        kept = zip(self.log.features, history[np.searchsorted(worst, links)].T, strict=True)
+        return self._rules(
+            self._links[links].hstack([pl.Series(f.name, x, nan_to_null=True) for f, x in kept])
+        )
 
     def of_new(self, links: pl.DataFrame, first: int) -> pl.DataFrame:
         """The `score`, `flagged` and `rule` of these links from `first` on. The others are their past."""
@@ -74,12 +83,21 @@ class LinkScores:
         return self._with_history(self._links)
 
     @cached_property
-    def _results(self) -> pl.DataFrame:
+    def _stored(self) -> Arrays:
+        """The worst links' history is kept too, since measuring it for their rules would take all links."""
+
         def compute() -> Arrays:
             scores = self._scores(self._events)
-            return {"scores": scores, "flags": (scores > self._models[1].threshold).view(np.uint8)}
+            flags = (scores > self._models[1].threshold).view(np.uint8)
+            worst = np.sort(np.argsort(-scores, kind="stable")[: max(_KEPT, int(flags.sum()))])
+            history = self._events[worst][self.names[:-2]].cast(pl.Float64).to_numpy()
+            return {"scores": scores, "flags": flags, "worst": worst, "history": history}
 
-        found = self._generation.cached("link-scores", compute)
+        return self._generation.cached("link-scores", compute, "with history")
+
+    @cached_property
+    def _results(self) -> pl.DataFrame:
+        found = self._stored
         return pl.DataFrame({self.score_name: found["scores"], self.flag_name: found["flags"].astype(bool)})
 
     @cached_property

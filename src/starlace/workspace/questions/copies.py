@@ -5,17 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from starlace.duplicates.comparison import DIFFERENT, EQUAL, GAP
 from starlace.duplicates.distances import near_pairs
-from starlace.duplicates.groups import chains
-from starlace.duplicates.linkage import Found, equal_rows, link
+from starlace.duplicates.found import DIFFERENT, EQUAL, GAP, Found
 from starlace.duplicates.roles import Role, can_identify, roles_of, tidy
 from starlace.errors import InputError
-from starlace.kernels.copies import first_of_each, merge_copies
-from starlace.tables import Encoder, Kind
+from starlace.tables import Kind
 from starlace.tables.columns import listing
-from starlace.workspace.building.additions import trial_rows
-from starlace.workspace.building.sources import load_table
 from starlace.workspace.store.generation import Arrays, Generation
 from starlace.workspace.store.neighbors import euclidean, euclidean_neighbors, nearest_rows
 
@@ -43,6 +38,8 @@ def find_copies(generation: Generation, within: float | None, against: Any, thre
         return _by_distance(generation, None, against, threads)
 
     def find(cells: pl.DataFrame) -> Found:
+        from starlace.duplicates.linkage import equal_rows, link
+
         shared = {name: roles[name] for name in cells.columns}
         return link(cells, shared, recipe.seed, threads) if identified else equal_rows(cells)
 
@@ -60,6 +57,8 @@ def find_copies(generation: Generation, within: float | None, against: Any, thre
 
 def _read_like(generation: Generation, table: Any) -> pl.DataFrame:
     """A second table, which may lack any of the columns."""
+    from starlace.workspace.building.sources import load_table
+
     schema = generation.recipe.schema
     if schema is None:
         return load_table(table).frame
@@ -69,6 +68,11 @@ def _read_like(generation: Generation, table: Any) -> pl.DataFrame:
 
 def _by_distance(generation: Generation, within: float | None, against: Any, threads: int | None) -> Copies:
     """By the rows' own columns, since two records of one thing differ in links."""
+    from starlace.duplicates.groups import chains
+    from starlace.kernels.copies import merge_copies
+    from starlace.tables import Encoder
+    from starlace.workspace.building.additions import trial_rows
+
     recipe, own = generation.recipe, generation.recipe.own_features
     other = None if against is None else trial_rows(generation, against, None)
     compared = pl.DataFrame(generation.columns(own))
@@ -114,7 +118,7 @@ def row_pairs(copies: Copies, size: int) -> tuple[np.ndarray, np.ndarray, np.nda
     row is paired with every row that it matches.
     """
     found = copies.found
-    records, firsts = len(found.groups), first_of_each(found.record_of)
+    records, firsts = len(found.groups), np.unique(found.record_of, return_index=True)[1]
     repeated = np.flatnonzero(np.bincount(found.record_of) > 1)
     pairs = np.concatenate([found.pairs, np.column_stack([repeated, repeated])])
     scores = np.concatenate([found.scores, np.ones(len(repeated))])

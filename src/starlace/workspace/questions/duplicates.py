@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from starlace.duplicates.found import CLOSE, DIFFERENT, EQUAL, OVERLAP, PART
 from starlace.errors import InputError
 from starlace.tables.columns import find_column
 from starlace.workspace.core import Core
@@ -52,7 +53,6 @@ class Duplicates(Core):
             1; and lists of the columns that `agree`, that are `similar`, and that `differ`. A column with a
             gap is in no list.
         """
-        from starlace.duplicates.comparison import CLOSE, DIFFERENT, EQUAL, OVERLAP, PART
         from starlace.workspace.questions.copies import find_copies, row_pairs
 
         snapshot = self._now()
