@@ -59,8 +59,9 @@ class Forest(NamedTuple):
     def votes(self, points: np.ndarray, classes: int, barred: np.ndarray | None = None) -> np.ndarray:
         """Each class's share of the trees, leaving out those that are `barred` for a point."""
         votes = np.zeros((len(points), classes), np.float32)
-        barred = np.zeros((len(points), len(self.roots)), bool) if barred is None else barred
-        _vote(np.ascontiguousarray(points, np.float32), np.ascontiguousarray(barred), *self, votes)
+        barred = np.zeros((len(self.roots), len(points)), bool) if barred is None else barred.T
+        points, walks = np.ascontiguousarray(points, np.float32), np.empty((2, len(points)), np.uint32)
+        _vote(points, np.ascontiguousarray(barred), *self, *walks, votes)
         return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
 
     def is_whole(self, width: int, classes: int) -> bool:
@@ -175,12 +176,26 @@ def _vote(
     dimensions: np.ndarray,
     cuts: np.ndarray,
     children: np.ndarray,
+    rows: np.ndarray,
+    nodes: np.ndarray,
     votes: np.ndarray,
 ) -> None:
+    """All rows go down a tree a level at a time, so that no branch hangs on a row's values."""
     for tree in range(len(roots)):
+        walking = 0
         for row in range(len(points)):
-            if not barred[row, tree]:
-                node = roots[tree]
-                while dimensions[node] >= 0:
-                    node = children[node] + (points[row, dimensions[node]] > cuts[node])
-                votes[row, children[node]] += 1
+            rows[walking], nodes[walking] = row, roots[tree]
+            walking += not barred[tree, row]
+        if dimensions[roots[tree]] < 0:
+            for place in range(walking):
+                votes[rows[place], children[roots[tree]]] += 1
+            continue
+        while walking:
+            count, walking = walking, 0
+            for place in range(count):
+                row, node = rows[place], nodes[place]
+                node = np.uint32(children[node] + (points[row, np.uint32(dimensions[node])] > cuts[node]))
+                inner = dimensions[node] >= 0
+                votes[row, np.uint32(children[node] * (not inner))] += np.float32(not inner)
+                rows[np.uint32(walking)], nodes[np.uint32(walking)] = row, node
+                walking += inner
