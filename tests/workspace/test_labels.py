@@ -240,3 +240,14 @@ def test_a_label_file_of_format_1_opens(plain):
     assert plain.class_keys() == {"cat": "1", "dog": "2"}
     plain.rename_class("dog", "wolf", who="ann")
     assert given(Workspace.open(plain.path)) == {"r000": "cat", "r001": "wolf"}
+
+
+def test_the_model_for_new_rows_is_kept_until_an_answer_changes(built, tmp_path, monkeypatch):
+    workspace, new = Workspace.open(shutil.copytree(built / "plain", tmp_path / "copy")), animals()[:3]
+    for names in ("ab", "cd"):
+        workspace.teach(IDS[:2], list(names))
+        scored = Workspace.open(workspace.path).score(new)
+        assert scored["predicted_label"][:2].to_list() == list(names)
+    assert len(list(workspace.path.glob("*/cache-classifier*"))) == 1
+    monkeypatch.delattr("starlace.workspace.labels.predictions.load_labeler")
+    assert Workspace.open(workspace.path).score(new).equals(scored)

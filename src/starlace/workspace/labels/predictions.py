@@ -16,7 +16,7 @@ from starlace.workspace.store.neighbors import as_matrix, euclidean, nearest_row
 from starlace.workspace.store.recipe import SOURCE, TARGET
 
 if TYPE_CHECKING:
-    from starlace.labeling import Labeler
+    from starlace.labeling import Classifier, Labeler
 
 _CACHE = "labeler-2"
 
@@ -28,6 +28,7 @@ class Predictions:
         self._labeler: Labeler | None = None
         self._told: Given | None = None
         self._all: tuple[int, list[pl.Series]] | None = None
+        self._new: tuple[int, Classifier] | None = None
 
     @contextmanager
     def labeler(self, given: Given | None = None) -> Iterator["Labeler"]:
@@ -61,8 +62,7 @@ class Predictions:
                 labels, confidence = self._columns(labeler, None)
             return {"classes": _codes(labels, classes), "confidence": confidence.to_numpy()}
 
-        stamp = xxhash.xxh3_128(given.states.tobytes() + _codes(given.labels, classes).tobytes())
-        found = self._generation.cached("predictions-2", compute, stamp.hexdigest())
+        found = self._generation.cached("predictions-2", compute, _stamp(given))
         columns = self._named(classes[found["classes"]], found["confidence"])
         self._all = given.revision, columns
         return columns
@@ -72,10 +72,25 @@ class Predictions:
         given = self._answers.current()
         if not len(vectors) or not (given.states == State.TAUGHT).any():
             return self._unknown(len(vectors))
+        if not (known := self._new) or known[0] != given.revision:
+            known = self._new = given.revision, self._classifier(given)
+        labels, confidence = known[1].predict_with_confidence(vectors, entities)
+        return self._named(labels.tolist(), confidence)
+
+    def _classifier(self, given: Given) -> "Classifier":
+        """It is kept on disk, so that the next command needs no labeler."""
+        from starlace.labeling import Classifier
+
+        path = self._generation.cache_path(f"classifier-{_stamp(given)}")
+        with suppress(OSError, InputError):
+            return Classifier.load(path, threads=self._threads)
         with self.labeler(given) as labeler:
             classifier = labeler.classifier()
-        labels, confidence = classifier.predict_with_confidence(vectors, entities)
-        return self._named(labels.tolist(), confidence)
+        with suppress(OSError):
+            for outdated in path.parent.glob(self._generation.cache_path("classifier-*").name):
+                outdated.unlink()
+            classifier.save(path)
+        return classifier
 
     def _columns(self, labeler: "Labeler", rows: np.ndarray | None) -> list[pl.Series]:
         return self._named(labeler.predict(rows).tolist(), labeler.confidence(rows))
@@ -135,6 +150,12 @@ def _tell(labeler: "Labeler", given: Given, told: Given | None) -> None:
             labeler.skip(rows)
         elif state != State.OPEN:
             labeler.teach(rows, given.labels[rows].to_list(), audit=state == State.AUDITED)
+
+
+def _stamp(given: Given) -> str:
+    classes = given.labels.drop_nulls().unique().sort()
+    answers = given.states.tobytes() + _codes(given.labels, classes).tobytes()
+    return xxhash.xxh3_128_hexdigest(answers + repr(classes.to_list()).encode())
 
 
 def _codes(labels: pl.Series, classes: pl.Series) -> np.ndarray:
