@@ -7,10 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from starlace.kernels.copies import merge_copies
+from starlace.kernels.pool import run_chunks
 from starlace.labeling.diffusion import diffuse
 from starlace.labeling.neighborhood import Neighborhood, completed, from_graph, unknown
 from starlace.labeling.representatives import Cells, build_cells
 from starlace.labeling.views import Projected
+
+_SAMPLE = 50_000
+_CHUNK = 2**14
 
 
 class Lens(NamedTuple):
@@ -39,6 +43,25 @@ class Lens(NamedTuple):
         cells = build_cells(own, firsts, neighborhood, seed, threads)
         near = diffuse(cells.cell, neighborhood.neighbors, neighborhood.weights(), threads)
         return cls(nodes, neighborhood, cells, *near, own)
+
+    @classmethod
+    def sampled(cls, vectors: np.ndarray, seed: int, threads: int | None) -> Self:
+        """A large table's graph is of a sample, and each other row counts as its nearest representative."""
+        from starlace.neighbors import exact_search
+
+        if len(vectors) <= _SAMPLE:
+            return cls.build(vectors, None, seed, threads)
+        rows = np.sort(np.random.default_rng([seed, 40]).choice(len(vectors), _SAMPLE, replace=False))
+        lens = cls.build(vectors[rows], None, seed, threads)
+        own, chosen = lens.own._replace(vectors=vectors), lens.cells.representatives
+        points = lens.own[chosen]
+
+        def nearest(start: int, stop: int) -> np.ndarray:
+            return exact_search(points, own[start:stop], 1, threads=1)[0][:, 0]
+
+        nodes = lens.nodes[chosen][np.concatenate(run_chunks(nearest, len(vectors), _CHUNK, threads))]
+        nodes[rows] = lens.nodes
+        return lens._replace(nodes=nodes, cells=lens.cells._replace(representatives=rows[chosen]), own=own)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], vectors: np.ndarray) -> Self:

@@ -26,10 +26,8 @@ class Setup(NamedTuple):
     @classmethod
     def build(cls, data: Data, known: Any, seed: int, threads: int | None) -> Self:
         """`known` is a neighbour graph over all columns, as `Lens.build` takes it."""
-        lenses = [
-            Lens.build(data.vectors[:, span], None if number else known, seed, threads)
-            for number, span in enumerate(spans_of(data.widths))
-        ]
+        lenses = [Lens.build(data.vectors, known, seed, threads)]
+        lenses += [Lens.sampled(data.vectors[:, span], seed, threads) for span in spans_of(data.widths)[1:]]
         views = {} if data.links is None else link_views(data.vectors, data.links, seed, threads)
         return cls._of(data, lenses, views, seed)
 
@@ -39,7 +37,7 @@ class Setup(NamedTuple):
         lenses = [
             Lens.from_arrays(part, data.vectors[:, span])
             if (part := lens_arrays(arrays, number))
-            else Lens.build(data.vectors[:, span], None, seed, None)
+            else Lens.sampled(data.vectors[:, span], seed, None)
             for number, span in enumerate(spans_of(data.widths))
         ]
         return cls._of(data, lenses, {name: arrays[name] for name in LINK_VIEWS if name in arrays}, seed)
