@@ -6,6 +6,7 @@ import polars as pl
 from benchmarks.labeling_links import cora
 from benchmarks.labeling_tasks import BUSINESS, read
 from starlace import Labeler
+from starlace.labeling.selection import place_in_group
 from starlace.tables import Encoder
 
 MOST_ROWS = 2000  # of a table that is not text
@@ -69,22 +70,31 @@ def labelers(data, seeds):
     yield "Cora", Labeler(table, edges), y
 
 
-def budgets(y):
+def budgets(y, distinct):
+    """Up to half of the distinct rows."""
     classes = len(np.unique(y))
-    if classes == 2:
-        return [4, 10, 20, 30, 100, min(300, len(y) // 2)]
-    return sorted({max(3, int(each * classes)) for each in (0.15, 0.4, 1, 2, 3, 10)})
+    wanted = {max(3, int(each * classes)) for each in (0.15, 0.4, 1, 2, 3, 10)} | {100}
+    return [
+        budget
+        for budget in ([4, 10, 20, 30, 100, 300] if classes == 2 else sorted(wanted))
+        if 2 * budget <= distinct
+    ]
 
 
 def stops(labeler, y):
-    """Teach the labeler up to each budget: its own picks, and then random ones. Yield what was taught."""
-    for budget in budgets(y):
+    """Teach the labeler up to each budget: its own picks, then others. Yield what was taught."""
+    planned = budgets(y, labeler._method.nodes.max() + 1)
+    for budget in planned:
         while (count := len(labeler.labels)) < budget:
             rows = labeler.suggest(min(budget - count, max(1, count // 4)))
             labeler.teach(rows, y[rows])
         yield "suggested", budget
     labeler.forget(list(labeler.labels))
     order = np.random.default_rng([labeler._saved.seed, 7]).permutation(len(y))
-    for budget in budgets(y)[-3::2]:
+    for budget in planned[-3::2]:
         labeler.teach(order[:budget], y[order[:budget]])
         yield "random", budget
+    labeler.forget(list(labeler.labels))
+    rows = order[place_in_group(y[order]) < 3]
+    labeler.teach(rows, y[rows])
+    yield "three of each class", len(rows)

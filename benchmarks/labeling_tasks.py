@@ -5,6 +5,7 @@
 Needs `pip install cleanlab`. DATA holds tables/{adult,german_credit,titanic}.csv, text/banking77.csv and
 events/{ffsd,handbook}.csv.gz, each with its answer in `truth`; linked/{tolokers,amlsim}; and the tables of
 benchmarks/labeling.py in labeling/. The peer is scikit-learn's logistic regression with its defaults.
+With `--only tables`, DATA may be a copy of the Rdatasets repository instead, for ten other business tables.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.labeling import print_table
+from benchmarks.labeling_tables import OTHER_BUSINESS, rdatasets
 from starlace import Labeler, Workspace
 from starlace.tables import Encoder
 
@@ -53,9 +55,14 @@ def teach_until(labeler, y, budget):
 
 
 def tables(data, seeds):
+    if (data / "csv").is_dir():
+        return compare_on(list(rdatasets(data, OTHER_BUSINESS)), seeds)
+    return compare_on([(name, *read(data / f"tables/{name}.csv")) for name in BUSINESS], seeds)
+
+
+def compare_on(tables, seeds):
     lines = []
-    for name in BUSINESS:
-        frame, y = read(data / f"tables/{name}.csv")
+    for _, frame, y in tables:
         features, runs = plain(frame), []
         for seed in seeds:
             random = np.random.default_rng([seed, 3])
@@ -63,15 +70,20 @@ def tables(data, seeds):
             labeler = Labeler(frame[pool], seed=seed)
             for budget in ANSWERS:
                 teach_until(labeler, y[pool], budget)
-                chances = labeler.classifier().predict_proba(frame[kept])
+                classifier = labeler.classifier()
                 picks = (random.choice(pool, budget, replace=False) for _ in range(DRAWS))
                 peers = [
                     logistic().fit(features[rows], y[rows]).decision_function(features[kept])
+                    if y[rows].std()
+                    else np.zeros(len(kept))
                     for rows in picks
                 ]
                 peer = np.mean([roc_auc_score(y[kept], scores) for scores in peers])
-                gap = chances.max(axis=1).mean() - (chances.argmax(axis=1) == y[kept]).mean()
-                runs.append([roc_auc_score(y[kept], chances[:, 1]), peer, 100 * gap])
+                labels, confidence = classifier.predict_with_confidence(frame[kept])
+                gap = confidence.mean() - (labels == y[kept]).mean()
+                runs.append(
+                    [roc_auc_score(y[kept], classifier.predict_proba(frame[kept])[:, -1]), peer, 100 * gap]
+                )
         lines.append(np.reshape(runs, (len(seeds), len(ANSWERS), 3)).mean(axis=0).T)
     print_table(
         [
@@ -83,7 +95,7 @@ def tables(data, seeds):
         [
             [name, joined(ours, ".3f"), joined(peer, ".3f"), joined(gap, "+.0f")]
             for name, (ours, peer, gap) in zip(
-                [*BUSINESS, "Mean"], [*lines, np.mean(lines, axis=0)], strict=True
+                [*(table[0] for table in tables), "Mean"], [*lines, np.mean(lines, axis=0)], strict=True
             )
         ],
     )

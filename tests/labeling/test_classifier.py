@@ -39,9 +39,11 @@ def test_it_saves_and_loads_without_the_table(tmp_path, form):
     assert loaded.predict(new).tolist() == classifier.predict(new, np.full(300, -1)).tolist()
 
 
-def test_one_class_is_no_certainty():
-    labeler = Labeler(X[:9], labels=["a", "a", *[None] * 7])
-    assert labeler.classifier().predict_with_confidence(X[9:10])[1] == labeler.confidence(8) == 0.5
+def test_a_list_of_known_cases_is_no_certainty():
+    labeler = Labeler(X)
+    labeler.teach(np.flatnonzero(Y == 0)[:20], "a")
+    other = np.flatnonzero(Y == 1)[:1]
+    assert labeler.classifier().predict_with_confidence(X[other])[1] == labeler.confidence(other) == 0.5
 
 
 def test_it_works_with_scikit_learn():

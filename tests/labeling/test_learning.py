@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from starlace import InputError, Labeler
 from starlace.labeling import experts
 from starlace.labeling.answers import Taught
+from starlace.labeling.calibration import novelty
 from starlace.labeling.forest import Forest
 from starlace.labeling.ridge import ridge_slopes
 from starlace.labeling.selection import Variance
@@ -25,7 +26,9 @@ def embedded(classes, count, noise, seed=0):
     return X / np.linalg.norm(X, axis=1, keepdims=True), y
 
 
-def test_unrelated_columns_do_not_drown_an_embedding(tmp_path):
+@pytest.mark.parametrize("sample", [500, 150])
+def test_unrelated_columns_do_not_drown_an_embedding(tmp_path, monkeypatch, sample):
+    monkeypatch.setattr("starlace.labeling.lens._SAMPLE", sample)
     text, y = embedded(8, 500, 1.2)
     X = np.hstack([np.random.default_rng(1).normal(size=(500, 3)), text])
     labeler = Labeler(X, widths=[1, 1, 1, 48])
@@ -106,7 +109,41 @@ def test_confidence_allows_for_classes_not_yet_seen():
     np.testing.assert_allclose(labeler.predict_proba().sum(axis=1), 1)
     answer(labeler, y, 70, batch=10)
     rest = np.delete(np.arange(1200), list(labeler.labels))
-    assert abs(labeler.confidence(rest).mean() - (labeler.predict(rest) == y[rest]).mean()) < 0.15
+    assert abs(labeler.confidence(rest).mean() - (labeler.predict(rest) == y[rest]).mean()) < 0.08
+
+
+@pytest.mark.parametrize(("classes", "low", "high"), [(10, 0.9, 1), (20, 0.3, 0.55)])
+def test_ten_lone_labels_are_trusted_only_if_no_cluster_lacks_one(classes, low, high):
+    X, y = embedded(classes, 800, 1.2)
+    labeler = Labeler(X)
+    rest = np.delete(np.arange(800), answer(labeler, y, 10))
+    assert len(labeler.classes) == 10
+    assert low < labeler.confidence(rest).mean() < high
+
+
+def test_suggestions_that_all_get_one_label_make_it_likely():
+    X = np.random.default_rng(0).normal(size=(1000, 5))
+    labeler = Labeler(X)
+    rest = np.delete(np.arange(1000), answer(labeler, np.zeros(1000), 15))
+    np.testing.assert_allclose(labeler.confidence(rest), 15 / 16)
+
+
+@given(seeds, st.integers(1, 4))
+def test_novelty_compares_what_a_new_label_would_cover_with_what_one_does(seed, count):
+    points = np.random.default_rng(seed).normal(size=(12 + count, 2))
+    rows, labels = points[count:], points[:count]
+
+    def covered(rows, labels):
+        return gaussian(rows, labels, 1).max(axis=1, initial=0).sum()
+
+    others = [np.delete(rows, row, axis=0) for row in range(12)]
+    gains = [
+        covered(rest, np.vstack([labels, row])) - covered(rest, labels)
+        for row, rest in zip(rows, others, strict=True)
+    ]
+    losses = [covered(rows, labels) - covered(rows, np.delete(labels, at, axis=0)) for at in range(count)]
+    found = novelty(gaussian(rows, labels, 1), gaussian(rows, rows, 1))
+    assert found == pytest.approx(np.log((np.mean(gains) + 1e-4) / (np.mean(losses) + 1e-4)), abs=0.02)
 
 
 @pytest.mark.parametrize(

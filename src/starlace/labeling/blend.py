@@ -8,10 +8,11 @@ import numpy as np
 from scipy.special import expit
 
 from starlace.labeling.answers import Taught
-from starlace.labeling.calibration import Calibration, Survey, Trial
-from starlace.labeling.panel import Panel, in_turn, kind_of
+from starlace.labeling.calibration import Calibration, Survey, Trial, novelty
+from starlace.labeling.experts import Expert, gaussian_expert
+from starlace.labeling.panel import Panel, in_turn, kind_of, number_of
 from starlace.labeling.setup import Setup
-from starlace.labeling.views import squared_distances
+from starlace.labeling.views import Joined
 from starlace.labeling.weights import Probes, fit_weights
 
 # Each expert's weight before there is any evidence: if the classes are clusters, if they overlap, and in a
@@ -29,15 +30,17 @@ _PRIOR = {
     "entity": (0.3, 0.3, 0.1),
     "common": (0.02, 0.02, 0.0),
 }
-_RATES = (0.3, 1.0)  # of the gamma priors; the higher, the more evidence it takes to move a weight
-_CLUSTERED = 4.0  # the log odds that two classes are clusters; each further class adds 1
-_CODED = (40.0, 8.0)  # how fast they fall with the share of categories, whose clusters mean little; how far
+_RATES = (0.25, 3.0)  # of the gamma priors; the higher, the more evidence it takes to move a weight
+_CLUSTERED = 3.0  # the log odds that two classes are clusters; each further class adds 1
+_CODED = (50.0, 7.0)  # how fast they fall with the share of categories, whose clusters mean little; how far
 _PROBES = (600, 12_000)  # labels that the weights are fitted to: at least, and times the number of classes
 _RIVALS = 16  # classes that a probe's own is weighed against
 _SAMPLE = 400  # random rows whose mean confidence is calibrated
 _SEARCHED = 1000  # labels at which the fitted weights have half the say in a search
+_PLACED = (12.0, 0.6)  # the weight and the ridge of an expert that only a search along links has
 _LOG_LABELS, _LOG_CLASS, _EARLY = 2000, 20, 0.7  # labels; of each class on each side; the share before
 _STEADY = 5.0  # what the linear expert's weight is raised by in a log
+_COSTLY, _FAINT = ("linear", "sharp", "broad", "forest"), 0.01  # not asked, with less of the total weight
 
 
 class Blend:
@@ -55,6 +58,8 @@ class Blend:
         self.weights, self.overlap = _weighed(later or self._probes, setup.columns.coded)
         if later:
             self.weights = _steadied(self.weights, later)
+        least = _FAINT * sum(self.weights.values())
+        self.weights |= {name: 0.0 for name in _COSTLY if self.weights.get(name, least) < least}
 
     def logits(self, rows: np.ndarray, weights: Mapping[str, float] | None = None) -> np.ndarray:
         """The experts' evidence, summed with these weights or else the fitted ones."""
@@ -71,23 +76,30 @@ class Blend:
         trial = Trial(logits, codes, self._probes.counts, sizes[codes] == 1)
         rows = np.random.default_rng([self._setup.seed, 21]).choice(total, min(total, _SAMPLE), replace=False)
         rows = rows[~np.isin(rows, panel.taught.rows)]
-        graphs = [name for name in self.weights if kind_of(name) == "graph"]
-        graph, sharp = panel.experts[max(graphs, key=self.weights.__getitem__)], panel.experts["sharp"]
+        name = max((name for name in self.weights if kind_of(name) == "graph"), key=self.weights.__getitem__)
+        graph, lens = panel.experts[name], self._setup.lenses[number_of(name)]
         if len(rows) < min(_SAMPLE // 10, max(len(codes), 2)):
-            places, none = np.arange(len(codes)), np.zeros(len(codes))
-            return trial, Survey(logits, graph.held_out(places), sharp.held_out(places), none, none)
-        points, labels = panel.columns.view[rows], panel.columns.view[panel.taught.rows[: _PROBES[0]]]
-        to_label = squared_distances(points, labels).min(axis=1)
-        to_other = np.partition(squared_distances(points, points), 1, axis=1)[:, 1]
-        return trial, Survey(self.logits(rows), graph.scores(rows), sharp.scores(rows), to_label, to_other)
+            return trial, Survey(logits, graph.held_out(np.arange(len(codes))), 0.0)
+        cells = lens.cell_of(rows)
+        reach = np.sqrt(lens.cells.kernel[cells])
+        to_labels = reach[:, lens.cell_of(panel.taught.rows[: _PROBES[0]])]
+        return trial, Survey(self.logits(rows), graph.scores(rows), novelty(to_labels, reach[:, cells]))
 
-    @cached_property
-    def search_weights(self) -> dict[str, float]:
-        """Weights for finding a class. Rows picked for their high scores make any expert look useless when
+    def search_logits(self, rows: np.ndarray) -> np.ndarray:
+        """The logits for finding a class. Rows picked for their high scores make any expert look useless when
         they are held out, so fixed weights keep most of the say until the labels are many."""
         trust = len(self.panel.taught.rows) / (len(self.panel.taught.rows) + _SEARCHED)
-        fixed = dict(zip(self.weights, _priors(self.weights)[2], strict=True))
-        return {name: trust * weight + (1 - trust) * fixed[name] for name, weight in self.weights.items()}
+        fixed = dict(zip(self.weights, (1 - trust) * _priors(self.weights)[2], strict=True))
+        logits = self.logits(rows, {name: trust * it + fixed[name] for name, it in self.weights.items()})
+        if self._setup.link_views:
+            logits += (1 - trust) * _PLACED[0] * self._placed.scores(rows)
+        return logits
+
+    @cached_property
+    def _placed(self) -> Expert:
+        """A search does best among rows that are like its finds both in values and in community."""
+        view = Joined(self.panel.columns.view, self._setup.link_views["position"])
+        return gaussian_expert(view, self.panel.taught, _PLACED[1])
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         return self.calibration.probabilities(self.logits(rows))

@@ -1,8 +1,9 @@
 """Turning the blend's logits into honest probabilities, which leave room for classes not yet seen.
 
-The labels are no fair sample: the first are typical rows and the later ones hard, so their held-out accuracy
-alone says little of the other rows'. Two small regressions fill the gap, and fade as labels accumulate.
-benchmarks/labeling_confidence.py fits their coefficients.
+The labels are no fair sample: the first are typical rows and the later ones hard. So mean confidence is read
+from the model's view of random rows, in two parts. The share of the labels that are alone in their class
+stands for rows that the blend cannot be tested on, and the graph says how many of those are right. For the
+rest, the blend's own confidence is tempered. benchmarks/labeling_confidence.py fits the coefficients.
 """
 
 from typing import NamedTuple, Self
@@ -12,14 +13,14 @@ from scipy.special import expit, logit
 
 from starlace.labeling.weights import softmax
 
-# A coefficient for each of `Signs.of_error`, and then for each of `Signs.of_unseen`.
-COEFFICIENTS = np.array(
-    [0.38, -1.96, -0.62, 0.68, 4.71, -0.96, -0.64, 0.86, -0.33, -0.69, 0.31, 0.47, 3.11, 1.79, -0.69]
-)
-UNRIVALLED = 0.5  # the confidence in a lone class, whose labels may be a mere list of known cases
+# A coefficient for each of `Signs.of_tested`, and then for each of `Signs.of_alone`.
+COEFFICIENTS = np.array([-0.27, -0.37, -0.74, 1.39, -0.77, -5.06, -0.88, 0.74, -2.7])
+UNRIVALLED = 0.5  # the confidence in a lone class, if its labels may be a mere list of known cases
+_COVERING = -0.8  # the `novelty` below which they cannot
+_UNSEEN = 0.75  # of the errors that lone labels stand for, the share that are rows of other classes
 _SURE = 0.98
 _FEW = 30  # labels that can be held out, at which the correction for having few has lost half its say
-_BISECTIONS = 14
+_SHARPNESS, _BISECTIONS = (-2.5, 2.0), 14  # the range of its logarithm
 
 
 class Trial(NamedTuple):
@@ -36,59 +37,62 @@ class Survey(NamedTuple):
 
     logits: np.ndarray
     graph: np.ndarray  # the scores of the most trusted graph expert
-    sharp: np.ndarray  # and of the one that goes by the nearest labels
-    to_label: np.ndarray  # each row's squared distance to the nearest label
-    to_other: np.ndarray  # and to the nearest other of these rows
+    novelty: float
+
+
+def novelty(to_labels: np.ndarray, to_rows: np.ndarray) -> float:
+    """The log of the coverage that one more random label would add, over what an average label adds now.
+
+    It is near 0 for random labels, and falls once no large group of rows is without one. The arguments are
+    the similarities of some random rows to the labels, and to each other.
+    """
+    second, best = np.partition(np.pad(to_labels, ((0, 0), (1, 0))), -2, axis=1)[:, -2:].T
+    gains = np.maximum(to_rows - best, 0)
+    gain, loss = (gains.sum() - gains.trace()) / len(gains), (best - second).sum() / to_labels.shape[1]
+    return float(np.log((gain + 1e-4) / (loss + 1e-4)))
 
 
 class Signs(NamedTuple):
-    """What the regressions read. The fields may have a further, first axis, for many runs at once."""
+    """What mean confidence is read from. The fields may have a further, first axis, for many runs at once."""
 
     claimed: np.ndarray  # the log odds of the blend's own mean confidence
-    of_error: np.ndarray
+    of_tested: np.ndarray
     alone: np.ndarray  # the share of the labels that are alone in their class
-    of_unseen: np.ndarray
+    of_alone: np.ndarray
 
     @classmethod
     def read(cls, trial: Trial, survey: Survey) -> Self:
-        logits, classes = survey.logits.astype(np.float64), survey.logits.shape[1]
-        counts, alone = trial.counts * ~trial.alone, trial.alone.sum() / trial.counts.sum()
-        tested, wrong = counts.sum(), counts @ (trial.logits.argmax(axis=1) != trial.codes)
-        few = _FEW / (_FEW + tested)
-        # Lone labels leave the weights at their prior, which is the more timid the more classes there are.
-        confidence = softmax(logits * (1 + 0.7 * alone**2 * np.log(classes / 2))).max(axis=1).mean()
-        claimed, best, graph = _odds(confidence), logits.argmax(axis=1), np.maximum(survey.graph, 0) + 1e-12
-        shares = np.bincount(best) / len(best)
-        of_error = [
-            (1 - few) * (1 - alone) * (_odds(1 - (wrong + 1) / (tested + 4)) - claimed),
-            alone,
-            alone * claimed,
+        counts, total = trial.counts * ~trial.alone, trial.counts.sum()
+        tested, right = counts.sum(), counts @ (trial.logits.argmax(axis=1) == trial.codes)
+        confidence, classes = (
+            softmax(survey.logits.astype(np.float64)).max(axis=1).mean(),
+            survey.graph.shape[1],
+        )
+        few, alone, novel = _FEW / (_FEW + tested), trial.alone.sum() / (total + 1), min(survey.novelty, 0)
+        of_tested = [
             few,
-            few * alone,
-            few * claimed,
-            few * np.log((survey.to_label + 1e-3) / (survey.to_other + 1e-3)).mean(),
-            few * _odds((graph.max(axis=1) / graph.sum(axis=1)).mean()),  # how clean the clusters are
-            few * _odds(shares.max()),
+            few * _odds(confidence),
+            (tested * confidence - right) / (tested + 2),
+            # Among random labels, holding one out robs a small class of much, and the blend grows timid.
+            (1 - few) * np.exp(novel) * classes * tested / total**2,
         ]
-        # The rows that have no better support than a lone label has when it is held out.
-        weaker = np.searchsorted(np.sort(logits.max(axis=1)), trial.logits[trial.alone].max(axis=1))
-        of_unseen = [
+        graph = np.maximum(survey.graph, 0) + 1e-7
+        shares = np.bincount(survey.logits.argmax(axis=1)) / len(survey.logits)
+        of_alone = [
             1,
-            np.log(classes),
-            np.log(weaker.sum() / max(len(weaker), 1) / len(best) + 0.01),
-            np.clip(survey.to_label - survey.to_other, -4, 4).mean(),
+            1 / total,
+            novel,
+            _odds((graph.max(axis=1) / graph.sum(axis=1)).mean()),  # how clean the clusters are
             np.log(classes * shares @ shares),  # classes not yet seen swell a few of the known ones
-            _odds((survey.sharp.argmax(axis=1) == best).mean()),
         ]
-        return cls(logit(min(confidence, 1 - 1e-9)), np.array(of_error), alone, np.array(of_unseen))
+        return cls(logit(min(confidence, 1 - 1e-9)), np.array(of_tested), alone, np.array(of_alone))
 
     def estimates(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The accuracy on the known classes, and the share of the rows that are of others.
-
-        For random picks that share is `alone`, as Good and Turing found. Ours seek new classes out.
-        """
-        error, unseen = np.split(coefficients, [self.of_error.shape[-1]])
-        return expit(self.claimed + self.of_error @ error), self.alone * expit(self.of_unseen @ unseen)
+        """The accuracy, and the share of the rows that are of classes not yet seen."""
+        tested, alone = np.split(coefficients, [self.of_tested.shape[-1]])
+        lost = self.alone * expit(-self.of_alone @ alone)
+        known = expit(self.claimed + self.of_tested @ tested)
+        return (1 - self.alone) * known + self.alone - lost, _UNSEEN * lost
 
 
 class Calibration(NamedTuple):
@@ -98,14 +102,16 @@ class Calibration(NamedTuple):
     @classmethod
     def fit(cls, trial: Trial, survey: Survey) -> Self:
         if survey.logits.shape[1] < 2:
-            return cls(1.0, 1 - UNRIVALLED)
-        wanted, unseen = Signs.read(trial, survey).estimates(COEFFICIENTS)
-        logits, low, high = survey.logits.astype(np.float64), -2.5, 2.0
+            return cls(1.0, 1 / (trial.counts.sum() + 1) if survey.novelty < _COVERING else 1 - UNRIVALLED)
+        accuracy, unseen = Signs.read(trial, survey).estimates(COEFFICIENTS)
+        logits, (low, high) = survey.logits.astype(np.float64), _SHARPNESS
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
-            too_sure = softmax(np.exp(middle) * logits).max(axis=1).mean() > wanted
-            low, high = (low, middle) if too_sure else (middle, high)
-        return cls(float(np.exp(low)), min(float(unseen), _SURE))
+            claimed = softmax(np.exp(middle) * logits).max(axis=1).mean()
+            low, high = (low, middle) if claimed * (1 - unseen) > accuracy else (middle, high)
+        # A softmax over few classes cannot be as unsure as it may have to be.
+        lacking = 1 - accuracy / claimed if low == _SHARPNESS[0] else unseen
+        return cls(float(np.exp(middle)), float(lacking))
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """What a row lacks of 1 is the chance that it is of a class not yet seen."""

@@ -54,7 +54,7 @@ def short_list(setup: Setup, blend: Blend, code: int, askable: np.ndarray, count
 
 def chances_of(blend: Blend, code: int, rows: np.ndarray) -> np.ndarray:
     """The chance of one class among those seen. If it is alone, how near the rows are to its labels."""
-    logits = blend.logits(rows, blend.search_weights).astype(np.float64)
+    logits = blend.search_logits(rows).astype(np.float64)
     if logits.shape[1] == 1:
         return expit(logits[:, 0])
     return softmax(logits)[:, code]

@@ -24,7 +24,7 @@ from starlace.storage.atomic import StrPath
 if TYPE_CHECKING:
     from starlace.labeling.classifier import Classifier
 
-_CHUNK = 2048
+_CHUNK = 4096
 
 
 class Labeler:
@@ -371,7 +371,7 @@ class Labeler:
     def _in_chunks(self, work: Callable[[np.ndarray], Any], rows: np.ndarray) -> list[Any]:
         """The results of `work` on parts of `rows`: at least one, so that they can be concatenated."""
         self._fit  # noqa: B018 - fitted once, before the threads need it
-        label = "Predicting labels" if len(rows) > 32 * _CHUNK else None
+        label = "Predicting labels" if len(rows) > 16 * _CHUNK else None
         with single_blas():
             return run_chunks(lambda a, b: work(rows[a:b]), len(rows) or 1, _CHUNK, self._threads, label)
 
@@ -403,6 +403,7 @@ class Labeler:
             return chances.argmax(axis=1), chances.max(axis=1)
 
         codes, confidence = map(np.concatenate, zip(*self._in_chunks(work, rows), strict=True))
-        if len(self._fit[1]) <= 1:
-            confidence[self._answers.codes[rows] < 0] = UNRIVALLED if len(self._fit[1]) else 0
+        fit, present = self._fit
+        if not len(present) or (len(present) == 1 and not isinstance(fit, DefaultFit)):
+            confidence[self._answers.codes[rows] < 0] = UNRIVALLED if len(present) else 0
         return codes, confidence

@@ -55,7 +55,7 @@ class Portable(NamedTuple):
         models = {
             name: expert.model
             for name, expert in blend.panel.experts.items()
-            if expert.model is not None and name not in setup.link_views
+            if expert.model is not None and blend.weights[name] and name not in setup.link_views
         }
         others = np.random.default_rng([setup.seed, 30]).permutation(len(setup.whole.nodes))[: 2 * _ANCHORS]
         anchors = []

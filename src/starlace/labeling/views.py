@@ -37,7 +37,17 @@ class Projected(NamedTuple):
         return np.clip(points, -_FARTHEST, _FARTHEST, out=points).astype(np.float32, copy=False)
 
 
-View = Projected | np.ndarray
+class Joined(NamedTuple):
+    """Two views side by side, so that rows are near only if they are near in both."""
+
+    first: Projected
+    second: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:  # type: ignore[override]
+        return np.hstack([self.first[rows], self.second[rows]]) * np.float32(0.5**0.5)
+
+
+View = Projected | Joined | np.ndarray
 
 
 def tamed_sample(vectors: np.ndarray, seed: int) -> np.ndarray:
