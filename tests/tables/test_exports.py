@@ -244,6 +244,22 @@ def test_subtotals_are_no_rows(read, label, on_top):
     assert table.frame["who", "nights", "cost"].rows() == every
 
 
+@pytest.mark.parametrize(
+    ("below", "kept"),
+    [
+        ("All products,45,90,4.5,18", 0),
+        ("Sum,45,90,4.5,18\nMittelwert,5,10,.5,2\nMin,1,2,.1,2\nMax,9,18,.9,2\nStd. dev.,2.6,5.2,.3,0", 0),
+        ("\nRegion,Share,,,\nNorth,0.4,,,\nSouth,0.6,,,", 0),
+        ("North,4,,,\nSouth,6,,,", 2),
+        ("Max,9,18,.9,2", 1),
+        ("Pia,45,90,.3,2", 1),
+    ],
+)
+def test_a_summary_below_the_table_is_no_data(read, below, kept):
+    rows = "".join(f"p{n},{n},{2 * n},{n / 10},2\n" for n in range(1, 10))
+    assert read(f"name,a,b,c,d\n{rows}{below}\n").frame.height == 9 + kept
+
+
 def test_rows_that_only_look_like_totals_stay(read):
     tidy = [f"{town},{sex},{n}" for town in "ABCD" for sex, n in [("Male", 4), ("Female", 5), ("Total", 9)]]
     assert read("\n".join(["town,sex,people", *tidy])).frame.height == 12

@@ -13,7 +13,7 @@ from starlace.errors import InputError
 from starlace.tables import limits
 from starlace.tables.columns import listing, quoted
 from starlace.tables.importing.cells import Cells
-from starlace.tables.importing.headers import find_layout, table_in
+from starlace.tables.importing.headers import Layout, find_layout, table_in
 from starlace.tables.importing.unpack import DAMAGE, blocks
 from starlace.tables.text import clean_frame
 
@@ -38,7 +38,8 @@ def read_excel(origin: str, data: bytes, sheet: str | None, header: bool | None)
     layout = find_layout(origin, _grid(rows), header)
     for first, _, last, _ in merged:
         if layout.header == first:  # the header has several rows, of which the last names most columns
-            layout = layout._replace(header=min(last, len(rows) - 1), start=max(layout.start, last + 1))
+            notes_above = tuple(note for note in layout.notes if layout.start > last + 1 or "above" in note)
+            layout = Layout(min(last, len(rows) - 1), max(layout.start, last + 1), notes_above, layout.stated)
     for first, start, last, end in merged:  # only the first cell of a merged range holds its value
         if 0 <= first < len(rows) and 0 <= start < len(rows[0]):
             across = first >= layout.start and sum(map(bool, rows[first])) > 1  # not a title or a footnote

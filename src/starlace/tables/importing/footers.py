@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from starlace.tables.columns import counted, quoted
-from starlace.tables.importing.totals import ends_in_total, totals_in
+from starlace.tables.importing.totals import totals_at_end, totals_in
 
 _MOST_ROWS = 100
 _HEADING = re.compile(r"((foot ?)?notes?|sources?|legend|remarks?) ?(:|$)", re.IGNORECASE)
@@ -19,8 +19,9 @@ _REMARK = re.compile(
 def without_footer(table: pl.DataFrame, places: pl.Series) -> tuple[pl.DataFrame, pl.Series, list[str]]:
     """The table less such rows, the `places` in the file of those that stay, and notes."""
     end = len(table) - _remark_count(table.tail(10 * _MOST_ROWS), places.tail(10 * _MOST_ROWS).to_list())
-    while end > max(2, len(table) - _MOST_ROWS) and ends_in_total(table.head(end)):
-        end -= 1
+    end -= _aside_count(table.head(end), places.head(end))
+    while end > max(2, len(table) - _MOST_ROWS) and (count := totals_at_end(table.head(end))):
+        end -= count
     totals = totals_in(table.head(end))
     notes = [
         f"Skipped {counted(len(rows), 'line')} {what}, from {quoted(next(filter(None, table.row(rows[0]))))}."
@@ -29,6 +30,16 @@ def without_footer(table: pl.DataFrame, places: pl.Series) -> tuple[pl.DataFrame
     ]
     kept = np.delete(np.arange(end), totals) if totals else slice(end)
     return table[kept], places[kept], notes
+
+
+def _aside_count(table: pl.DataFrame, places: pl.Series) -> int:
+    """The rows of a narrow block that blank lines set off below a full table, such as a summary."""
+    last = table.tail(2 * _MOST_ROWS)
+    wide = last.select(2 * pl.sum_horizontal(pl.all().is_not_null()) > last.width).to_series().to_numpy()
+    count = int(wide[::-1].argmax()) if wide.any() else 0
+    if not 1 < count < last.height / 2 or places[-count] == places[-count - 1] + 1:
+        return 0
+    return count if wide[:-count].mean() > 0.9 and last.width > 3 else 0
 
 
 def _remark_count(table: pl.DataFrame, places: list[int]) -> int:

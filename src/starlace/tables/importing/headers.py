@@ -62,7 +62,11 @@ def find_layout(origin: str, grid: pl.DataFrame, header: bool | None) -> Layout:
     if header is False:
         return Layout(None, places[top], tuple(notes))
     last = top
-    while not header and last + 2 < len(rows) and _is_units(rows[last + 1], rows[top], values):
+    while (
+        not header
+        and last + 2 < len(rows)
+        and _is_below_header(rows[last + 1], rows[top], values, last > top)
+    ):
         last += 1
     if last > top:
         lines = "a line" if last == top + 1 else counted(last - top, "line")
@@ -198,13 +202,20 @@ def _is_like_codes(cell: str, rows: list[Row], place: int) -> bool:
     return "0" in shape and alike > 0.8 * len(rows)
 
 
+def _is_below_header(row: Row, names: Row, values: dict[int, str], goes_on: bool) -> bool:
+    """A further header, as a survey's questions are, has words in place of all numbers and dates."""
+    words = [
+        str(cell) for place in values if _is_word(cell := row[place]) and not re.match(r"\W*\d", str(cell))
+    ]
+    if goes_on and words and len(words) == sum(row[place] is not None for place in values):
+        return True
+    return (len(words) == len(values) > 2 and len(set(words)) > 1) or _is_units(row, names, values)
+
+
 def _is_units(row: Row, names: Row, values: dict[int, str]) -> bool:
-    """A rule of dashes; a second header, as a survey's questions are; or a row of units such as ",,kg,$"."""
+    """A rule of dashes, or a row such as ",,kg,$", with no value, and nothing in the text columns."""
     cells = {place: cell for place, cell in enumerate(row) if cell}
     if all(map(_RULE.fullmatch, cells.values())) and len("".join(cells.values())) > 2:
-        return True
-    above = {cell for place in values if _is_word(cell := row[place])}
-    if len(above) == len(values) > 2 and not any(re.search(r"^\W*\d", str(cell)) for cell in above):
         return True
     words = {place: cell for place, cell in cells.items() if cell != "-"}
     if any(

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -47,6 +48,8 @@ def _records(origin: str, text: bytes) -> Iterator[dict[str, Any]]:
         for number, record in enumerate(_parsed(origin, text.decode(), 1), 1):
             yield _flat(record, origin, number)
         return
+    if re.match(rb"\s*\{\s*\n", text):
+        raise InputError(f"{origin} spreads an object over lines. Write one a line, or one array of objects.")
     for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text), "utf-8"), 1):
         if (line := line.strip()) and not line.startswith(("```", "//")):
             record = _parsed(origin, line.removesuffix(","), number)

@@ -1,6 +1,7 @@
 """Rows of a report that add up other rows: a total at its end or its top, and subtotals in between."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -12,23 +13,47 @@ _SUM = (
     r"|(gesamt)?ergebnis|合計|合计|总计|小計|小计|итого|всего)"
 )
 _LAST = re.compile(rf"({_SUM}|average|mean):?", re.IGNORECASE)
+_STATISTIC = re.compile(
+    rf"({_SUM}|average|avg|mean|median|(min|max)(imum)?|(std|standard)[. ]*(dev\w*)?|stdev|sd|count|n"
+    r"|mittelwert|durchschnitt|moyenne|promedio|media)[.:]?",
+    re.IGNORECASE,
+)
 _COLUMNS = 20  # that are looked at
 _MOST_CELLS = 2_000_000  # in a larger table, only the last rows may be totals
+_SMALL_CELLS = 100_000
 _NESTED = 20  # subtotals that a total may span, unless it spans the table
 
 
-def ends_in_total(table: pl.DataFrame) -> bool:
-    """A last row with two signs of three: it says "total", it adds up, and it has gaps where no other has."""
+def totals_at_end(table: pl.DataFrame) -> int:
+    """How many last rows sum the others up: a total, or a block such as Sum, Mean, Min and Max."""
+    last = table.tail(min(_NESTED, table.height - 2))
+    labels = [next(filter(None, row)) for row in last.reverse().iter_rows()]
+    block = len([*takewhile(_STATISTIC.fullmatch, labels)])
+    for parsed in filter(None, map(parse_numbers, table[:, :_COLUMNS] if block else ())):
+        for values in parsed.readings.values():
+            above, below = np.split(values.cast(pl.Float64).to_numpy(), [-block])
+            above = above[~np.isnan(above)]
+            if len(set(above[:1000])) > 2 and np.isclose(below, above.mean(), 1e-3, 0).any():
+                return block
+    return int(bool(labels) and _ends_in_total(table))
+
+
+def _ends_in_total(table: pl.DataFrame) -> bool:
+    """A last row with two signs of three: it says "total", it adds up, and it has gaps where no other has.
+
+    In a small table, one whose numbers all add up needs no other sign.
+    """
     cells = {name: cell for name, cell in table.row(-1, named=True).items() if cell is not None}
     name, first = next(iter(cells.items()))
     labelled = bool(_LAST.fullmatch(first)) and (table[name] == first).sum() == 1
     gaps = any(column.null_count() == 1 and column[-1] is None for column in table)
-    if not (labelled or gaps):
+    if not (labelled or gaps or 5 < table.height <= _SMALL_CELLS // table.width):
         return False
-    adds, filled = _sums(table[[name for name in cells if name != "label"]], np.array([len(table) - 1]))
+    (adds,), (filled,) = _sums(table[[name for name in cells if name != "label"]], np.array([len(table) - 1]))
     if labelled:
         return bool(adds or (gaps and filled))
-    return len(table) > 5 and table.to_series(0)[-1] is None and adds[0] == min(len(cells), _COLUMNS)
+    bare = gaps and table.to_series(0)[-1] is None and adds == min(len(cells), _COLUMNS)
+    return len(table) > 5 and bool(bare or adds == filled > 1)
 
 
 def totals_in(table: pl.DataFrame) -> list[int]:

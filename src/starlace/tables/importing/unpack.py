@@ -82,7 +82,7 @@ def as_utf8(origin: str, data: bytes, encoding: str | None) -> bytes:
             raise other_format(origin, name)
     encoding = next((name for name, mark in _MARKS.items() if data.startswith(mark)), encoding or "utf-8")
     try:
-        return data.decode(encoding).encode()
+        return data if encoding == "utf-8" and data.isascii() else data.decode(encoding).encode()
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding. Give --encoding a name such as cp1252.") from None
     except UnicodeError as error:
