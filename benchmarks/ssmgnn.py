@@ -29,8 +29,8 @@ from starlace.kernels.pool import single_blas
 from starlace.matching.query import pattern_for
 from starlace.matching.ssmgnn import Ssmgnn, train
 from starlace.matching.ssmgnn.candidates import CandidateFilter
-from starlace.matching.ssmgnn.diagrams import X, Y, Z
-from starlace.matching.ssmgnn.skeleton import graph_skeleton, pattern_skeleton
+from starlace.matching.ssmgnn.operations import exists, list_keys
+from starlace.matching.ssmgnn.skeleton import graph_skeleton
 
 GRAPHS, SIZES, DEPTHS, LIMIT = ("yeast", "human"), (4, 8, 16, 32), (1, 2, 3, 4), 100_000
 VERSUS = ("finish: VF3", "VF3L", "SSMGNN", "the faster VF3 / SSMGNN (both finish)")
@@ -68,20 +68,21 @@ def timed(function, *arguments):
 def filters(name, graph, cells, options):
     links = graph_skeleton(graph)
     patterns = [pattern_for(query, graph) for cell in cells.values() for query, _ in cell]
-    cases = [(pattern, pattern_skeleton(pattern)) for pattern in patterns]
-
-    def report(title, choose):
-        show(name, title, fmean(len(nodes) for case in cases for nodes in choose(*case)))
-
     plain = CandidateFilter(graph, links, train(graph, steps=0))
-    report("label and degree", plain.by_label_and_degree)
-    report("neighbour label counts", by_label_counts(plain))
+    sketches = [*map(plain.sketch, patterns)]
+
+    def report(title, counts):
+        show(name, title, fmean(np.concatenate([*counts])))
+
+    report("label and degree", (np.diff(plain.by_label_and_degree(sketch).ends) for sketch in sketches))
+    report("neighbour label counts", by_label_counts(plain, sketches))
     networks = {depth: train(graph, depth) for depth in DEPTHS}
     for depth, trained in networks.items():
         for state, network in ("untrained", train(graph, depth, steps=0)), ("trained", trained):
-            report(f"depth {depth}, {state}", CandidateFilter(graph, links, network).by_network)
+            found = map(CandidateFilter(graph, links, network).by_network, sketches)
+            report(f"depth {depth}, {state}", (np.diff(ends) for _, ends in found))
     method = Ssmgnn(graph, networks[2])
-    report("depth 2, trained, then regions", lambda pattern, _: in_some_region(method, pattern))
+    report("depth 2, trained, then regions", (in_some_region(method, pattern) for pattern in patterns))
     show("graph", "queries", "in one diagram", "roots", "regions", "diagram nodes", "region edges", "ratio")
     for size, cell in cells.items():
         sizes = np.array([region_sizes(method, pattern_for(query, graph)) for query, _ in cell])
@@ -89,30 +90,37 @@ def filters(name, graph, cells, options):
         show(name, f"Q{size}", (sizes[:, 0] == 1).sum(), *means[1:], means[4] / means[3])
 
 
-def by_label_counts(plain):
+def by_label_counts(plain, sketches):
     """The classic filter: a candidate has at least as many neighbours of each label."""
     ones = np.eye(plain.classes.max() + 1, dtype=int)  # these graphs have a class for each label
     counts = plain.links @ ones[plain.classes]
-
-    def choose(pattern, pattern_links):
-        needed = pattern_links @ ones[[plain.ranges[node.labels[0]][2] for node in pattern.nodes]]
-        found = plain.by_label_and_degree(pattern, pattern_links)
-        return [nodes[(counts[nodes] >= need).all(axis=1)] for nodes, need in zip(found, needed, strict=True)]
-
-    return choose
+    for sketch in sketches:
+        needs = np.add.reduceat(
+            ones[plain.label_classes[sketch.labels[sketch.neighbors]]], sketch.offsets[:-1]
+        )
+        codes, ends = plain.by_label_and_degree(sketch)
+        found = np.split(codes, ends[1:-1])
+        yield [(counts[nodes] >= need).all(axis=1).sum() for nodes, need in zip(found, needs, strict=True)]
 
 
 def in_some_region(method, pattern):
-    allowed = np.bitwise_or.reduce([region for region in method.regions(pattern)[1] if region is not None])
-    return [np.flatnonzero(allowed >> node & 1) for node in range(len(pattern.nodes))]
+    allowed = np.bitwise_or.reduce([region for region in method.regions(pattern) if region is not None])
+    return [np.count_nonzero(allowed >> node & 1) for node in range(len(pattern.nodes))]
 
 
 def region_sizes(method, pattern):
-    plan, totals = method.plan(pattern), np.zeros(5, int)
-    for space, diagram in filter(None, method.diagrams(plan)):
-        roots = space.codes(space.exists(Y, space.exists(X, diagram)), Z)
-        totals += 1, 0, len(roots), node_count(space, diagram), space.count(diagram)
-    totals[1] = len(plan.candidates[plan.components[0][0][0]])
+    plan, totals, nothing = method.regions(pattern).plan, np.zeros(5, int), np.empty(0, np.int64)
+    for space, diagram in filter(None, method.symbolic.regions(plan)):
+        top, roots = 3 * space.bits - 1, space.run(exists, diagram, 0, 2 * space.bits)
+        rows = space.run(list_keys, diagram, top, 0, nothing)
+        totals += (
+            1,
+            0,
+            space.run(list_keys, roots, top, 2 * space.bits, nothing),
+            node_count(space, diagram),
+            rows,
+        )
+    totals[1] = np.diff(plan.ends)[plan.order[0]]
     return totals
 
 
@@ -270,8 +278,8 @@ def versus(peers, own):
 
 
 def stage_times(method, pattern):
-    plan, planning = timed(method.plan, pattern)
-    return planning, timed(list, method.diagrams(plan))[1]
+    regions, planning = timed(method.regions, pattern)
+    return planning, timed(list, regions)[1]
 
 
 def finished(seconds):

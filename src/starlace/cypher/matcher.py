@@ -209,6 +209,10 @@ class Matcher:
             A stream, which searches as it is read: `Matches` for a shape, and `Rows` for a query.
         """
         limit, part, allowance = _checked(limit, timeout, threads, cancel, part)
+        if type(pattern) is Graph and not (induced or unique or self._several_labels):
+            matches = self._strategy.find_plain(pattern, part, limit, allowance)
+            if matches is not None:
+                return matches
         source = self._parsed(pattern)
         if isinstance(source, s.Statement) and not source.is_shape:
             from starlace.cypher.rows import Rows

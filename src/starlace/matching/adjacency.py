@@ -59,6 +59,7 @@ class Adjacency:
             self.positions = self.positions[stable_order(codes)]
             ends = np.bincount(codes, minlength=len(graph.labels.names) + 1).cumsum().tolist()
             self.label_ranges = dict(zip(graph.labels.names, pairwise(ends), strict=True))
+        self.label_codes = {name: code for code, name in enumerate(self.label_ranges, 1)}
         self.numbers = np.empty(self.size, np.int32)
         self.numbers[self.positions] = np.arange(self.size, dtype=np.int32)
         self.sources, self.targets = self.numbers.take(graph.sources), self.numbers.take(graph.targets)
@@ -109,6 +110,12 @@ class Adjacency:
         """0 for a node without a label, or else 1 + the label's code."""
         labels = self.graph.labels
         return np.zeros(self.size, np.int32) if labels is None else labels.values[self.positions] + 1
+
+    @cached_property
+    def label_bounds(self) -> np.ndarray:
+        """The range of numbers for each of those codes."""
+        starts = self.labels.searchsorted(np.arange(len(self.label_ranges) + 2))
+        return np.column_stack((starts[:-1], starts[1:]))
 
     @cached_property
     def twins(self) -> np.ndarray:

@@ -25,12 +25,12 @@ class Batch:
     @property
     def nodes(self) -> np.ndarray:
         """Positions in `graph.ids`."""
-        return self._rows[:, : self._plan.query.size]
+        return self._rows[:, : self._plan.size]
 
     @cached_property
     def ids(self) -> np.ndarray:
         """`nodes`, with the graph's ids in place of positions."""
-        return self._plan.filters.adjacency.graph.ids.take(self.nodes)
+        return self._plan.adjacency.graph.ids.take(self.nodes)
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -45,11 +45,10 @@ class Batch:
         Args:
             variable: The column's number.
         """
-        query = self._plan.query
-        stored = [*range(query.size), *self._plan.conditions.links["variable"].tolist()]
+        stored = [*range(self._plan.size), *self._plan.conditions.links["variable"].tolist()]
         if variable in stored:
             return self._rows[:, stored.index(variable)]
-        edge = query.edge(variable)
+        edge = self._plan.query.edge(variable)
         return self._plan.filters.first_edges(
             variable, self._rows[:, edge.source], self._rows[:, edge.target]
         )

@@ -101,7 +101,7 @@ def _join(filters: Filters, comparisons: list[Comparison]) -> Join:
 
 
 def _verified(plan: Plan, found: Rows) -> np.ndarray:
-    query, numbers = plan.query, plan.filters.adjacency.numbers
+    query, numbers = plan.query, plan.adjacency.numbers
     bound: dict[int, Any] = {**found.nodes, **{query.size + h: edges for h, edges in found.edges.items()}}
     passed = sift(
         [condition for condition, _ in query.joint],

@@ -10,6 +10,7 @@ import numpy as np
 from starlace.graphs import Graph
 from starlace.matching.batch import Batch, Match, Names
 from starlace.matching.general.plan import Plan
+from starlace.matching.pattern import Pattern
 from starlace.matching.schedule import Part
 
 Stream = Callable[[int | None], Generator[np.ndarray, None, bool]]  # takes a number of rows that will do
@@ -23,25 +24,29 @@ class Matches:
             the search.
         columns: The names of the values in `rows`.
         limit: The lesser of the caller's limit and the pattern's.
-        pattern: The shape, whose `nodes` and `edges` name the columns of a batch.
     """
 
     def __init__(self, plan: Plan, drawn: Graph | None, stream: Stream, limit: int | None) -> None:
         """`drawn` is the pattern, if the user gave it as a graph."""
-        self.pattern = pattern = plan.query.pattern
         self.limit = limit
         self.complete = False
         self._plan, self._drawn, self._stream = plan, drawn, stream
-        nodes: Names = [(node.name, u) for u, node in enumerate(pattern.nodes) if node.named]
-        edges: Names = [(edge.name, i) for i, edge in enumerate(pattern.edges) if edge.named]
-        if drawn is not None:
+        if drawn is None:
+            nodes: Names = [(node.name, u) for u, node in enumerate(self.pattern.nodes) if node.named]
+            edges: Names = [(edge.name, i) for i, edge in enumerate(self.pattern.edges) if edge.named]
+        else:
             nodes = [(name, u) for u, name in enumerate(drawn.ids.tolist())]
             edges = [(i, i) for i in range(drawn.edge_count)]
-        shown = nodes or [(f"_{u + 1}", u) for u in range(len(pattern.nodes))]
+        shown = nodes or [(f"_{u + 1}", u) for u in range(plan.size)]
         self.columns, self._shown = [str(name) for name, _ in shown], [u for _, u in shown]
         self._batches = self._limited(limit)
         views = (map(partial(Match, batch, (nodes, edges)), range(len(batch))) for batch in self._batches)
         self._matches = chain.from_iterable(views)
+
+    @property
+    def pattern(self) -> Pattern:
+        """The shape, whose `nodes` and `edges` name the columns of a batch."""
+        return self._plan.query.pattern
 
     def __iter__(self) -> Iterator[Match]:
         return self._matches
@@ -55,7 +60,7 @@ class Matches:
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """For each match, the id at each node variable."""
-        ids = self._plan.filters.adjacency.graph.ids
+        ids = self._plan.adjacency.graph.ids
         columns = ((ids[batch.bound(u)].tolist() for u in self._shown) for batch in self._batches)
         return chain.from_iterable(zip(*own, strict=True) for own in columns)
 

@@ -1,7 +1,6 @@
 """Chooses the engine that answers a query."""
 
-from collections.abc import Collection, Generator, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Generator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +10,16 @@ from starlace.graphs import Column, Graph
 from starlace.matching import hubs
 from starlace.matching.adjacency import Adjacency, Cache
 from starlace.matching.general import engine as general
-from starlace.matching.general.engine import Region, Regions
+from starlace.matching.general.engine import Regions
+from starlace.matching.general.plain import PlainPlan
 from starlace.matching.general.plan import Plan
 from starlace.matching.joins import Comparison, Joins
 from starlace.matching.masks import MAX_NODES
 from starlace.matching.matches import Matches
 from starlace.matching.pattern import Pattern
 from starlace.matching.pieces import count_by_pieces, pieces_of
-from starlace.matching.query import Attributes, Query, has_types
+from starlace.matching.plain import Plain, plain_pattern
+from starlace.matching.query import Attributes, Query, has_types, pattern_for
 from starlace.matching.schedule import WHOLE, Allowance, Part
 from starlace.matching.symmetry import orbits, symmetry_count
 from starlace.matching.tally import Count
@@ -61,14 +62,40 @@ class Strategy:
     def count_plain(
         self, pattern: Graph, part: Part, limit: int | None, allowance: Allowance
     ) -> Count | None:
-        """The short way for a connected graph of labelled nodes, straight from its arrays. Else None."""
-        size = len(pattern.ids)
-        if (pattern.directed and self.graph.directed) or has_types(pattern, self.graph):
+        """The short way for a graph of labelled nodes, straight from its arrays. Else None."""
+        if (plain := self._plain(pattern)) is None:
             return None
-        if not 0 < size <= MAX_NODES or self.bitset is None:
+        if self.bitset is not None:
+            return self.bitset.count(plain, limit, allowance, True, part, -1)
+        if limit is not None and limit <= _SMALL_LIMIT and (planned := self._plan_plain(pattern, plain)):
+            return general.count(*planned, limit, part, allowance)
+        return None
+
+    def find_plain(
+        self, pattern: Graph, part: Part, limit: int | None, allowance: Allowance
+    ) -> Matches | None:
+        """The same for listing."""
+        if self.ssmgnn and (plain := self._plain(pattern)) and (planned := self._plan_plain(pattern, plain)):
+            return Matches(planned[0], pattern, partial(self._stream, *planned, allowance, part=part), limit)
+        return None
+
+    def _plain(self, pattern: Graph) -> Plain | None:
+        size, directed = len(pattern.ids), pattern.directed and self.graph.directed
+        if directed or has_types(pattern, self.graph) or not 0 < size <= MAX_NODES:
             return None
-        plain = self.bitset.plain(pattern.labels, size, pattern.sources, pattern.targets)
-        return plain and self.bitset.count(plain, limit, allowance, True, part, -1)
+        return plain_pattern(
+            self.adjacency.label_codes, pattern.labels, size, pattern.sources, pattern.targets
+        )
+
+    def _plan_plain(self, pattern: Graph, plain: Plain) -> tuple[Plan, Regions] | None:
+        if not self.ssmgnn or (regions := self.ssmgnn.plain_regions(plain)) is None:
+            return None
+
+        def query() -> Query:
+            return Query(pattern_for(pattern, self.graph), self.attributes, False)
+
+        labels = plain.names[plain.labels]
+        return PlainPlan(self.adjacency, labels, regions.plan.neighbors, regions.plan.order, query), regions
 
     def count(self, query: Query, unique: bool, part: Part, limit: int | None, allowance: Allowance) -> Count:
         if not query.induced and (limit is None or limit > _SMALL_LIMIT) and pieces_of(query.pattern)[1:]:
@@ -129,7 +156,9 @@ class Strategy:
         names = [node.labels[0] if node.labels else None for node in nodes]
         ends = np.array([[edge.source for edge in edges], [edge.target for edge in edges]], np.int32)
         labels = Column.of(names) if any(node.labels for node in nodes) else None
-        if self.bitset is None or (plain := self.bitset.plain(labels, query.size, *ends)) is None:
+        if (
+            plain := plain_pattern(self.adjacency.label_codes, labels, query.size, *ends)
+        ) is None or not self.bitset:
             return None
         root, divisor = -1, symmetry_count(query) if unique else 1
         if divisor > 1 and part[1] > 1:  # only a root that no symmetry moves keeps an occurrence in one part
@@ -155,7 +184,7 @@ class Strategy:
     def _stream(
         self, plan: Plan, regions: Regions | None, allowance: Allowance, limit: int | None, part: Part
     ) -> Generator[np.ndarray, None, bool]:
-        if windows := self._windows(plan.query, part):
+        if regions is None and (windows := self._windows(plan.query, part)):
             return hubs.list_by_windows(self.joins, plan, windows, allowance)
         return general.find(plan, regions, limit, part, allowance)
 
@@ -165,18 +194,5 @@ class Strategy:
     def _regions(self, query: Query) -> tuple[list[int] | None, Regions | None]:
         if self.ssmgnn is None:
             return None, None
-        order, regions = self.ssmgnn.regions(query.pattern)
-        return order, _Regions(self.ssmgnn, query.pattern, regions)
-
-
-@dataclass
-class _Regions:
-    """The published method's regions, which are worked out again if they are needed again."""
-
-    method: Any
-    pattern: Pattern
-    unread: Iterator[Region | None] | None
-
-    def __iter__(self) -> Iterator[Region | None]:
-        regions, self.unread = self.unread, None
-        return iter(self.method.regions(self.pattern)[1] if regions is None else regions)
+        regions = self.ssmgnn.regions(query.pattern)
+        return regions.plan.order.tolist(), regions

@@ -8,7 +8,7 @@ from starlace.matching.ssmgnn import Network, gradients, train
 from starlace.matching.ssmgnn.candidates import CandidateFilter
 from starlace.matching.ssmgnn.network import VECTOR_ONE, WEIGHT_ONE, Weights, node_classes
 from starlace.matching.ssmgnn.samples import Part, Sampler, bounded_part
-from starlace.matching.ssmgnn.skeleton import graph_skeleton, pattern_skeleton
+from starlace.matching.ssmgnn.skeleton import graph_skeleton
 from starlace.storage.arrays import write_arrays
 from tests.matching.ssmgnn.cases import pattern_of, random_case, random_network, seeds, skeleton_matches
 
@@ -28,10 +28,10 @@ def part_of(graph, network):
 def test_no_weights_lose_a_match(generator):
     graph, pattern = random_case(generator)
     chooser = CandidateFilter(graph, graph_skeleton(graph), random_network(generator))
-    candidates = chooser.by_network(pattern, pattern_skeleton(pattern))
+    codes, ends = chooser.by_network(chooser.sketch(pattern))
     matches = skeleton_matches(graph, pattern)
     assert matches
-    for nodes, taken in zip(candidates, np.transpose(matches), strict=True):
+    for nodes, taken in zip(np.split(codes, ends[1:-1]), np.transpose(matches), strict=True):
         assert set(taken) <= set(chooser.nodes[nodes])
 
 
@@ -39,11 +39,10 @@ def test_each_layer_sees_one_step_further():
     """Three A nodes: one next to C, one that reaches C through B, and one that reaches A through B."""
     graph = Graph(8, [0, 2, 3, 5, 6], [1, 3, 4, 6, 7], labels=list("ACABCABA"))
     pattern = pattern_of("ABC", [(0, 1), (1, 2)])
-    links = pattern_skeleton(pattern)
     one, two = (CandidateFilter(graph, graph_skeleton(graph), train(graph, depth)) for depth in (1, 2))
-    assert sorted(one.nodes[one.by_label_and_degree(pattern, links)[0]]) == [0, 2, 5, 7]
-    assert sorted(one.nodes[one.by_network(pattern, links)[0]]) == [2, 5, 7]
-    assert sorted(two.nodes[two.by_network(pattern, links)[0]]) == [2]
+    sketch = one.sketch(pattern)
+    found = one.by_label_and_degree(sketch), one.by_network(sketch), two.by_network(sketch)
+    assert [sorted(one.nodes[codes[: ends[1]]]) for codes, ends in found] == [[0, 2, 5, 7], [2, 5, 7], [2]]
 
 
 def test_training_prunes_more_on_fresh_samples_and_repeats():

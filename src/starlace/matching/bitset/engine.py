@@ -2,17 +2,17 @@
 
 import itertools
 import math
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numba import typeof
 
-from starlace.graphs import Column
 from starlace.matching.adjacency import Adjacency
 from starlace.matching.bitset.classes import twin_classes
 from starlace.matching.bitset.kernels import advance
 from starlace.matching.bitset.memory import DONE, NEVER, PAUSED, Scratch, Task, new_scratch
 from starlace.matching.bitset.race import Race
+from starlace.matching.plain import Plain
 from starlace.matching.schedule import FIRST_SLICE, WHOLE, Allowance, count_all
 from starlace.matching.tally import Count, Sum, enough_for, exact_count
 
@@ -20,20 +20,10 @@ _salts = itertools.count(1)
 _NO_STOP = 1 << 31
 
 
-class Plain(NamedTuple):
-    """Labelled nodes and undirected edges. `names` turns the codes in `labels` into the graph's."""
-
-    names: np.ndarray
-    labels: np.ndarray
-    sources: np.ndarray
-    targets: np.ndarray
-
-
 class BitsetEngine:
     def __init__(self, adjacency: Adjacency) -> None:
         self.size = adjacency.size
         self.classes = twin_classes(adjacency)
-        self.codes = {name: code for code, name in enumerate(adjacency.label_ranges, 1)}
         self.idle: list[Scratch] = []
         # Numba takes 10 µs to tell the types of so many arguments, so the kernel is called past its
         # dispatcher.
@@ -41,22 +31,6 @@ class BitsetEngine:
         self.idle.append(new_scratch(self.size))
         arguments = self.classes, self.idle[0], *example, Task._make([0] * 10 + [0.0]), 0
         self.advance = advance.compile(tuple(map(typeof, arguments)))  # type: ignore[attr-defined]
-
-    def plain(
-        self, labels: Column | None, size: int, sources: np.ndarray, targets: np.ndarray
-    ) -> Plain | None:
-        """None unless every node has one label of the graph's, or neither pattern nor graph has any."""
-        if labels is None:
-            return (
-                None
-                if self.codes
-                else Plain(np.zeros(1, np.int64), np.zeros(size, np.int32), sources, targets)
-            )
-        try:
-            names = np.array([*map(self.codes.__getitem__, labels.names), -1], np.int64)
-        except KeyError:
-            return None
-        return Plain(names, np.ascontiguousarray(labels.values, np.int32), sources, targets)
 
     def borrow(self) -> Scratch:
         try:

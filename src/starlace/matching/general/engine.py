@@ -16,11 +16,11 @@ Regions = Iterable[Region | None]  # None is a pause, in which to look at the cl
 
 def count(plan: Plan, regions: Regions | None, limit: int | None, part: Part, allowance: Allowance) -> Count:
     """`regions` may be gone through more than once."""
-    graph = plan.filters.adjacency.graph
+    graph = plan.adjacency.graph
     enough = enough_for(None if limit is None else limit * plan.divisor)
     value, complete = exact_count(
         lambda modulus: count_all(_searches(plan, regions, part, modulus, False), enough, allowance),
-        bound=graph.node_count**plan.query.size * graph.edge_count ** len(plan.query.named_edges),
+        bound=graph.node_count**plan.size * graph.edge_count ** len(plan.conditions.links),
     )
     return Count(value // plan.divisor, complete)
 
@@ -35,7 +35,7 @@ def _searches(
     plan: Plan, regions: Regions | None, part: Part, modulus: int, listing: bool
 ) -> Iterator[Search | None]:
     """One search, started afresh for each region."""
-    allowed, positions = plan.shape.allowed, plan.filters.adjacency.positions
+    allowed, positions = plan.shape.allowed, plan.adjacency.positions
     search = Search(plan, allowed if regions is None else np.empty_like(allowed), modulus, listing)
     for region in [allowed] if regions is None else regions:
         if region is None:
@@ -51,7 +51,7 @@ def _searches(
 
 
 def _candidates(plan: Plan, allowed: np.ndarray) -> list[np.ndarray]:
-    ranges = plan.filters.ranges
+    ranges = plan.ranges
     return [
         (allowed[slice(*ranges[u])] & signed(1 << u) != 0).nonzero()[0] + ranges[u][0] for u in plan.starts
     ]

@@ -12,6 +12,7 @@ import numpy as np
 from starlace.graphs import Column
 from starlace.matching.adjacency import EdgeIndex
 from starlace.matching.conditions.compiler import Compiler
+from starlace.matching.conditions.machine import INSTRUCTION, Program
 from starlace.matching.general.filters import Filters
 from starlace.matching.general.state import CHECK, LINK, Conditions
 from starlace.matching.masks import mask_of, members, merged, signed
@@ -19,6 +20,14 @@ from starlace.matching.pattern import Property
 from starlace.matching.symmetry import orbits
 
 _NO_INDEX = EdgeIndex(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))
+NO_CONDITIONS = Conditions(
+    Program(np.empty(0, INSTRUCTION), np.empty(0, np.int64), np.empty(0, bool)),
+    np.empty(0, CHECK),
+    0,
+    np.empty(0, LINK),
+    np.empty((1, 0), bool),
+    _NO_INDEX,
+)
 
 
 def joint_conditions(filters: Filters, unique: bool) -> tuple[Conditions, int]:
@@ -31,6 +40,8 @@ def joint_conditions(filters: Filters, unique: bool) -> tuple[Conditions, int]:
     ]
     ties += [_Tie(edges, query.ends[edges[0]], None) for edges in _competing(filters)]
     ties += [_Tie([v], query.ends[v], None) for v in query.named_edges if filters.has_choices(v)]
+    if not ties:
+        return NO_CONDITIONS, 0
     layout = _Layout(filters, unique)
     layout.add_checks(tie for tie in ties if not tie.edges)
     node_checks = len(layout.checks)

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from starlace.matching.adjacency import Adjacency
+from starlace.matching.adjacency import Adjacency, Rows
 from starlace.matching.general.candidates import refine
 from starlace.matching.general.cycles import filter_by_cycles
 from starlace.matching.general.filters import Filters
@@ -20,7 +20,7 @@ from starlace.matching.symmetry import orbits
 # candidates.
 _DEEP = 6
 _FEW_CANDIDATES = 128
-_PATIENCE = 1000
+_PATIENCE, _ENDLESS = 1000, 2**62
 _DETOUR = 8.0  # a small cycle is best followed one way round, towards what the look-ahead has stamped
 
 
@@ -39,13 +39,14 @@ class Plan:
         unique: bool,
         order: Sequence[int] | None,
     ) -> None:
-        self.query = query
+        self.adjacency, self.query, self.size = adjacency, query, query.size
         self.filters = filters = Filters(adjacency, query)
         allowed = filters.allowed()
         rows, relation = filters.relations()
         self.conditions, checked = joint_conditions(filters, unique)
         self.checked = query.everything if query.induced else checked
-        rivals = _rivals(filters.ranges)
+        self.ranges = filters.ranges
+        rivals = _rivals(self.ranges)
         deep = query.size >= _DEEP
         plain = rows is adjacency.rows and not any(query.own) and all(u != w for u, w in filters.bundles)
         self.sizes = [high - low for low, high in filters.ranges]  # at least the numbers of candidates
@@ -64,29 +65,39 @@ class Plan:
                 below[w] |= 1 << u
         masks = enumerate(zip(query.neighbors, above, below, self.twins, rivals, strict=True))
         successors = dict(pairwise(order or ()))
-        self.shape = Shape(
-            nodes=np.array([(*map(signed, own), successors.get(u, -1)) for u, own in masks], NODE),
+        nodes = np.array([(*map(signed, own), successors.get(u, -1)) for u, own in masks], NODE)
+        self.shape = self._shape(nodes, relation, rows, allowed, plain)._replace(
+            ordered=signed(mask_of(u for u in range(query.size) if above[u] | below[u])),
+            induced=query.induced,
+            patience=_PATIENCE if deep and order is None else _ENDLESS,
+        )
+
+    def _shape(
+        self, nodes: np.ndarray, relation: np.ndarray, rows: Rows, allowed: np.ndarray, plain: bool
+    ) -> Shape:
+        deep = self.size >= _DEEP
+        return Shape(
+            nodes=nodes,
             relation=relation,
             offsets=rows.offsets,
             neighbors=rows.neighbors,
             allowed=allowed,
-            positions=adjacency.positions,
-            twins=adjacency.twins if plain and deep else np.empty(0, np.int32),
+            positions=self.adjacency.positions,
+            twins=self.adjacency.twins if plain and deep else np.empty(0, np.int32),
             checked=signed(self.checked),
-            ordered=signed(mask_of(u for u in range(query.size) if above[u] | below[u])),
-            induced=query.induced,
+            ordered=0,
+            induced=False,
             deep=deep,
             detour=1.0 if deep else _DETOUR,
-            patience=_PATIENCE if deep and order is None else 2**62,
+            patience=_ENDLESS,
         )
 
     @property
     def arena_size(self) -> int:
         """Room for the starts' candidates, a row for each intersection, and one store past the end."""
-        edges = sum(map(int.bit_count, self.query.neighbors)) // 2
-        intersections = edges - (self.query.size - len(self.starts))
+        intersections = int(np.count_nonzero(self.shape.relation >= 0)) // 2 - (self.size - len(self.starts))
         listed = sum(self.sizes[u] for u in self.starts)
-        return listed + intersections * self.filters.adjacency.longest_row + 1
+        return listed + intersections * self.adjacency.longest_row + 1
 
     def _twins(self, relation: list[list[int]]) -> list[int]:
         """Nodes that can swap places with each other, but for the conditions on several variables."""

@@ -27,7 +27,7 @@ class Search:
         self.head = self.stack.head[0]
         self.head["modulus"], self.head["patience"] = modulus, plan.shape.patience
         self.lists: list[np.ndarray] = []
-        width = plan.query.size + len(plan.conditions.links)
+        width = plan.size + len(plan.conditions.links)
         self.rows = np.empty((listing * (_CELLS_A_BATCH // width), width), np.int32)
 
     def start(self, lists: list[np.ndarray]) -> None:
@@ -39,7 +39,7 @@ class Search:
             stack.marked[:] = stack.stamped[:] = 0
         self.lists = lists
         for u, nodes in zip(plan.starts, lists, strict=True):
-            stack.domains[0, u] = state.ARENA, top, top + len(nodes), *plan.filters.ranges[u], -1 - u
+            stack.domains[0, u] = state.ARENA, top, top + len(nodes), *plan.ranges[u], -1 - u
             stack.arena[top : top + len(nodes)] = nodes
             top += len(nodes)
         stack.frames[0] = 0
@@ -70,7 +70,8 @@ class Search:
         self.head["work"], self.head["budget"] = 0, budget
         conditions = self.plan.conditions
         advance(self.shape, conditions, self.stack, self.witness, self.overlaps, self.rows, enough)
-        check_overflow(conditions.program, self.witness.registers, self.plan.query.pattern.text)
+        if len(conditions.checks):
+            check_overflow(conditions.program, self.witness.registers, self.plan.query.pattern.text)
 
     def take_rows(self) -> np.ndarray:
         """The matches found since the last call: the nodes' positions, and then the links' edges."""
@@ -93,7 +94,7 @@ class Search:
 
 
 def _new_stack(plan: Plan) -> state.Stack:
-    size, count = plan.query.size, len(plan.shape.allowed)
+    size, count = plan.size, len(plan.shape.allowed)
     stack = state.Stack(
         head=np.zeros(1, state.HEAD),
         frames=np.zeros(size, state.FRAME),
@@ -114,7 +115,7 @@ def _new_stack(plan: Plan) -> state.Stack:
         region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
         seats=np.zeros(size, state.SEAT),
     )
-    stack.domains[0] = [(state.NOWHERE, 0, 0, *span, 0) for span in plan.filters.ranges]
+    stack.domains[0] = [(state.NOWHERE, 0, 0, *span, 0) for span in plan.ranges]
     return stack
 
 
@@ -123,7 +124,7 @@ def _new_witness(plan: Plan) -> state.Witness:
     return state.Witness(
         place=np.array([(-1, 0, -1, 0, 0)], state.PLACE),
         registers=np.zeros(len(conditions.program.instructions), REGISTER),
-        bound=np.zeros(len(plan.query.variables), np.int64),
+        bound=np.zeros(len(plan.query.variables) if len(conditions.links) else plan.size, np.int64),
         choices=np.zeros(len(conditions.links), state.CHOICE),
         dead_ends=np.zeros(len(conditions.edge_index.keys), np.int64),
     )

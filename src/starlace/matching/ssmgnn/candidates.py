@@ -1,6 +1,7 @@
 """The paper's first step: the data nodes that each pattern node could take."""
 
-from itertools import pairwise
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -8,81 +9,89 @@ from scipy import sparse
 from starlace.graphs import Graph
 from starlace.kernels.jit import kernel
 from starlace.matching.pattern import Pattern
-from starlace.matching.ssmgnn.network import Network, node_classes
+from starlace.matching.ssmgnn.network import Network, label_classes
+from starlace.matching.ssmgnn.skeleton import Sketch, pattern_links
+
+
+class Candidates(NamedTuple):
+    """The relation C. Those of pattern node u are the sorted `codes[ends[u] : ends[u + 1]]`."""
+
+    codes: np.ndarray
+    ends: np.ndarray
 
 
 class CandidateFilter:
     """A candidate has the label, at least the degree, and a vector at least as large in every position.
 
     Data nodes go by codes, in order of label and then of falling degree. So a set of candidates is nearly a
-    range, and its diagram small. `nodes` gives each code's position in the graph.
+    range, and its diagram small. `nodes` gives each code's position in the graph. Labels go by numbers, from
+    1, and 0 stands for none.
     """
 
     def __init__(self, graph: Graph, links: sparse.csr_array, network: Network) -> None:
         self.network = network
-        labels = np.full(graph.node_count, -1) if graph.labels is None else graph.labels.values
+        labels = np.zeros(graph.node_count, int) if graph.labels is None else graph.labels.values + 1
+        names = () if graph.labels is None else graph.labels.names
+        self.numbers = {name: number for number, name in enumerate(names, 1)}
         self.nodes = np.lexsort((-np.diff(links.indptr), labels))
         self.links = links[self.nodes][:, self.nodes]
         self.degrees = np.diff(self.links.indptr).astype(np.int64)
-        self.classes = node_classes(graph, network.labels)[self.nodes]
+        self.label_starts = labels[self.nodes].searchsorted(np.arange(len(names) + 2))
+        self.label_classes = np.roll(label_classes(names, network.labels), 1)
+        self.classes = self.label_classes[labels[self.nodes]]
         self.vectors = network.embed_graph(self.links, self.classes)
-        names = [None, *(() if graph.labels is None else graph.labels.names)]
-        starts = labels[self.nodes].searchsorted(np.arange(-1, len(names))).tolist()
-        self.ranges = {  # by label: its codes, and its class
-            name: (start, stop, int(self.classes[start]))
-            for name, (start, stop) in zip(names, pairwise(starts), strict=True)
-            if start < stop
-        }
 
-    def by_label_and_degree(self, pattern: Pattern, links: np.ndarray) -> list[np.ndarray]:
-        return self._passing(self._ranges(pattern), links, np.zeros((len(links), 0), np.uint16))
-
-    def by_network(self, pattern: Pattern, links: np.ndarray) -> list[np.ndarray]:
-        ranges = self._ranges(pattern)
-        if not all(ranges):
-            return self.by_label_and_degree(pattern, links)
-        classes = [[number for *_, number in own] for own in ranges]
-        return self._passing(ranges, links, self.network.embed_pattern(links, classes))
-
-    def _ranges(self, pattern: Pattern) -> list[list[tuple[int, int, int]]]:
-        return [
-            sorted({self.ranges[name] for name in node.labels or self.ranges if name in self.ranges})
+    def sketch(self, pattern: Pattern) -> Sketch:
+        numbers, present = self.numbers, np.diff(self.label_starts).nonzero()[0]
+        labels = [
+            sorted({numbers[name] for name in node.labels if name in numbers}) if node.labels else present
             for node in pattern.nodes
         ]
-
-    def _passing(
-        self, ranges: list[list[tuple[int, int, int]]], links: np.ndarray, needs: np.ndarray
-    ) -> list[np.ndarray]:
-        spans = [(u, start, stop) for u, own in enumerate(ranges) for start, stop, _ in own]
-        codes = np.empty(sum(stop - start for _, start, stop in spans), np.int64)
-        ends = np.zeros(len(ranges) + 1, np.int64)
-        _compare(
-            self.degrees, self.vectors, np.array(spans, np.int64).reshape(-1, 3), links, needs, codes, ends
+        ends = np.array([[edge.source for edge in pattern.edges], [edge.target for edge in pattern.edges]])
+        starts = np.array([0, *accumulate(map(len, labels))])
+        return Sketch(
+            *pattern_links(len(labels), *ends.astype(np.int32)), starts, np.array([*chain(*labels)], np.int64)
         )
-        return [codes[start:stop] for start, stop in pairwise(ends.tolist())]
+
+    def by_label_and_degree(self, sketch: Sketch) -> Candidates:
+        return self._passing(sketch, np.zeros((len(sketch.masks), 0), np.uint16))
+
+    def by_network(self, sketch: Sketch) -> Candidates:
+        _, offsets, neighbors, starts, labels = sketch
+        return self._passing(
+            sketch, self.network.embed(offsets, neighbors, starts, self.label_classes[labels])
+        )
+
+    def _passing(self, sketch: Sketch, needs: np.ndarray) -> Candidates:
+        _, offsets, _, starts, labels = sketch
+        return Candidates(
+            *_compare(self.degrees, self.vectors, self.label_starts, offsets, starts, labels, needs)
+        )
 
 
-@kernel(_nrt=False)
+@kernel
 def _compare(
     degrees: np.ndarray,
     vectors: np.ndarray,
-    spans: np.ndarray,
-    links: np.ndarray,
+    label_starts: np.ndarray,
+    offsets: np.ndarray,
+    starts: np.ndarray,
+    labels: np.ndarray,
     needs: np.ndarray,
-    codes: np.ndarray,
-    ends: np.ndarray,
-) -> None:
-    """List the codes that pass in each span of (pattern node, start, stop), and where each node's end."""
-    count = 0
-    for span in range(len(spans)):
-        u, code, stop, degree = spans[span, 0], spans[span, 1], spans[span, 2], 0
-        for w in range(len(links)):
-            degree += links[u, w]
-        while code < stop and degrees[code] >= degree:
-            short, vector, need = False, vectors[code], needs[u]
-            for i in range(len(need)):
-                short |= vector[i] < need[i]
-            codes[count] = code
-            count, code = count + (not short), code + 1
-        for later in range(u + 1, len(ends)):
-            ends[later] = count
+) -> tuple[np.ndarray, np.ndarray]:
+    room = count = 0
+    for label in labels:
+        room += label_starts[label + 1] - label_starts[label]
+    codes, ends = np.empty(room, np.int64), np.zeros(len(starts), np.int64)
+    for u in range(len(needs)):
+        for i in range(starts[u], starts[u + 1]):
+            for code in range(label_starts[labels[i]], label_starts[labels[i] + 1]):
+                if degrees[code] < offsets[u + 1] - offsets[u]:
+                    break
+                short = False
+                for position in range(np.uint64(needs.shape[1])):
+                    short |= vectors[np.uint64(code), position] < needs[np.uint64(u), position]
+                codes[count] = code
+                count += not short
+        ends[u + 1] = count
+    return codes[:count], ends

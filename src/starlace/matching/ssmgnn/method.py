@@ -1,30 +1,22 @@
 """The steps of SSMGNN in order. `Matcher` backtracks inside the regions that they give."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from starlace.errors import InputError
 from starlace.graphs import Graph
-from starlace.matching.masks import signed
 from starlace.matching.pattern import Pattern
+from starlace.matching.plain import Plain
 from starlace.matching.ssmgnn.candidates import CandidateFilter
-from starlace.matching.ssmgnn.diagrams import Diagram, Space, X, Y, Z
 from starlace.matching.ssmgnn.network import Network
-from starlace.matching.ssmgnn.order import Layers, matching_order
-from starlace.matching.ssmgnn.regions import SymbolicGraph
-from starlace.matching.ssmgnn.skeleton import graph_skeleton, pattern_skeleton
+from starlace.matching.ssmgnn.order import matching_order
+from starlace.matching.ssmgnn.regions import Prepared, SymbolicGraph, mark_regions
+from starlace.matching.ssmgnn.skeleton import Sketch, graph_skeleton, pattern_links
 from starlace.matching.ssmgnn.training import train
 
 MAX_NODES, MAX_EDGES = 100_000, 1_000_000
-_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
-
-
-class Prepared(NamedTuple):
-    neighbors: list[int]  # for each pattern node, a mask
-    candidates: list[np.ndarray]  # and its sorted codes
-    components: list[Layers]
 
 
 class Ssmgnn:
@@ -43,45 +35,38 @@ class Ssmgnn:
         )
         self.symbolic = SymbolicGraph(self.filter.links)
 
-    def plan(self, pattern: Pattern) -> Prepared:
-        links = pattern_skeleton(pattern)
-        candidates, neighbors = self.filter.by_network(pattern, links), (links @ _BITS[: len(links)]).tolist()
-        return Prepared(neighbors, candidates, matching_order(neighbors, [*map(len, candidates)]))
+    def regions(self, pattern: Pattern) -> "Regions":
+        return self._regions(self.filter.sketch(pattern))
 
-    def regions(self, pattern: Pattern) -> tuple[list[int], Iterator[np.ndarray | None]]:
-        """The matching order, and for each diagram the mask of pattern nodes that each data node may take.
+    def plain_regions(self, pattern: Plain) -> "Regions | None":
+        """None if the pattern has a loop, parallel edges, or a node without a label."""
+        labels = pattern.names[pattern.labels]
+        masks, offsets, neighbors = pattern_links(len(labels), pattern.sources, pattern.targets)
+        if len(neighbors) != 2 * len(pattern.sources) or -1 in labels.tolist():
+            return None
+        return self._regions(Sketch(masks, offsets, neighbors, np.arange(len(offsets)), labels))
 
-        Each match is in one of them. None is a chance to stop.
-        """
-        plan = self.plan(pattern)
-        return [node for layers in plan.components for layer in layers for node in layer], self._regions(plan)
+    def _regions(self, sketch: Sketch) -> "Regions":
+        codes, ends = self.filter.by_network(sketch)
+        return Regions(self, Prepared(sketch.masks, codes, ends, *matching_order(sketch.masks, ends)))
 
-    def diagrams(self, plan: Prepared) -> Iterator[tuple[Space, Diagram] | None]:
-        """R(Z, X, Y) for the root's component, which needs an edge. None is a chance to stop."""
-        return self.symbolic.regions(plan.neighbors, plan.components[0], plan.candidates)
 
-    def _regions(self, plan: Prepared) -> Iterator[np.ndarray | None]:
-        """Regions bound the root's component. Other components keep all their candidates.
+@dataclass
+class Regions:
+    """For each diagram, the mask of the pattern nodes that each data node may take. None is a chance to stop.
 
-        One mask serves all the regions of a diagram, since a search follows edges from candidate to
-        candidate, layer by layer, and so never leaves its root's region.
-        """
-        nodes, counts = self.filter.nodes, [*map(len, plan.candidates)]
-        if len(counts) > len(nodes) or not all(counts):
-            return
-        allowed = np.zeros(len(nodes), np.int64)
-        bits = _BITS[: len(counts)].view(np.int64).repeat(counts)
-        np.add.at(allowed, nodes[np.concatenate(plan.candidates)], bits)
-        if not any(plan.neighbors):
-            yield allowed
-            return
-        root, *others = (1 << node for layer in plan.components[0] for node in layer)
-        for found in self.diagrams(plan):
-            if found is None:
-                yield None
-                continue
-            space, diagram = found
-            inside = np.full(len(nodes), ~signed(root + sum(others)))
-            inside[nodes[space.codes(space.exists(X, diagram, blocks=2), Y)]] = ~signed(root)
-            inside[nodes[space.codes(space.exists(Y, diagram, blocks=2), Z)]] |= signed(root)
-            yield allowed & inside
+    Each match is in one of them. One mask serves all the regions of a diagram, since a search follows edges
+    from candidate to candidate, layer by layer, and so never leaves its root's region.
+    """
+
+    method: Ssmgnn
+    plan: Prepared
+
+    def __iter__(self) -> Iterator[np.ndarray | None]:
+        _, codes, ends, order, layers = self.plan
+        nodes = self.method.filter.nodes
+        if len(order) <= len(nodes) and len(set(ends.tolist())) == len(ends):  # no node lacks candidates
+            for found in self.method.symbolic.regions(self.plan):
+                yield found and found[0].run(
+                    mark_regions, found[0].bits, found[1], codes, ends, layers, nodes
+                )

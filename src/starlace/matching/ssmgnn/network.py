@@ -10,8 +10,7 @@ Inference is in integers that round down and saturate, which keeps that order ex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import accumulate, chain
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -88,22 +87,21 @@ class Network:
             links: Which nodes are joined.
             classes: Each node's class.
         """
-        return self._embed(links.indptr, links.indices, np.arange(len(classes) + 1), classes)
+        structure = links.indptr, links.indices, np.arange(len(classes) + 1), classes
+        return self.embed(*(np.ascontiguousarray(array, np.int64) for array in structure))
 
-    def embed_pattern(self, links: np.ndarray, allowed: Sequence[Sequence[int]]) -> np.ndarray:
-        """A node that may take several classes gets the least input and attention of them all.
+    def embed(
+        self, offsets: np.ndarray, neighbors: np.ndarray, starts: np.ndarray, classes: np.ndarray
+    ) -> np.ndarray:
+        """The same for a pattern. A node that may take several classes gets their least input and attention.
 
         Args:
-            links: Which of the pattern's nodes are joined.
-            allowed: The classes that each may take.
+            offsets: Where each node's neighbours start.
+            neighbors: The neighbours of one node after another.
+            starts: Where each node's classes start.
+            classes: The classes of one node after another.
         """
-        nodes, neighbors = links.nonzero()
-        offsets = nodes.searchsorted(np.arange(len(links) + 1))
-        return self._embed(offsets, neighbors, [0, *accumulate(map(len, allowed))], [*chain(*allowed)])
-
-    def _embed(self, *structure: Any) -> np.ndarray:
         inputs, _, _, attention, bias = self.weights
-        offsets, neighbors, starts, classes = (np.ascontiguousarray(array, np.int64) for array in structure)
         return _forward(
             offsets, neighbors, starts, classes, inputs, self._matrices, attention, bias, _sigma()
         )
@@ -118,10 +116,13 @@ def node_classes(graph: Graph, labels: Sequence[str]) -> np.ndarray:
     """Each node's position in `labels`, or their number if its label is missing or is not among them."""
     if graph.labels is None:
         return np.full(graph.node_count, len(labels))
+    return label_classes(graph.labels.names, labels)[graph.labels.values]
+
+
+def label_classes(names: Sequence[str], labels: Sequence[str]) -> np.ndarray:
+    """The class of each name, and last that of a node with none."""
     positions = {name: position for position, name in enumerate(labels)}
-    return np.array([positions.get(name, len(labels)) for name in graph.labels.names] + [len(labels)])[
-        graph.labels.values
-    ]
+    return np.array([positions.get(name, len(labels)) for name in names] + [len(labels)])
 
 
 @kernel
@@ -136,7 +137,6 @@ def _forward(
     bias: np.ndarray,
     sigma: np.ndarray,
 ) -> np.ndarray:
-    """`offsets` say where each node's neighbours start, and `starts` where its classes do."""
     size, (depth, width) = len(starts) - 1, bias.shape
     vectors, outputs = np.full((size, width), 0xFFFF, np.uint16), np.empty((size, depth * width), np.uint16)
     products, sums, gathered = (

@@ -74,7 +74,7 @@ def _memo(store: np.ndarray, key: int) -> np.uint64:
 def _recall(store: np.ndarray, key: int) -> int:
     """The result, or -1. A full store gives any result at once, since the operation will be run again."""
     place = _memo(store, key)
-    if store[TOP] == store[TABLE]:
+    if is_full(store):
         return FALSE
     return store[place + np.uint64(1)] if store[place] == key else -1
 
@@ -87,9 +87,8 @@ def _note(store: np.ndarray, key: int, result: int) -> int:
 
 
 @step
-def _unless_full(store: np.ndarray, result: int) -> int:
-    """-1 asks for a larger store."""
-    return result if store[TOP] < store[TABLE] else -1
+def is_full(store: np.ndarray) -> bool:
+    return store[TOP] == store[TABLE]
 
 
 @step
@@ -102,7 +101,7 @@ def _combined(store: np.ndarray, one: int, other: int, union: bool) -> int:
 
 
 @_recursive
-def _apply(store: np.ndarray, one: int, other: int, union: bool) -> int:
+def _apply(store: np.ndarray, one: int, other: int, union: Any) -> int:
     easy = _combined(store, one, other, union)
     if easy >= 0:
         return easy
@@ -128,9 +127,13 @@ def _apply(store: np.ndarray, one: int, other: int, union: bool) -> int:
 
 
 @kernel(_nrt=False)
-def apply(store: np.ndarray, one: int, other: int, union: bool) -> int:
-    """The union or else the intersection."""
-    return _unless_full(store, _apply(store, one, other, union))
+def both(store: np.ndarray, one: int, other: int) -> int:
+    return _apply(store, one, other, np.bool_(False))
+
+
+@kernel(_nrt=False)
+def either(store: np.ndarray, one: int, other: int) -> int:
+    return _apply(store, one, other, np.bool_(True))
 
 
 @_recursive
@@ -155,7 +158,7 @@ def _exists(store: np.ndarray, diagram: int, bottom: int, top: int) -> int:
 @kernel(_nrt=False)
 def exists(store: np.ndarray, diagram: int, start: int, bits: int) -> int:
     """Drop a block of `bits` variables, from bit `start` up."""
-    return _unless_full(store, _exists(store, diagram, start - WORD_BITS + 1, start + bits - WORD_BITS))
+    return _exists(store, diagram, start - WORD_BITS + 1, start + bits - WORD_BITS)
 
 
 @_recursive
@@ -186,7 +189,7 @@ def _raise(store: np.ndarray, diagram: int, bits: int) -> int:
 @kernel(_nrt=False)
 def raise_block(store: np.ndarray, diagram: int, bits: int) -> int:
     """Rename the lowest block of variables as the next, which the diagram must not use."""
-    return _unless_full(store, _raise(store, diagram, bits))
+    return _raise(store, diagram, bits)
 
 
 @_recursive
@@ -206,7 +209,7 @@ def _build(store: np.ndarray, keys: np.ndarray, start: Any, stop: int, bit: int,
 @kernel(_nrt=False)
 def build(store: np.ndarray, keys: np.ndarray, first: int, last: int) -> int:
     """The set of some sorted keys, whose bits from `first` down to `last` count."""
-    return _unless_full(store, _build(store, keys, np.int64(0), len(keys), first, last))
+    return _build(store, keys, np.int64(0), len(keys), first, last)
 
 
 @kernel(_nrt=False)

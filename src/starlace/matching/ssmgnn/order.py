@@ -1,32 +1,34 @@
 """The paper's second step: the order in which pattern nodes are matched."""
 
-from collections.abc import Sequence
+import numpy as np
 
-Layers = list[list[int]]
+from starlace.kernels.bits import lowest, popcount, without_lowest
+from starlace.kernels.jit import kernel
 
 
-def matching_order(neighbors: Sequence[int], candidate_counts: Sequence[int]) -> list[Layers]:
-    """The breadth-first layers of each component of the pattern, in the order of matching.
+@kernel
+def matching_order(neighbors: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The order, and the masks of the breadth-first layers of its first component.
 
-    `neighbors` has a mask for each node. A root has the highest degree / candidates. Within a layer, the next
-    node has the highest sum of that ratio and its number of neighbours already ordered. Ties go to the node
-    written first.
+    `neighbors` has a mask for each node, and `ends` the running total of their candidates, from 0. A root has
+    the highest degree / candidates. Within a layer, the next node has the highest sum of that ratio and its
+    number of neighbours already ordered. Ties go to the node written first.
     """
-    ratio = [
-        mask.bit_count() / max(count, 1) for mask, count in zip(neighbors, candidate_counts, strict=True)
-    ]
-    left, ordered = list(range(len(neighbors))), 0
-    components: list[Layers] = []
-    while left:
-        waiting = [node for node in left if neighbors[node] & ordered]
+    size = len(neighbors)
+    order, layers = np.empty(size, np.int64), np.empty(size, np.int64)
+    ordered = reached = waiting = layer_count = roots = 0
+    for place in range(size):
         if not waiting:
-            waiting = [max(left, key=ratio.__getitem__)]
-            components.append([])
-        components[-1].append([])
-        while waiting:
-            scores = [ratio[node] + (neighbors[node] & ordered).bit_count() for node in waiting]
-            node = waiting.pop(scores.index(max(scores)))
-            components[-1][-1].append(node)
-            left.remove(node)
-            ordered |= 1 << node
-    return components
+            waiting = layers[layer_count] = reached & ~ordered
+            roots += not waiting
+            layer_count += roots == 1
+        best, best_score, rest = 0, -1.0, waiting if waiting else ~ordered & ~(-2 << size - 1)
+        while rest:
+            u, rest = lowest(rest), without_lowest(rest)
+            score = popcount(neighbors[u]) / max(ends[u + 1] - ends[u], 1) + popcount(neighbors[u] & ordered)
+            if score > best_score:
+                best, best_score = u, score
+        order[place] = best
+        ordered, reached, waiting = ordered | 1 << best, reached | neighbors[best], waiting & ~(1 << best)
+    layers[0] = 1 << order[0]
+    return order, layers[:layer_count]

@@ -4,30 +4,50 @@ R(Z, X, Y) holds where the region around the root candidate Z has an edge from X
 a set of visited nodes. This does not: a data node may serve in several layers, and matches would be lost.
 """
 
-from collections.abc import Generator, Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from starlace.matching.ssmgnn.diagrams import Diagram, Space, TooLarge, X, Y, Z
-from starlace.matching.ssmgnn.operations import FALSE, TRUE
-from starlace.matching.ssmgnn.order import Layers
+from starlace.kernels.bits import lowest, without_lowest
+from starlace.kernels.jit import kernel, step
+from starlace.matching.records import record
+from starlace.matching.ssmgnn.diagrams import Diagram, Space
+from starlace.matching.ssmgnn.operations import (
+    FALSE,
+    TRUE,
+    both,
+    build,
+    cofactor,
+    either,
+    exists,
+    is_full,
+    list_keys,
+    raise_block,
+)
 from starlace.matching.ssmgnn.skeleton import arcs_of
 
 # The nodes that may be made in growing one diagram of several regions. The first is kept small, since a
 # search with a limit may need no other, and each next one may have twice as many.
 FIRST_NODES, MOST_NODES = 25_000, 500_000
 _PARTS = 4
+_word: Any = np.int64  # Numba would compile a kernel again for each constant
+
+# One layer of the pattern. `entering` has the pairs (X, Y) that could stand for a pattern edge from the layer
+# before, and `inner` those for one within the layer. The rest is filled in as the regions grow: their edges
+# so far; the roots that are `alive`; and each one's `frontier` over X, with all nodes that are on any.
+LAYER = record("entering inner grown entered within alive frontier anywhere")
 
 
-class Step(NamedTuple):
-    """What it takes to add one layer of the pattern."""
+class Prepared(NamedTuple):
+    """What the first two steps know of a pattern."""
 
-    candidates: list[Diagram]  # over Y, for each pattern node of the layer
-    entering: Diagram  # over X and Y: pairs that could stand for a pattern edge from the layer before
-    inner: Diagram  # and for a pattern edge within the layer
+    neighbors: np.ndarray  # for each pattern node, a mask
+    codes: np.ndarray  # of `Candidates`
+    ends: np.ndarray
+    order: np.ndarray
+    layers: np.ndarray  # of the root's component, as masks
 
 
 class SymbolicGraph:
@@ -35,16 +55,15 @@ class SymbolicGraph:
 
     def __init__(self, links: sparse.csr_array) -> None:
         space = Space((links.shape[0] - 1).bit_length())
-        self.edges = space.relation(X, *arcs_of(links.sorted_indices()))
+        sources, targets = arcs_of(links.sorted_indices())
+        self.edges = space.run(build, sources << space.bits | targets, 2 * space.bits - 1, 0)
         self.bits, self.kept = space.bits, space.kept()
         self.idle: list[Space] = []
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"idle": []}
 
-    def regions(
-        self, neighbors: list[int], layers: Layers, candidates: list[np.ndarray]
-    ) -> Iterator[tuple[Space, Diagram] | None]:
+    def regions(self, plan: Prepared) -> Iterator[tuple[Space, Diagram] | None]:
         """R(Z, X, Y): one diagram, or several if one would be too large. None comes between slow steps.
 
         A diagram lasts until the next is asked for.
@@ -54,59 +73,144 @@ class SymbolicGraph:
         except IndexError:
             space = Space(self.bits, self.kept)
         try:
-            steps = _steps(space, neighbors, layers, candidates)
-            waiting, size, room = [candidates[layers[0][0]]], space.size, FIRST_NODES
+            neighbors, codes, ends, order, masks = plan
+            layers, candidates = np.zeros(len(masks), LAYER), np.empty(len(order), np.int64)
+            space.run(_join_layers, self.bits, neighbors, codes, ends, masks, candidates, layers)
+            waiting, size, room = [codes[ends[order[0]] : ends[order[0] + 1]]], space.size, FIRST_NODES
             while waiting:
                 roots = waiting.pop()
-                space.limit = size + min(room, MOST_NODES) if len(roots) > 1 else None
-                try:
-                    diagram = yield from self._grow(space, roots, steps)
-                except TooLarge:
-                    waiting += np.array_split(roots, min(len(roots), _PARTS))
-                else:
-                    space.limit, room = None, min(2 * room, MOST_NODES)
-                    yield space, diagram
+                layers["grown"] = False
+                while True:
+                    diagram = _grow(space.store, self.bits, self.edges, roots, masks, candidates, layers)
+                    if not space.full:
+                        room *= 2
+                        yield space, diagram
+                        break
+                    yield None
+                    if len(roots) > 1 and len(masks) > 1 and space.size - size >= min(room, MOST_NODES):
+                        waiting += np.array_split(roots, min(len(roots), _PARTS))
+                        break
+                    space.enlarge()
                 if waiting:
                     space.cut_to(size)
         finally:
-            space.limit = None
-            space.cut_to(space.base)
+            space.clear()
             self.idle.append(space)
 
-    def _grow(self, space: Space, roots: np.ndarray, steps: list[Step]) -> Generator[None, None, Diagram]:
-        frontier, anywhere = space.relation(Z, roots, roots), space.relation(X, roots)
-        regions, alive = [], TRUE
 
-        def edges_on(pairs: Diagram) -> Diagram:
-            """From each region's frontier. E is first cut down to the nodes that are `anywhere` on one."""
-            return space.both(frontier, space.both(space.both(anywhere, pairs), self.edges))
+@kernel
+def _join_layers(
+    store: np.ndarray,
+    bits: int,
+    neighbors: np.ndarray,
+    codes: np.ndarray,
+    ends: np.ndarray,
+    masks: np.ndarray,
+    candidates: np.ndarray,
+    layers: np.ndarray,
+) -> int:
+    """Join the pattern's edges with C(X, Y), which says that Y is a candidate for X. Gives C."""
+    keys = np.empty(len(codes), np.int64)
+    for u in range(len(neighbors)):
+        for i in range(ends[u], ends[u + 1]):
+            keys[i] = u << bits | codes[i]
+    relation = build(store, keys, 2 * bits - 1, _word(0))
+    for u in range(len(neighbors)):
+        candidates[u] = cofactor(store, relation, bits, u)
+    for k in range(1, len(layers)):
+        layers[k].entering = _pairs(store, bits, neighbors, candidates, masks[k - 1], masks[k])
+        layers[k].inner = _pairs(store, bits, neighbors, candidates, masks[k], masks[k])
+    return relation
 
-        for step in steps:
-            regions.append(edges_on(step.entering))
-            reached = space.exists(X, regions[-1])
-            # The region check, for all regions at once: each pattern node needs a candidate in its layer.
-            for candidates in step.candidates:
-                alive = space.both(alive, space.exists(Y, space.both(reached, candidates)))
-            reached = space.both(reached, alive)
-            if step.inner or step is not steps[-1]:
-                frontier, anywhere = space.y_as_x(reached), space.y_as_x(space.exists(Z, reached))
-            if step.inner:
-                regions.append(space.both(edges_on(step.inner), reached))
-            yield
-        return space.union(space.both(edges, alive) for edges in regions)
+
+@step
+def _pairs(
+    store: np.ndarray, bits: int, neighbors: np.ndarray, candidates: np.ndarray, upper: int, lower: int
+) -> int:
+    pairs = _word(FALSE)
+    while upper:
+        u, upper = lowest(upper), without_lowest(upper)
+        others, rest = _word(FALSE), neighbors[u] & lower
+        while rest:
+            others, rest = either(store, others, candidates[lowest(rest)]), without_lowest(rest)
+        if others:
+            pairs = either(store, pairs, both(store, raise_block(store, candidates[u], bits), others))
+    return pairs
 
 
-def _steps(space: Space, neighbors: list[int], layers: Layers, candidates: list[np.ndarray]) -> list[Step]:
-    """Join the pattern's edges with C(X, Y), which says that Y is a candidate for X."""
-    owners = np.arange(len(candidates)).repeat([*map(len, candidates)])
-    relation = space.relation(X, owners, np.concatenate(candidates))
-    of = [space.at(relation, X, node) for node in range(len(candidates))]
+@kernel
+def _grow(
+    store: np.ndarray,
+    bits: int,
+    edges: int,
+    roots: np.ndarray,
+    masks: np.ndarray,
+    candidates: np.ndarray,
+    layers: np.ndarray,
+) -> int:
+    """R for some roots. If the store fills up, a next call goes on from the last layer that was `grown`."""
+    for k in range(len(layers)):
+        layer, above = layers[k], layers[k - 1]
+        if layer.grown:
+            continue
+        if k == 0:
+            layer.frontier = build(store, roots << 2 * bits | roots << bits, 3 * bits - 1, bits)
+            layer.anywhere, layer.alive = exists(store, layer.frontier, 2 * bits, bits), TRUE
+        else:
+            layer.entered = _edges_on(store, edges, above, layer.entering)
+            reached, alive, rest = exists(store, layer.entered, bits, bits), above.alive, masks[k]
+            while rest:  # the region check, for all at once: each pattern node needs a candidate in its layer
+                served = both(store, reached, candidates[lowest(rest)])
+                alive, rest = (
+                    both(store, alive, exists(store, served, _word(0), bits)),
+                    without_lowest(rest),
+                )
+            reached, layer.alive = both(store, reached, alive), alive
+            if layer.inner or k + 1 < len(layers):
+                layer.frontier = raise_block(store, reached, bits)
+                layer.anywhere = raise_block(store, exists(store, reached, 2 * bits, bits), bits)
+            layer.within = (
+                both(store, _edges_on(store, edges, layer, layer.inner), reached) if layer.inner else FALSE
+            )
+        if is_full(store):
+            return FALSE
+        layer.grown = True
+    regions, alive = _word(FALSE), layers[-1].alive
+    for layer in layers:
+        regions = either(store, regions, both(store, layer.entered, alive))
+        regions = either(store, regions, both(store, layer.within, alive))
+    return regions
 
-    def pairs(upper: list[int], lower: list[int]) -> Diagram:
-        ends = ((u, space.union(of[w] for w in lower if neighbors[u] >> w & 1)) for u in upper)
-        return space.union(space.both(space.y_as_x(of[u]), others) for u, others in ends if others != FALSE)
 
-    return [
-        Step([of[node] for node in layer], pairs(above, layer), pairs(layer, layer))
-        for above, layer in pairwise(layers)
-    ]
+@step
+def _edges_on(store: np.ndarray, edges: int, layer: Any, pairs: int) -> int:
+    """From each region's frontier. E is first cut down to the nodes that are anywhere on one."""
+    return both(store, layer.frontier, both(store, both(store, layer.anywhere, pairs), edges))
+
+
+@kernel
+def mark_regions(
+    store: np.ndarray,
+    bits: int,
+    regions: int,
+    codes: np.ndarray,
+    ends: np.ndarray,
+    masks: np.ndarray,
+    nodes: np.ndarray,
+) -> np.ndarray:
+    """By position in `nodes`, the pattern nodes that a data node may take. Regions bound those in `masks`."""
+    component, inside = 0, np.zeros(len(nodes), np.int64)
+    for mask in masks[1:]:
+        component |= mask
+    found, allowed = np.empty(len(nodes), np.int64), np.zeros(len(nodes), np.int64)
+    for block, mask in (_word(0), component), (2 * bits, masks[0]):
+        members = exists(store, regions, _word(0) if block else bits, 2 * bits)
+        for code in found[
+            : 0 if is_full(store) else list_keys(store, members, block + bits - 1, block, found)
+        ]:
+            inside[code] |= mask
+    bound = component | masks[0] if component else 0
+    for u in range(len(ends) - 1):
+        for code in codes[ends[u] : ends[u + 1]]:
+            allowed[nodes[code]] |= (inside[code] | ~bound) & 1 << u
+    return allowed

@@ -3,23 +3,49 @@
 Every match is also a match of the skeletons, so what is safe for skeletons is safe for all options.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
 from starlace.graphs import Graph
-from starlace.matching.pattern import Pattern
+from starlace.kernels.jit import kernel
+
+
+class Sketch(NamedTuple):
+    """A pattern. `offsets` say where each node's `neighbors` start, and `starts` where its `labels` do."""
+
+    masks: np.ndarray  # of each node's neighbours
+    offsets: np.ndarray
+    neighbors: np.ndarray
+    starts: np.ndarray
+    labels: np.ndarray  # those that it may take
 
 
 def graph_skeleton(graph: Graph) -> sparse.csr_array:
     return skeleton(graph.node_count, graph.sources, graph.targets)
 
 
-def pattern_skeleton(pattern: Pattern) -> np.ndarray:
-    """A dense matrix, since patterns are small."""
-    links = np.zeros((len(pattern.nodes),) * 2, bool)
-    for edge in pattern.edges:
-        links[edge.source, edge.target] = links[edge.target, edge.source] = edge.source != edge.target
-    return links
+@kernel
+def pattern_links(
+    size: int, sources: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first three fields of a `Sketch`."""
+    masks, offsets, neighbors = (
+        np.zeros(size, np.int64),
+        np.zeros(size + 1, np.int64),
+        np.empty(size**2, np.int64),
+    )
+    for e in range(len(sources)):
+        masks[sources[e]] |= (sources[e] != targets[e]) << targets[e]
+        masks[targets[e]] |= (sources[e] != targets[e]) << sources[e]
+    count = 0
+    for u in range(size):
+        for w in range(size):
+            neighbors[count] = w
+            count += masks[u] >> w & 1
+        offsets[u + 1] = count
+    return masks, offsets, neighbors[:count]
 
 
 def skeleton(node_count: int, sources: np.ndarray, targets: np.ndarray) -> sparse.csr_array:
