@@ -8,6 +8,7 @@ from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import kernel, step
 from starlace.matching.general.crowding import crowding
 from starlace.matching.general.domains import choose, crowded_twins, narrow, reasons
+from starlace.matching.general.listing import is_full, list_rest, list_tail, write_row
 from starlace.matching.general.lookahead import can_relay, has_stamped_neighbor, look_ahead
 from starlace.matching.general.state import ARENA, NEAR, Conditions, Shape, Stack, Witness
 from starlace.matching.general.tail import count_tail, is_tail
@@ -41,9 +42,9 @@ def advance(
             if next_choice(conditions, witness, head, len(rows) == 0):
                 _add(head, (place.estimate, place.residue))
                 if len(rows):
-                    _write_row(rows, head.rows, witness.bound, size, conditions)
+                    write_row(rows, head.rows, witness.bound, size, conditions)
                     head.rows += 1
-                    if head.rows == len(rows):
+                    if is_full(head, rows):
                         return
             continue
         if head.patience < 0:
@@ -66,20 +67,32 @@ def advance(
         if place.paused_at >= 0:
             frame.cursor -= 1
             continue
-        ways = 1.0, 1
-        if assigned != everything:
-            ways = _descend(shape, stack, overlaps, assigned, everything & ~assigned, len(rows) == 0)
+        ways, waiting = (1.0, 1), everything & ~assigned
+        if waiting:
+            in_tail = stack.frames[head.depth + 1].in_tail = frame.in_tail or is_tail(shape, waiting)
+            if (
+                in_tail
+                and rows.shape[1] == size
+                and len(rows)
+                and list_tail(shape, stack, waiting, witness.bound, rows)
+            ):
+                _succeed(shape, head, frame)
+                _blame(shape, stack, frame, -1)
+                if is_full(head, rows):
+                    return
+                continue
+            ways = _descend(shape, stack, overlaps, assigned, waiting, len(rows) == 0)
         if ways[0] == 0:
             continue
         _succeed(shape, head, frame)
         if not start_choosing(conditions, witness, head, ways, len(rows) == 0):
             _add(head, ways)
             if len(rows):
-                _write_row(rows, head.rows, witness.bound, size, conditions)
+                write_row(rows, head.rows, witness.bound, size, conditions)
                 head.rows += 1
                 if not shape.checked >> frame.node & 1 and head.depth:
-                    _list_rest(shape, stack, frame, rows, size)
-                if head.rows == len(rows):
+                    list_rest(shape, stack, frame, rows, size)
+                if is_full(head, rows):
                     return
 
 
@@ -218,7 +231,6 @@ def _descend(
     frame, child = stack.frames[depth - 1], stack.frames[depth]
 
     # When listing, one count at the top of the tail finds out at once whether its nodes crowd each other out.
-    child.in_tail = frame.in_tail or is_tail(shape, waiting)
     if child.in_tail and (counting or (not frame.in_tail and without_lowest(waiting) != 0)):
         ways, blamed = count_tail(shape, stack, overlaps, depth, waiting)
         if ways[0] == 0:
@@ -241,32 +253,3 @@ def _descend(
     look_ahead(shape, stack, child, depth, waiting)
     head.depth = depth
     return 0.0, 0
-
-
-@step
-def _list_rest(shape: Shape, stack: Stack, frame: Any, rows: np.ndarray, size: int) -> None:
-    """The last node's other candidates need no test, and each differs from the latest row in one place."""
-    head, u = stack.head[0], frame.node
-    values = stack.arena if stack.domains[head.depth, u].place == ARENA else shape.neighbors
-    first, row, cursor = np.uint64(head.rows - 1), head.rows, frame.cursor
-    while cursor < frame.stop and row < len(rows):
-        x = np.uint32(values[np.uint64(cursor)])
-        cursor += 1
-        if shape.allowed[x] >> u & 1 and not stack.owners[x]:
-            for column in range(np.uint64(rows.shape[1])):
-                rows[np.uint64(row), column] = rows[first, column]
-            rows[np.uint64(row), u] = shape.positions[x]
-            row += 1
-        elif stack.owners[x]:
-            frame.conflict |= 1 << stack.owners[x] - 1
-    head.work += size * (cursor - frame.cursor)
-    head.estimate += row - head.rows
-    frame.cursor, head.rows = cursor, row
-
-
-@step
-def _write_row(rows: np.ndarray, row: int, bound: np.ndarray, size: int, conditions: Conditions) -> None:
-    for u in range(size):
-        rows[row, u] = bound[u]
-    for i in range(len(conditions.links)):
-        rows[row, size + i] = conditions.edge_index.edges[bound[conditions.links[i].variable]]

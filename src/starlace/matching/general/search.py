@@ -8,6 +8,7 @@ from starlace.matching.conditions.compiler import check_overflow
 from starlace.matching.conditions.machine import REGISTER
 from starlace.matching.general import state
 from starlace.matching.general.backtrack import advance
+from starlace.matching.general.listing import SPARE_ROWS
 from starlace.matching.general.plan import Plan
 from starlace.matching.placings import MAX_GROUPS, new_overlaps
 
@@ -28,7 +29,7 @@ class Search:
         self.head["modulus"], self.head["patience"] = modulus, plan.shape.patience
         self.lists: list[np.ndarray] = []
         width = plan.size + len(plan.conditions.links)
-        self.rows = np.empty((listing * (_CELLS_A_BATCH // width), width), np.int32)
+        self.rows = np.empty((listing * (_CELLS_A_BATCH // width + SPARE_ROWS), width), np.int32)
 
     def start(self, lists: list[np.ndarray]) -> None:
         """Begin, or begin again when done, with these candidates for each of the plan's starts."""
@@ -54,7 +55,7 @@ class Search:
 
     @property
     def full(self) -> bool:
-        return self.listing and self.head["rows"] == len(self.rows)
+        return self.listing and self.head["rows"] >= len(self.rows) - SPARE_ROWS
 
     @property
     def tally(self) -> tuple[float, int]:
@@ -114,6 +115,8 @@ def _new_stack(plan: Plan) -> state.Stack:
         inside=np.zeros(count, np.uint8),
         region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
         seats=np.zeros(size, state.SEAT),
+        free=np.empty(4 * SPARE_ROWS, np.uint32),
+        dials=np.empty(size, state.DIAL),
     )
     stack.domains[0] = [(state.NOWHERE, 0, 0, *span, 0) for span in plan.ranges]
     return stack

@@ -80,6 +80,8 @@ WISH = record("owner rent price")  # the domain whose neighbours a node would li
 
 SEAT = record("held asked_by")  # a waiting node's candidate for the moment, and the node that wants it
 
+DIAL = record("node start stop cursor")  # a node of a tail that is being listed, and its run of `Stack.free`
+
 # `patience` is how many more failures it takes to bring a restart, and `restarts` how many this root has had.
 HEAD = record("depth work budget rows residue modulus successes serial patience restarts", "estimate")
 
@@ -103,6 +105,8 @@ class Stack(NamedTuple):
     inside: np.ndarray  # by data node: the groups of a Venn diagram that hold it
     region_sizes: np.ndarray  # by mask of groups
     seats: np.ndarray
+    free: np.ndarray
+    dials: np.ndarray
 
 
 # A link's range in the edge index, and its place in that. `link` is separate: it lists the links in play.
