@@ -1,4 +1,4 @@
-"""Searching a short run of whole numbers with vector instructions, so that no branch depends on them."""
+"""Searching and copying a short run of whole numbers with vector instructions, and so without branches."""
 
 from typing import Any
 
@@ -24,6 +24,25 @@ def lanes_below(typing: Any, words: Any, first: Any, word: Any) -> Any:
         return builder.zext(builder.bitcast(below, ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(words, types.int64, types.int64), generate
+
+
+@intrinsic
+def copy_lanes(typing: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
+    """Copy `LANES` int32s between contiguous arrays, which are taken as flat. All must exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.IntType(32), LANES)
+
+        def address(i: int) -> Any:
+            array = context.make_array(signature.args[i])(context, builder, arguments[i])
+            if context.enable_boundscheck:
+                last = builder.add(arguments[i + 1], arguments[i + 1].type(LANES - 1))
+                cgutils.do_boundscheck(context, builder, last, array.nitems)
+            return builder.bitcast(builder.gep(array.data, [arguments[i + 1]]), vector.as_pointer())
+
+        builder.store(builder.load(address(0), align=4, typ=vector), address(2), align=4)
+
+    return types.void(source, types.int64, target, types.int64), generate
 
 
 @intrinsic

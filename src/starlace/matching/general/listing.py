@@ -6,9 +6,11 @@ import numpy as np
 
 from starlace.kernels.bits import lowest, without_lowest
 from starlace.kernels.jit import step
+from starlace.kernels.lanes import LANES, copy_lanes
 from starlace.matching.general.state import ARENA, Conditions, Shape, Stack
 
-SPARE_ROWS = 512  # the most that a tail writes at once. A batch is full when it has no more room than this.
+TAIL_ROWS = 512  # the most that a tail writes at once
+SPARE_ROWS = TAIL_ROWS + LANES  # a batch is full when it has no more room than this
 
 
 @step
@@ -25,17 +27,23 @@ def write_row(rows: np.ndarray, row: int, bound: np.ndarray, size: int, conditio
 
 
 @step
+def _copy_row(source: np.ndarray, start: int, rows: np.ndarray, row: int) -> None:
+    """It may spoil the rows after, which saves a slow loop over the columns."""
+    for column in range(0, rows.shape[1], LANES):
+        copy_lanes(source, start + column, rows, row * rows.shape[1] + column)
+
+
+@step
 def list_rest(shape: Shape, stack: Stack, frame: Any, rows: np.ndarray, size: int) -> None:
     """The last node's other candidates need no test, and each differs from the latest row in one place."""
     head, u = stack.head[0], frame.node
     values = stack.arena if stack.domains[head.depth, u].place == ARENA else shape.neighbors
-    first, row, cursor = np.uint64(head.rows - 1), head.rows, frame.cursor
-    while cursor < frame.stop and row < len(rows):
+    first, row, cursor = (head.rows - 1) * rows.shape[1], head.rows, frame.cursor
+    while cursor < frame.stop and row < len(rows) - LANES:
         x = np.uint32(values[np.uint64(cursor)])
         cursor += 1
         if shape.allowed[x] >> u & 1 and not stack.owners[x]:
-            for column in range(np.uint64(rows.shape[1])):
-                rows[np.uint64(row), column] = rows[first, column]
+            _copy_row(rows, first, rows, row)
             rows[np.uint64(row), u] = shape.positions[x]
             row += 1
         elif stack.owners[x]:
@@ -62,9 +70,11 @@ def list_tail(shape: Shape, stack: Stack, waiting: int, bound: np.ndarray, rows:
             top += shape.allowed[y] >> dial.node & (stack.owners[y] == 0)
         head.work += 2 * (domain.stop - domain.start)
         dial.stop, most = top, most * (top - dial.start)
-        if not 0 < most <= SPARE_ROWS:
+        if not 0 < most <= TAIL_ROWS:
             return False
-    written = _turn_dials(shape, stack, last, bound, rows) - head.rows
+    for u in range(np.uint64(len(shape.nodes))):
+        stack.row[u] = bound[u]
+    written = _turn_dials(shape, stack, last, rows) - head.rows
     head.work += most * len(shape.nodes)
     head.estimate += written
     head.rows += written
@@ -72,7 +82,7 @@ def list_tail(shape: Shape, stack: Stack, waiting: int, bound: np.ndarray, rows:
 
 
 @step
-def _turn_dials(shape: Shape, stack: Stack, last: int, bound: np.ndarray, rows: np.ndarray) -> int:
+def _turn_dials(shape: Shape, stack: Stack, last: int, rows: np.ndarray) -> int:
     """Go through the combinations of different candidates. Gives the number of rows then."""
     row, level, free = stack.head[0].rows, 0, stack.free
     while level >= 0:
@@ -80,8 +90,7 @@ def _turn_dials(shape: Shape, stack: Stack, last: int, bound: np.ndarray, rows: 
         w = np.uint64(dial.node)
         if level == last:
             for i in range(np.uint64(dial.start), np.uint64(dial.stop)):
-                for column in range(np.uint64(rows.shape[1])):
-                    rows[np.uint64(row), column] = bound[column]
+                _copy_row(stack.row, 0, rows, row)
                 rows[np.uint64(row), w] = shape.positions[free[i]]
                 row += not stack.owners[free[i]]
             level -= 1
@@ -92,7 +101,8 @@ def _turn_dials(shape: Shape, stack: Stack, last: int, bound: np.ndarray, rows: 
             dial.cursor += 1
         if dial.cursor < dial.stop:
             y = free[np.uint64(dial.cursor)]
-            stack.owners[y], bound[w], dial.cursor, level = 1, shape.positions[y], dial.cursor + 1, level + 1
+            stack.owners[y], stack.row[w] = 1, shape.positions[y]
+            dial.cursor, level = dial.cursor + 1, level + 1
         else:
             dial.cursor, level = dial.start, level - 1
     return row

@@ -8,8 +8,9 @@ from starlace.matching.conditions.compiler import check_overflow
 from starlace.matching.conditions.machine import REGISTER
 from starlace.matching.general import state
 from starlace.matching.general.backtrack import advance
-from starlace.matching.general.listing import SPARE_ROWS
+from starlace.matching.general.listing import SPARE_ROWS, TAIL_ROWS
 from starlace.matching.general.plan import Plan
+from starlace.matching.masks import MAX_NODES
 from starlace.matching.placings import MAX_GROUPS, new_overlaps
 
 _CELLS_A_BATCH = 1 << 18
@@ -115,8 +116,9 @@ def _new_stack(plan: Plan) -> state.Stack:
         inside=np.zeros(count, np.uint8),
         region_sizes=np.zeros(1 << MAX_GROUPS, np.int64),
         seats=np.zeros(size, state.SEAT),
-        free=np.empty(4 * SPARE_ROWS, np.uint32),
+        free=np.empty(4 * TAIL_ROWS, np.uint32),
         dials=np.empty(size, state.DIAL),
+        row=np.empty(MAX_NODES, np.int32),
     )
     stack.domains[0] = [(state.NOWHERE, 0, 0, *span, 0) for span in plan.ranges]
     return stack

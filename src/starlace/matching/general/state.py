@@ -107,6 +107,7 @@ class Stack(NamedTuple):
     seats: np.ndarray
     free: np.ndarray
     dials: np.ndarray
+    row: np.ndarray  # the match that the dials show
 
 
 # A link's range in the edge index, and its place in that. `link` is separate: it lists the links in play.
