@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -18,6 +19,18 @@ HOSTILE = "\x1b[2J\x07\x9b31m\u202e[red]x[/]\r"
 def python(script, *arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, "-c", script, *arguments], **pipes)
+
+
+def loaded_by(*arguments):
+    """The modules that a command imports, once its kernels are compiled."""
+    assert run(arguments) == 0
+    script = (
+        "import sys; from starlace.cli import run; print(run(sys.argv[1:]), *sys.modules, file=sys.stderr)"
+    )
+    _, err = python(script, *arguments).communicate()
+    status, *modules = err.splitlines()[-1].split()
+    assert status == "0" and "Compiling" not in err
+    return set(modules)
 
 
 def test_help_loads_no_heavy_library():
@@ -37,14 +50,18 @@ print({"numba", "sklearn", "polars", "scipy", "numpy"} & set(sys.modules), file=
     [(["similar", "r000"], "starlace.cypher"), (["anomalies"], "starlace.cypher"), (["labels"], "numba")],
 )
 def test_a_query_loads_only_what_it_needs_and_compiles_once(plain, arguments, unused):
-    assert run([arguments[0], str(plain.path), *arguments[1:]]) == 0  # fills the kernel cache
-    script = (
-        "import sys; from starlace.cli import run; print(run(sys.argv[1:]), *sys.modules, file=sys.stderr)"
+    modules = loaded_by(arguments[0], str(plain.path), *arguments[1:])
+    assert not {"sklearn", "pandas", "pyarrow", "filelock", unused} & modules
+
+
+def test_a_build_without_text_loads_neither_scikit_learn_nor_pandas(tmp_path):
+    rng = np.random.default_rng(0)
+    pl.DataFrame(rng.normal(size=(200, 40))).write_csv(rows := tmp_path / "rows.csv")
+    pl.DataFrame(rng.integers(200, size=(500, 2)), ["source", "target"]).write_csv(
+        edges := tmp_path / "edges.csv"
     )
-    _, err = python(script, arguments[0], plain.path, *arguments[1:]).communicate()
-    status, *modules = err.splitlines()[-1].split()
-    assert status == "0" and "Compiling" not in err
-    assert not {"sklearn", "pandas", "pyarrow", "filelock", unused} & set(modules)
+    arguments = ["build", str(rows), "--edges", str(edges), "--out", str(tmp_path / "w")]
+    assert not {"sklearn", "pandas", "scipy.stats", "networkx"} & loaded_by(*arguments)
 
 
 @pytest.mark.parametrize("format", Format)

@@ -78,6 +78,14 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _principal_axes(sample: np.ndarray, width: int, seed: int) -> np.ndarray:
-    from sklearn.utils.extmath import randomized_svd
-
-    return randomized_svd(sample, width, n_iter=3, random_state=seed % 2**32)[2].T
+    """By Halko's randomised SVD. scikit-learn has it, but takes half a second to import."""
+    wide = len(sample) < sample.shape[1]
+    matrix = sample.T if wide else sample
+    basis = matrix @ np.random.RandomState(seed % 2**32).normal(size=(matrix.shape[1], width + 10))
+    for _ in range(3):
+        basis = matrix @ np.linalg.qr(matrix.T @ np.linalg.qr(basis).Q).Q
+    basis = np.linalg.qr(basis).Q
+    left, _, right = np.linalg.svd(basis.T @ matrix, full_matrices=False)
+    axes = (basis @ left if wide else right.T)[:, :width]
+    scores = sample @ axes  # signs are arbitrary, so make each axis's largest score positive
+    return axes * np.where(scores.max(axis=0) >= -scores.min(axis=0), 1, -1)

@@ -10,6 +10,7 @@ import polars as pl
 
 from starlace import progress
 from starlace.errors import DamagedFileError, InputError, NewerFormatError
+from starlace.kernels.pool import run_chunks
 from starlace.storage.arrays import read_arrays, write_arrays
 from starlace.storage.atomic import StrPath
 from starlace.tables.encoding.block import Block, Setting, TextBlock
@@ -140,7 +141,7 @@ class Encoder:
 
         Args:
             frame: A pandas or Polars frame with the encoder's columns.
-            threads: How many a pretrained model may use; by default, one a core.
+            threads: How many to use; by default, one a core.
             earlier: Rows whose embeddings are reused. A workspace passes those of its last build.
 
         Returns:
@@ -150,13 +151,16 @@ class Encoder:
         vectors = np.zeros((len(frame), self.width), np.float32)
         columns = _noted(type_frame(_only(frame, self.columns), like=self._schema)).frame.to_dict()
         quick = [block for block in self._blocks if not isinstance(block, ModelBlock)]
-        with progress.task("Encoding rows" if len(frame) > _CHUNK_ROWS else None, len(frame)) as advance:
-            for start in range(0, len(frame), _CHUNK_ROWS):
-                rows = vectors[start : start + _CHUNK_ROWS]
-                for block in quick:
-                    cells = columns[block.column].slice(start, _CHUNK_ROWS)
-                    block.fill(cells, rows[:, self.spans[block.column]], start)
-                advance(len(rows))
+
+        def fill(start: int, stop: int) -> None:
+            for block in quick:
+                block.fill(
+                    columns[block.column][start:stop], vectors[start:stop, self.spans[block.column]], start
+                )
+
+        run_chunks(
+            fill, len(frame), _CHUNK_ROWS, threads, "Encoding rows" if len(frame) > _CHUNK_ROWS else None
+        )
         for block in self._blocks:
             if isinstance(block, ModelBlock):  # the whole column at once, so that no text is embedded twice
                 known = None if earlier is None else earlier.embedded(block)

@@ -41,6 +41,3 @@ export function shortened(text, most) {
   const head = Math.floor((most - 1) / 3);
   return `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - most).join("")}`;
 }
-
-export const clipped = (text, most) =>
-  text.length <= most ? text : `${[...text].slice(0, most - 1).join("")}…`;
