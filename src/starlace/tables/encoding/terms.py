@@ -30,7 +30,6 @@ _MOST_VALUES = 1 << 26  # in the vectors of all text columns; a longer table get
 _REST = 0.65  # the weight of what the SVD leaves out: more finds strays better, less finds neighbours better
 _RARE = 0.01  # the share of texts that a rare word is in, at most
 _SHARED = 5  # texts, in which a term must be to stay in an anonymous block
-_TEXTS_A_DIRECTION = 200  # with fewer, the fitted texts would lie closer together than new ones do
 
 
 @dataclass(frozen=True)
@@ -74,14 +73,16 @@ class TermBlock(TextBlock):
         )
 
     def anonymous(self) -> Self:
-        """Without what gives a fitted text away: its rare terms, or so many directions that they span it."""
+        """Only the weights of shared terms: that gives no fitted text away, and treats it as a new one.
+
+        Fitted texts lie closer together along the singular directions than new ones do, so a sketch of twice
+        the width takes their place.
+        """
         assert self.weights is not None
-        texts = round(2 * np.exp(self.rare - 1) - 1)
-        shared = self.weights[:, 0] < 1 + np.log((1 + texts) / (0.5 + _SHARED))
-        with single_blas():
-            directions = np.linalg.qr(self.weights[shared, 1 : 1 + texts // _TEXTS_A_DIRECTION]).Q
-        weights = np.column_stack([self.weights[shared, 0], directions])
-        return replace(self, terms=np.compress(shared, self.terms).tolist(), weights=weights)
+        rare = self.rare - float(np.log(_SHARED / 2))  # as if one text too few had it
+        shared = self.weights[:, 0] < rare - 1e-3
+        terms, weights = np.compress(shared, self.terms).tolist(), self.weights[shared, :1]
+        return replace(self, width=2 * self.width, terms=terms, rare=rare, weights=weights)
 
     def fill(self, cells: pl.Series, out: np.ndarray, start: int) -> None:
         for rows in _runs(cells):
