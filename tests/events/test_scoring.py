@@ -37,6 +37,15 @@ def test_the_false_alarm_rate_holds_tomorrow(days, users):
     assert 0.004 < flagged[:20_000].mean() <= 0.01 and flagged[20_000:].mean() < 0.017
 
 
+@pytest.mark.parametrize("growth", [1, 0.6])
+def test_a_busy_shop_sets_no_records_as_traffic_drifts(growth):
+    rows, own = clean_log(30, 200, 6000)
+    shop = np.random.default_rng(1).zipf(1.5, 6000) % 200
+    rows = rows.with_columns(merchant=shop, ts=1.7e9 + 3e6 * ((pl.col("ts") - 1.7e9) / 3e6) ** growth)
+    scorer, events = fitted(rows, own, 4500)
+    assert (scorer.scores(events, own) > scorer.threshold)[4500:].mean() < 0.015
+
+
 def test_one_strong_signal_outweighs_many_weak_ones(tmp_path):
     rows, own = clean_log(30, 2000)
     rows[23_000, "amount"] = 1e6

@@ -22,6 +22,7 @@ _VERSION = 1
 _WEIGHTS = {Measure.BURST: 1.0, Measure.RATIO: 0.8, Measure.DISTINCT: 0.8, Measure.PASSED: 0.8}
 _OTHER_WEIGHT, _OWN_WEIGHT = 0.5, 1.25
 _NORM = 1.5  # over entities; 1 would add their evidence up, and 2 favours the strongest more
+_HEADROOM = 1.5  # a busy shop's count drifts for days on end, and must not set a record with every event
 _GRAIN = 0.02  # the step in surprise at which a tail is stored
 _RARE = math.log(100)  # past the value that 1 event in 100 reaches, size counts too
 _NOTABLE = math.log(20)  # a rule mentions nothing that more than 1 event in 20 reaches
@@ -43,7 +44,7 @@ class EventScorer:
     @classmethod
     def fit(cls, log: Log, events: pl.DataFrame, own: np.ndarray, rate: float) -> "EventScorer":
         """`events` has the log's columns and features, and at most the share `rate` of them is flagged."""
-        scorer = cls(log, [_tail(signal.values) for signal in _signals(log, events, own)], math.inf)
+        scorer = cls(log, [_tail(signal) for signal in _signals(log, events, own)], math.inf)
         scores = scorer.scores(events, own)
         samples = [scores]
         if log.clock:  # the first events have little history, so new ones score more like the later half
@@ -106,8 +107,11 @@ def _signals(log: Log, events: pl.DataFrame, own: np.ndarray) -> Iterator[_Signa
         yield _Signal(feature.column, feature, weight, -values if feature.measure == Measure.GAP else values)
 
 
-def _tail(values: np.ndarray) -> np.ndarray:
+def _tail(signal: _Signal) -> np.ndarray:
     """Two lines: some of the values, rising, and the surprise of each."""
+    values = signal.values
+    if signal.feature and signal.feature.measure in (Measure.EVENTS, Measure.DISTINCT):
+        values = np.floor(_HEADROOM * values)
     points, copies = np.unique(values[np.isfinite(values)], return_counts=True)
     if not len(points):
         return np.zeros((2, 1))
