@@ -50,6 +50,18 @@ def serial(rng, n):
     )
 
 
+def batches(rng, n):
+    """Batches come and go, and a meter counts up by fits and starts."""
+    hours = np.arange(n)
+    columns = {
+        "made": np.datetime64("2024-01-01", "us") + hours.astype("m8[h]"),
+        "batch": [f"b{number}" for number in (hours // 25 - rng.integers(2, size=n))],
+        "meter": rng.lognormal(0, 2, n).cumsum(),
+        "weight": rng.normal(size=n),
+    }
+    return pl.DataFrame(columns)
+
+
 GENERATORS = {
     "normal": lambda rng, n: rng.normal(size=(n, 5)),
     "heavy tails": lambda rng, n: rng.standard_t(2, (n, 60)),

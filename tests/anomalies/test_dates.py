@@ -6,6 +6,7 @@ import pytest
 
 from starlace import Detector
 from tests.anomalies import oracle
+from tests.anomalies.generators import batches
 
 
 def shipments(rows, start=datetime(2024, 1, 1), seed=0):
@@ -82,6 +83,23 @@ def test_later_epochs_are_usual_in_any_order_and_a_zero_is_not():
     detector, new = Detector().fit(table), pl.DataFrame({"ts": [1.8e12, 0], "x": [0.0, 0.0]})
     assert detector.predict(new).tolist() == [1, -1]
     assert detector.explain(new[1])[0].columns == ("ts",)
+
+
+@pytest.mark.parametrize("clock", ["date", "epoch"])
+@pytest.mark.parametrize("rows", [410, 700])
+def test_later_batches_and_meter_readings_are_no_anomaly(clock, rows):
+    table = batches(np.random.default_rng(0), 1500)
+    table[5, "batch"], table[6, "weight"] = "typo", 9
+    if clock == "epoch":
+        table = table.select(pl.exclude("made"), timestamp=pl.col("made").dt.epoch("s"))
+    detector = Detector(0.05).fit(table[:rows].sample(fraction=1, shuffle=True, seed=0))
+    assert (detector.predict(table[rows:]) == -1).mean() < 0.075
+    assert detector.predict(table[[5, 6]]).tolist() == [-1, -1]
+
+
+def test_a_new_category_stands_out_where_the_others_stay():
+    table = shipments(600).with_columns(via=pl.Series(["air", "sea", "rail"] * 200)).sort("via")
+    assert Detector().fit(table).predict(table[0].with_columns(via=pl.lit("mule"))) == -1
 
 
 def test_a_table_sorted_by_a_measure_still_flags_a_larger_one():

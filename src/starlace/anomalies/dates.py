@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from starlace.anomalies.rules import WEEKDAYS
-from starlace.anomalies.variables import Variable
+from starlace.anomalies.variables import UNSEEN, Variable
 from starlace.tables.columns import TIME_WORDS, folded, says_time, words_of
 from starlace.tables.epochs import ticks_a_second
 from starlace.tables.kinds import Kind
@@ -90,12 +90,13 @@ def part_of(variable: Variable, dates: np.ndarray, since: np.ndarray | None) -> 
 
 
 def timeless(variables: list[Variable], values: np.ndarray) -> np.ndarray:
-    """The values, with every usual date replaced by the first of them."""
+    """The values, with all that only says how late a row is replaced by one usual value."""
     dated = [(place, variable) for place, variable in enumerate(variables) if variable.usual_from is not None]
     values = values.copy() if dated else values
     for place, variable in dated:
         column = values[:, place]
-        column[(column > variable.usual_from) & ~np.isin(column, variable.strays)] = variable.usual_from
+        later = (column > variable.usual_from) | ((column == UNSEEN) & (variable.kind == Kind.CATEGORY))
+        column[later & ~np.isin(column, variable.strays)] = variable.usual_from
     return values
 
 

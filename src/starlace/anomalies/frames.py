@@ -7,16 +7,25 @@ import numpy as np
 import polars as pl
 
 from starlace.anomalies.dates import date_variables, grows, open_ended, part_of
+from starlace.anomalies.drift import with_drift
 from starlace.anomalies.variables import UNSEEN, Layout, Rows, Variable, array_rows, canonical
 from starlace.errors import InputError
+from starlace.tables.columns import says_time
 from starlace.tables.encoding.encoder import Encoder
 from starlace.tables.frames import as_frame
 from starlace.tables.kinds import Kind
 from starlace.tables.table import Table, type_frame, warn_left_out
 
+_MOST_TIMED = 20_000  # rows that show whether a column moves on with time
 
-def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[Layout, Rows]:
-    """Choose the variables of a training frame. Ids are left out, with a warning."""
+
+def learn_frame(
+    source: Any, kinds: Mapping[str, Kind | str] | None, times: np.ndarray | None = None
+) -> tuple[Layout, Rows]:
+    """Choose the variables of a training frame. Ids are left out, with a warning.
+
+    `times` are the rows' times, where no column holds them.
+    """
     frame = as_frame(source)
     table = type_frame(frame, kinds=kinds)
     # Nested records are flattened, and then the columns no longer correspond.
@@ -31,7 +40,9 @@ def learn_frame(source: Any, kinds: Mapping[str, Kind | str] | None) -> tuple[La
         for variable in _variables(column, table.kinds[column.name], cells)
     ]
     dates = {v: _numeric(table.frame[v.column], v).astype(float) for v in variables if v.kind == Kind.DATE}
-    variables = [variable for variable in variables if variable.kind != Kind.DATE] + [*date_variables(dates)]
+    variables = [variable for variable in variables if variable.kind != Kind.DATE]
+    variables = _drifting(variables, table.frame, [*dates.values()] if times is None else [times])
+    variables += date_variables(dates)
     variables.sort(key=lambda variable: table.frame.get_column_index(variable.column))
     texts = _text_encoder(table)
     for name, span in (texts.spans if texts else {}).items():
@@ -75,6 +86,22 @@ def _variables(column: pl.Series, kind: Kind, cells: pl.Series) -> list[Variable
     if isinstance(column.dtype, pl.Array):
         return _positions(column.name, column.dtype.size)
     return []
+
+
+def _drifting(variables: list[Variable], frame: pl.DataFrame, clocks: list[np.ndarray]) -> list[Variable]:
+    """Open the variables that move on with the latest of the `clocks`, or else of the columns of epochs."""
+    epochs = (v for v in variables if v.usual_from is not None and says_time(v.column))
+    clocks = clocks or [_numeric(frame[v.column], v) for v in epochs]
+    if not (clocks := [times for times in clocks if np.isfinite(times).any()]):
+        return variables
+    times = max(clocks, key=np.nanmedian)
+    timed = np.flatnonzero(np.isfinite(times))
+    # Ties are shuffled: within one day, a file is often sorted by something else.
+    timed = np.random.default_rng(0).permutation(timed)[:_MOST_TIMED]
+    timed = timed[np.argsort(times[timed], kind="stable")]
+    return [
+        v if v.embedding else with_drift(v, canonical(_numeric(frame[v.column][timed], v))) for v in variables
+    ]
 
 
 def _positions(name: str, size: int) -> list[Variable]:

@@ -49,9 +49,9 @@ def _write_rows(
     vectors = encoder.transform(features, threads=threads, earlier=_earlier(old, encoder))
     encoder.save(path / generation.ENCODER)
     confirmed = np.isin(np.arange(rows.height), recipe.confirmed)
-    scores, threshold = _fit_detector(
-        path, recipe, detector_input(features, recipe.scored, encoder, vectors), confirmed, threads
-    )
+    table = detector_input(features, recipe.scored, encoder, vectors)
+    times = recipe.log.clock.read(rows) if recipe.log and recipe.log.clock else None
+    scores, threshold = _fit_detector(path, recipe, table, times, confirmed, threads)
     if recipe.log:
         scorer = EventScorer.fit(
             recipe.log, rows.filter(~confirmed), scores[~confirmed], recipe.false_alarm_rate
@@ -73,13 +73,18 @@ def _earlier(old: generation.Generation | None, encoder: Encoder) -> Earlier | N
 
 
 def _fit_detector(
-    path: Path, recipe: Recipe, table: pl.DataFrame, confirmed: np.ndarray, threads: int | None
+    path: Path,
+    recipe: Recipe,
+    table: pl.DataFrame,
+    times: np.ndarray | None,
+    confirmed: np.ndarray,
+    threads: int | None,
 ) -> tuple[np.ndarray, float]:
     """Save the detector, and give the rows' scores and its threshold."""
     # A text that was not encoded is the same in all rows.
     texts = {name: Kind.VECTOR if table[name].dtype == pl.Array else Kind.CATEGORY for name in table.columns}
     kinds = {name: texts[name] if kind == Kind.TEXT else kind for name, kind in recipe.scored.items()}
-    model, scores = fit_model(recipe, table, kinds, np.flatnonzero(~confirmed), threads)
+    model, scores = fit_model(recipe, table, kinds, np.flatnonzero(~confirmed), threads, times)
     if warning := too_few(recipe.false_alarm_rate, int((~confirmed).sum())):
         progress.warn(warning)
     write_model(path / generation.DETECTOR, model, {"assume_clean": False, "random_state": int(recipe.seed)})
@@ -87,9 +92,14 @@ def _fit_detector(
 
 
 def fit_model(
-    recipe: Recipe, table: pl.DataFrame, kinds: dict[str, Kind], usable: np.ndarray, threads: int | None
+    recipe: Recipe,
+    table: pl.DataFrame,
+    kinds: dict[str, Kind],
+    usable: np.ndarray,
+    threads: int | None,
+    times: np.ndarray | None,
 ) -> tuple[Model, np.ndarray]:
     """What a `Detector` learns from the `usable` rows, and all rows' scores. It would load scikit-learn."""
-    (layout, rows), random = learn_frame(table, kinds), np.random.RandomState(recipe.seed)
+    (layout, rows), random = learn_frame(table, kinds, times), np.random.RandomState(recipe.seed)
     model = train(layout, rows, usable, recipe.false_alarm_rate, False, random, threads)
     return model, model.scorer.scores_of(rows, threads)

@@ -132,7 +132,8 @@ class LinkScores:
             built = self._with_history(self._links.head(-appended))
         with warnings.catch_warnings(action="ignore"):  # of constant columns
             own, usable = built[list(self._kinds)], np.arange(built.height)
-            model, scores = fit_model(recipe, own, self._kinds, usable, self._threads)
+            times = self.log.clock.read(built) if self.log.clock else None
+            model, scores = fit_model(recipe, own, self._kinds, usable, self._threads, times)
         scorer = EventScorer.fit(self.log, built, scores, recipe.false_alarm_rate)
         with suppress(OSError):
             write_model(paths[0], model, {})
