@@ -1,4 +1,5 @@
 import re
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -6,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from scipy.stats import gmean
 from sklearn.metrics import roc_auc_score
 
 from starlace import Detector
-from starlace.anomalies.centres import learn_centres
 from starlace.anomalies.forest import fingerprints
 from starlace.anomalies.offsets import squared_offsets
+from starlace.anomalies.peers import learn_peers
 from tests.anomalies.data import gaussian, payments, sentences
 
 
@@ -23,25 +25,46 @@ def topics(rows=600, strays=12, width=160):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.arange(rows + strays) >= rows
 
 
-@given(
-    st.integers(0, 1000), st.integers(1, 60), st.integers(1, 5), st.integers(0, 2), st.sampled_from([0, 0.7])
-)
-def test_offsets_add_up_to_the_distance_from_the_nearest_centres_and_their_flat(
-    seed, rows, width, digits, share
-):
-    values = gaussian(rows, width, seed).round(digits) + 0.0
-    centres = learn_centres(values.astype(np.float32), fingerprints(values), 20, 0.5)
-    points = gaussian(20, width, seed + 1).astype(np.float32)
-    means, slack = centres
-    expected = []
-    for point, squares in zip(points, cdist(points, means, "sqeuclidean") + slack, strict=True):
-        near = np.argsort(squares, kind="stable")[:12]
-        gaps = means[near].astype(float) - point
-        ridges = 0.4 * slack[near] + 0.1 * slack.mean() + 1e-3 * squares[near]
-        flat = 1 / np.linalg.inv(gaps @ gaps.T + np.diag(ridges)).sum()
-        expected.append(share * flat + (1 - share) * squares[near[:2]].mean())
-    np.testing.assert_allclose(
-        squared_offsets(centres, points, share).sum(axis=1), expected, rtol=1e-3, atol=1e-5
+def peers_of(values, most):
+    halves = np.arange(len(values)) % 2 == np.arange(2)[:, None]
+    return learn_peers(lambda _, rows: values[rows].astype(np.float32), fingerprints(values), halves, most)
+
+
+@given(st.integers(0, 1000), st.integers(12, 80), st.integers(1, 5))
+def test_offsets_add_up_to_the_geometric_mean_of_three_distances(seed, rows, width):
+    values = gaussian(rows + 10, width, seed)
+    peers, prints, expected = peers_of(values[:rows], 20)[0], fingerprints(values), []
+    damping = np.eye(width) - peers.axes.T @ peers.axes
+    for point, tag in zip(values, prints % 256, strict=True):
+        others = peers.means[(peers.owners != tag).all(axis=1)]
+        near = others[np.argsort(cdist([point], others)[0])[:2]]
+        gaps = point - near[0], damping @ (point - near.mean(axis=0)), damping @ (point - peers.middle)
+        expected.append(gmean(np.square(gaps).sum(axis=1) + peers.floor))
+    found = squared_offsets(peers, values.astype(np.float32), prints)
+    np.testing.assert_allclose(found.sum(axis=1), expected, rtol=1e-3)
+
+
+def test_a_centre_knows_its_rows_and_the_axes_are_those_of_one_half():
+    values = gaussian(300, 6) * [9, 3, 1, 1, 1, 1]
+    values[1::2] = values[1::2, ::-1]
+    first, second = peers_of(values, 100)
+    assert [np.abs(peers.axes[0]).argmax() for peers in (first, second)] == [0, 5]
+    tags = fingerprints(values) % 256
+    for mean, owners in zip(first.means, first.owners, strict=True):
+        choices = product(*(values[tags == owner] for owner in owners))
+        assert any(np.allclose(np.mean(rows, axis=0), mean, atol=1e-4) for rows in choices)
+
+
+def test_a_small_step_off_the_usual_axes_outweighs_a_long_one_along_them():
+    vectors = gaussian(620, 8) @ gaussian(8, 64, seed=1) + 0.05 * gaussian(620, 64, seed=2)
+    vectors[600:] += 0.4 * gaussian(20, 64, seed=3)
+    table, odd = pl.DataFrame({"e": vectors}), np.arange(620) >= 600
+    nearest = np.sort(cdist(vectors, vectors))[:, 1:11].mean(axis=1)
+    assert (
+        roc_auc_score(odd, nearest)
+        < 0.8
+        < 0.95
+        < roc_auc_score(odd, -Detector().fit(table).score_samples(table))
     )
 
 
@@ -94,3 +117,12 @@ def test_rare_values_of_one_category_do_not_crowd_out_the_rest(shared_data):
     detector = Detector().fit(table)
     rules = detector.explain(table.filter(detector.predict(table) == -1))
     assert np.mean(["native_country" in rule.columns for rule in rules]) < 1 / 3
+
+
+def test_lone_normal_connections_do_not_crowd_out_attacks_in_a_narrow_log(shared_data):
+    table = pl.read_csv(shared_data / "anomalies" / "nsl_kdd_train20.csv.gz")
+    attack = pl.col("label") != "normal"
+    table = table.filter(~attack | (attack.cum_sum() <= 60))
+    columns = [*table.columns[:6], "logged_in", "count", "srv_count", "serror_rate", "dst_host_count"]
+    flagged = Detector().fit_predict(table[columns]) == -1
+    assert table.filter(flagged).select(attack.sum()).item() > 25

@@ -72,15 +72,15 @@ def test_a_centre_is_no_near_copy_of_a_vector():
     table = wide(400)
     vectors = table["e"].to_numpy()
     for half in Detector().fit(table)._model.scorer.halves:
-        origin, (unit, _), means, _ = half.embeddings[0]
-        assert cdist(vectors, means * unit + origin).min() > 0.4 * pdist(vectors).min()
+        origin, (unit, _), peers = half.embeddings[0]
+        assert cdist(vectors, peers.means * unit + origin).min() > 0.4 * pdist(vectors).min()
 
 
 def test_a_file_knows_no_word_that_few_texts_have(tmp_path):
     def stored_terms(last):
         Detector().fit(pl.DataFrame({"note": [*sentences(400), last]})).save(tmp_path / "detector")
         (block,) = read_model(tmp_path / "detector")[0].layout.texts.text_blocks()
-        assert block.weights.shape[1] <= 3  # too few directions to span a text
+        assert block.weights.shape[1] == 1  # no directions, which would span the texts
         return block.terms
 
     assert stored_terms("zyxxy qwpvk jjuuz") == stored_terms("kvvok xuuxq")
@@ -90,7 +90,7 @@ def test_a_lone_vector_is_not_stored():
     table = wide(200).with_columns(e=pl.when(pl.int_range(200) < 2).then("e"))
     for half in Detector().fit(table, kinds={"e": "vector"})._model.scorer.halves:
         assert not half.embeddings[0].origin.any()
-        assert not half.embeddings[0].means.any()
+        assert not half.embeddings[0].peers.means.any()
 
 
 def test_a_loaded_detector_estimates_its_counts(tmp_path):

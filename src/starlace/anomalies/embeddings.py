@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.anomalies.centres import Centres, bounded, learn_centres
 from starlace.anomalies.forest import fingerprints
 from starlace.anomalies.offsets import squared_offsets
+from starlace.anomalies.peers import Peers, bounded, learn_peers
 from starlace.anomalies.trees import FEWEST_ROWS
 from starlace.anomalies.variables import Variable
 from starlace.tables.kinds import Kind
 
 _FEWEST_POSITIONS = 128
-_MOST_CENTRES, _SLACK = 1600, 0.75
-_FLAT = 0.0  # among vectors, a flat hides a cluster of strays as often as it shows a lone one
+_MOST_CENTRES = 1600
+_LENGTH_POWER = 0.25  # of an embedding's length, which says less than its direction
 _SPREAD_RATIO = 4
 _MISSING_DISTANCE = 4  # where no vector was missing in training; the usual distance from the origin is 1
 
@@ -21,27 +21,29 @@ _MISSING_DISTANCE = 4  # where no vector was missing in training; the usual dist
 class Embedding(NamedTuple):
     origin: np.ndarray
     scale: np.ndarray  # the usual distance from the origin, and then the distance that a missing vector gets
-    means: np.ndarray
-    slack: np.ndarray
+    peers: Peers
 
 
-def learn_embedding(vectors: np.ndarray) -> Embedding:
-    """`vectors` come shuffled."""
-    present = vectors[~np.isnan(vectors).any(axis=1)]
-    missing = _MISSING_DISTANCE * (len(present) >= len(vectors) - 1)
-    if len(present) < FEWEST_ROWS:  # their mean would give them away
-        present = np.zeros((1, vectors.shape[1]))
-    origin = _trimmed_mean(present[:1024])
-    unit = float(np.median(np.abs(present - origin).mean(axis=1)) * np.sqrt(len(origin))) or 1.0
-    centres = learn_centres(bounded((present - origin) / unit), fingerprints(present), _MOST_CENTRES, _SLACK)
-    return Embedding(origin, np.array([unit, missing]), *centres)
+def learn_embeddings(vectors: np.ndarray, halves: np.ndarray) -> list[Embedding]:
+    """One for each half, whose rows are given as a mask. `vectors` come shuffled."""
+    present = ~np.isnan(vectors).any(axis=1)
+    missing = _MISSING_DISTANCE * (present.sum() >= len(vectors) - 1)
+    vectors, halves = vectors[present], halves[:, present]
+    if len(vectors) < FEWEST_ROWS:  # their mean would give them away
+        vectors, halves = np.zeros((1, vectors.shape[1])), np.ones((len(halves), 1), bool)
+    some = _shortened(vectors[:1024])
+    origin = _trimmed_mean(some)
+    unit = float(np.median(np.abs(some - origin).mean(axis=1)) * np.sqrt(len(origin))) or 1.0
+    peers = learn_peers(
+        lambda _, rows: _points(vectors[rows], origin, unit), fingerprints(vectors), halves, _MOST_CENTRES
+    )
+    return [Embedding(origin, np.array([unit, missing]), own) for own in peers]
 
 
 def embedding_offsets(embedding: Embedding, vectors: np.ndarray) -> np.ndarray:
     """[row, position]: the terms of each row's squared distance."""
-    origin, (unit, missing), *centres = embedding
-    with np.errstate(over="ignore"):
-        offsets = squared_offsets(Centres(*centres), bounded(np.nan_to_num((vectors - origin) / unit)), _FLAT)
+    origin, (unit, missing), peers = embedding
+    offsets = squared_offsets(peers, _points(vectors, origin, unit), fingerprints(vectors))
     offsets[np.isnan(vectors).any(axis=1)] = missing**2 / len(origin)
     return offsets
 
@@ -60,6 +62,19 @@ def with_spread_embedding(variables: list[Variable], values: np.ndarray) -> list
         return variables
     name, chosen = f"{variables[places[0]].column}..{variables[places[-1]].column}", set(places)
     return [v._replace(embedding=name) if place in chosen else v for place, v in enumerate(variables)]
+
+
+def _points(vectors: np.ndarray, origin: np.ndarray, unit: float) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return bounded(np.nan_to_num((_shortened(vectors) - origin) / unit))
+
+
+def _shortened(vectors: np.ndarray) -> np.ndarray:
+    """A few numbers, such as coordinates, stay as they are."""
+    if vectors.shape[1] < _FEWEST_POSITIONS:
+        return vectors
+    lengths = np.hypot.reduce(vectors, axis=1, keepdims=True)
+    return vectors * np.where(lengths > 0, lengths, 1) ** (_LENGTH_POWER - 1)
 
 
 def _trimmed_mean(vectors: np.ndarray) -> np.ndarray:

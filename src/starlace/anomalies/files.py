@@ -5,12 +5,12 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from starlace.anomalies import calibration
-from starlace.anomalies.centres import Centres
 from starlace.anomalies.embeddings import Embedding
 from starlace.anomalies.features.scaling import VIEWS, Scaling
 from starlace.anomalies.forest import Forest
 from starlace.anomalies.gauges import Gauges, learn_gauges
 from starlace.anomalies.model import Model
+from starlace.anomalies.peers import Peers
 from starlace.anomalies.reference import Reference, Summary
 from starlace.anomalies.scorer import Half, Members, Scorer
 from starlace.anomalies.trees import Nodes
@@ -36,7 +36,9 @@ def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None
     groups: dict[str, Any] = {"gauges": scorer.gauges, "summary": model.summary}
     for prefix, (scaling, forest, peers, _, embeddings) in zip(_HALVES, scorer.halves, strict=False):
         own = scaling._asdict() | {"nodes": forest.nodes} | ({"peers": peers} if peers else {})
-        own |= {f"embedding_{place}": embedding for place, embedding in enumerate(embeddings)}
+        for place, (origin, scale, centres) in enumerate(embeddings):
+            own[name := f"embedding_{place}"] = centres
+            arrays |= {f"{prefix}{name}.origin": origin, f"{prefix}{name}.scale": scale}
         groups |= {prefix + _STORED_AS.get(name, name): group for name, group in own.items()}
         arrays |= {prefix + name: getattr(forest, name) for name in Forest._fields[1:]}
     for name, group in groups.items():
@@ -63,7 +65,7 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
         if version == 1:
             members, gauges = (
                 Members(np.array([2**64 - 1], np.uint64), 1),
-                learn_gauges(np.ones((1, 1)), np.ones(1), np.ones(1)),
+                learn_gauges(np.ones((1, 1)), np.ones(1), np.ones(1), []),
             )
             normal = calibration.ordinary(arrays["kept_scores"], arrays["null"], rate)
             reference = Reference(arrays["kept"][:, citable(variables)], normal)
@@ -104,9 +106,10 @@ def _half(arrays: Arrays, prefix: str, variables: list[Variable], departures: bo
         _group(arrays, f"{prefix}nodes", Nodes), *(arrays[prefix + n] for n in Forest._fields[1:])
     )
     _check_forest(forest, scaling.width)
-    peers = _group(arrays, f"{prefix}peers", Centres) if f"{prefix}peers.means" in arrays else None
+    peers = _group(arrays, f"{prefix}peers", Peers) if f"{prefix}peers.means" in arrays else None
     embeddings = [
-        _group(arrays, f"{prefix}embedding_{n}", Embedding) for n in range(len(embedded(variables)))
+        Embedding(arrays[f"{name}.origin"], arrays[f"{name}.scale"], _group(arrays, name, Peers))
+        for name in (f"{prefix}embedding_{place}" for place in range(len(embedded(variables))))
     ]
     return Half(scaling, forest, peers, departures, embeddings)
 

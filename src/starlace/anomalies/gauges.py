@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from starlace.anomalies.features.numbers import soften
+
 _BEYOND = np.array([1, 0.75, *0.5 ** np.arange(1, 8)])  # shares of the rows
 _LEVELS = -np.log(_BEYOND)
 _LEAST_STEP = 0.25  # in standard deviations
+_NO_KNEE = 1e30
 _MEDIAN, _OUTER = 2, 4  # places among those. The rows beyond the outer mark might all be anomalies.
 
 
@@ -14,6 +17,7 @@ class Gauges(NamedTuple):
     weights: np.ndarray  # for each part, up to 1
     factors: np.ndarray  # of each part's square, so that a table's parts together count as one embedding
     marks: np.ndarray  # [part, level]: its distance at each of the levels, rising
+    knees: np.ndarray  # for each part, the distance past which it grows only by logarithm
 
     @property
     def usual(self) -> np.ndarray:
@@ -31,15 +35,18 @@ class Gauges(NamedTuple):
         return (_LEVELS[_OUTER] - _LEVELS[_MEDIAN]) / (self.outer - self.usual)
 
 
-def learn_gauges(parts: np.ndarray, weights: np.ndarray, factors: np.ndarray) -> Gauges:
-    marks = np.quantile(parts, 1 - _BEYOND, axis=0).T
+def learn_gauges(parts: np.ndarray, weights: np.ndarray, factors: np.ndarray, heavy: list[int]) -> Gauges:
+    """`heavy` are the parts in which many normal rows may lie very far out, and would crowd out the rest."""
+    knees = np.full(len(weights), _NO_KNEE)
+    knees[heavy] = np.maximum(np.quantile(parts[:, heavy], 1 - _BEYOND[_OUTER], axis=0), _LEAST_STEP)
+    marks = np.quantile(soften(parts, knees), 1 - _BEYOND, axis=0).T
     marks[:, 0] = 0
     # Where most rows lie at no distance, a least step keeps a small difference from counting as a vast one.
     step = np.maximum(_LEAST_STEP - marks[:, [_MEDIAN]] / 2, 1e-3)
     least = np.where(np.arange(1, len(_LEVELS)) > _MEDIAN, step, 1e-3)
     marks[:, 1:] = np.maximum(np.diff(marks), least).cumsum(axis=1)
     # Anomalies stretch a tail, and must not make each other look usual: no tail counts as heavier than this.
-    gauges, tail = Gauges(weights, factors, marks), marks[:, _OUTER:]
+    gauges, tail = Gauges(weights, factors, marks, knees), marks[:, _OUTER:]
     tail[:] = np.minimum(tail, tail[:, :1] + (_LEVELS[_OUTER:] - _LEVELS[_OUTER]) / gauges.slopes[:, None])
     return gauges
 
@@ -58,6 +65,7 @@ def shares(gauges: Gauges, parts: np.ndarray) -> np.ndarray:
 
 def _squares(gauges: Gauges, parts: np.ndarray) -> np.ndarray:
     """A part of weight w counts as if 1 / w times as many rows lay beyond: late, but then in full."""
+    parts = soften(parts, gauges.knees)
     levels = np.maximum(parts - gauges.marks[:, -1], 0) * gauges.slopes + np.log(gauges.weights)
     for part, marks in enumerate(gauges.marks):
         levels[:, part] += np.interp(parts[:, part], marks, _LEVELS)

@@ -1,8 +1,8 @@
 """Turns values into scores. Here a higher score is more anomalous.
 
 The training rows are dealt into two halves, and a `Half` learns from each. The first scores every row but its
-own, which the second scores. So no row is scored by what was learnt from it, and the training rows' scores
-are those of fresh rows.
+own, which the second scores. The halves share their centres, and a row passes over its own. So no row is
+scored by what was learnt from it, and the training rows score no better than fresh ones.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlace.anomalies.centres import Centres
 from starlace.anomalies.dates import timeless
 from starlace.anomalies.embeddings import Embedding, embedding_offsets
 from starlace.anomalies.features.invariants import surprises
@@ -19,12 +18,12 @@ from starlace.anomalies.features.scaling import Scaling, by_variable, departures
 from starlace.anomalies.forest import Forest, feature_weights, fingerprints, forest_scores
 from starlace.anomalies.gauges import Gauges, combined, shares
 from starlace.anomalies.offsets import squared_offsets
+from starlace.anomalies.peers import Peers
 from starlace.anomalies.variables import Rows, Variable, embedded, plain
 from starlace.kernels.pool import run_chunks
 
 _CHUNK_CELLS = 1 << 17
 _MOST_CHUNK_ROWS = 4096
-_FLAT = 0.7  # the share of the peers' flat in the distance from them
 
 
 class Half(NamedTuple):
@@ -32,7 +31,7 @@ class Half(NamedTuple):
 
     scaling: Scaling
     forest: Forest
-    peers: Centres | None
+    peers: Peers | None
     departures: bool
     embeddings: list[Embedding]
 
@@ -141,10 +140,11 @@ class Scorer:
         return [(half, rows) for half, rows in dealt if rows.size]
 
     def _offsets(self, half: Half, values: np.ndarray, views: np.ndarray) -> list[np.ndarray]:
-        offsets = (
-            [squared_offsets(half.peers, peer_features(half.scaling, views), _FLAT)] if half.peers else []
-        )
+        offsets = []
+        if half.peers:
+            prints = fingerprints(np.ascontiguousarray(values[:, self._plain]))
+            offsets.append(squared_offsets(half.peers, peer_features(half.scaling, views), prints))
         offsets += [departures(half.scaling, views)] if half.departures else []
         for embedding, places in zip(half.embeddings, self._embedded.values(), strict=True):
-            offsets.append(embedding_offsets(embedding, values[:, places]))
+            offsets.append(embedding_offsets(embedding, values.take(places, axis=1)))
         return offsets

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from starlace.anomalies import calibration
-from starlace.anomalies.centres import CROWD, learn_centres
 from starlace.anomalies.dates import timeless
-from starlace.anomalies.embeddings import learn_embedding, with_spread_embedding
+from starlace.anomalies.embeddings import learn_embeddings, with_spread_embedding
 from starlace.anomalies.features.categories import COMMON_SHARE
-from starlace.anomalies.features.scaling import features, learn_scaling, peer_features
-from starlace.anomalies.forest import Shape, fingerprints, grow_forest
+from starlace.anomalies.features.scaling import Scaling, features, learn_scaling, peer_features
+from starlace.anomalies.forest import Forest, Shape, fingerprints, grow_forest
 from starlace.anomalies.gauges import Gauges, combined, learn_gauges
 from starlace.anomalies.model import Model
+from starlace.anomalies.peers import CROWD, learn_peers
 from starlace.anomalies.reference import Reference, reference_size
 from starlace.anomalies.scorer import Half, Members, Scorer
 from starlace.anomalies.suspects import find_suspects
@@ -32,7 +32,7 @@ _STEADY = 0.7  # the share of rows that have a steady column's commonest value
 # The shares of columns, categories or steady ones, between which a part's weight rises; and that weight.
 _PEERS = (0.15, 0.3), (0, 0.85)
 _DEPARTURES = (0.3, 0.6), (0, 0.5)
-_MOST_PEERS, _PEER_SLACK = 512, 0.25
+_MOST_PEERS = 1024
 
 
 class Mix(NamedTuple):
@@ -81,23 +81,30 @@ def _train_scorer(
     # A row is normal if it makes up a tenth of the table, or has a thousand copies in it.
     common = copies >= max(20, min(0.1, 1000 / total) * len(values))
     mix = _mix(variables, values[:_GAUGE_ROWS], assume_clean)
-    table, others = [weight / max(mix) for weight in mix if weight], [1.0] * len(embedded(variables))
-    weights, factors = np.array(table + others), np.array([1 / len(table)] * len(table) + others)
-    first, second = _deal(firsts[which], copies[which])
+    own, others = [weight / max(mix) for weight in mix if weight], [1.0] * len(embedded(variables))
+    weights, factors = np.array(own + others), np.array([1 / len(own)] * len(own) + others)
+    dealt, table = _deal(firsts[which], copies[which]), values.take(plain(variables), axis=1)
+    columns = [variables[place] for place in plain(variables)]
+    grown = [_grow(columns, table[rows], common[which[rows]], assume_clean, rng, threads) for rows in dealt]
+
+    def points(half: int, rows: np.ndarray) -> np.ndarray:
+        return peer_features(grown[half][0], features(grown[half][0], table[rows]))
+
+    peers = learn_peers(points, fingerprints(table), dealt, _MOST_PEERS) if mix.peers else [None, None]
+    embeddings = [learn_embeddings(values.take(p, axis=1), dealt) for p in embedded(variables).values()]
     halves = [
-        _train_half(variables, values[rows], common[which[rows]], assume_clean, mix, rng, threads)
-        for rows in (first, second)
+        Half(*grown[half], peers[half], bool(mix.departures), [pair[half] for pair in embeddings])
+        for half in range(len(dealt))
     ]
-    scorer = Scorer(
-        variables, halves, _members(prints[first]), Gauges(weights, factors, np.empty(0)), 0, distinct[common]
-    )
+    unset = Gauges(weights, factors, np.empty(0), np.empty(0))
+    scorer = Scorer(variables, halves, _members(prints[dealt[0]]), unset, 0, distinct[common])
 
     some = sample[:: 1 + len(sample) // _GAUGE_ROWS]
     measured = run_chunks(
         lambda start, stop: scorer.parts(some[start:stop]), len(some), scorer.chunk, threads
     )
     parts, broken, _ = map(np.concatenate, zip(*measured, strict=True))
-    gauges = learn_gauges(parts, weights, factors)
+    gauges = learn_gauges(parts, weights, factors, heavy=[1] if mix.peers else [])
     # A surprise lifts a row above nearly all others, unless the table is so sparse that surprises are usual.
     nearly_all = max(0.5, 1 - max(0.001, 2 / len(some)))
     level = nearly_all if np.count_nonzero(broken) <= max(2, len(some) // 100) else 0.1
@@ -106,7 +113,7 @@ def _train_scorer(
     )
 
 
-def _deal(firsts: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _deal(firsts: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """A mask of each half's rows, from where each row first occurs and how often it does.
 
     A row's few copies stay together, or it would be scored by what was learnt from itself.
@@ -114,7 +121,7 @@ def _deal(firsts: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarra
     first = np.where(
         (copies > 1) & (copies < CROWD), firsts % 2 == 0, 2 * np.arange(len(firsts)) < len(firsts)
     )
-    return first, first if first.all() else ~first
+    return np.array([first, first if first.all() else ~first])
 
 
 def _mix(variables: list[Variable], values: np.ndarray, assume_clean: bool) -> Mix:
@@ -136,18 +143,15 @@ def _mix(variables: list[Variable], values: np.ndarray, assume_clean: bool) -> M
     return Mix(1 - peers - departures, peers, departures)
 
 
-def _train_half(
+def _grow(
     variables: list[Variable],
     values: np.ndarray,
     common: np.ndarray,
     assume_clean: bool,
-    mix: Mix,
     rng: np.random.Generator,
     threads: int | None,
-) -> Half:
-    embeddings = [learn_embedding(values[:, places]) for places in embedded(variables).values()]
-    places = plain(variables)
-    variables, values = [variables[place] for place in places], values.take(places, axis=1)
+) -> tuple[Scaling, Forest]:
+    """A half's scaling and trees, from the variables that are in no embedding."""
     scaling = learn_scaling(variables, values)
     views, prints = features(scaling, values), fingerprints(values)
     trusted = np.ones(len(values), bool)
@@ -155,11 +159,7 @@ def _train_half(
         _, which, copies = np.unique(prints, return_inverse=True, return_counts=True)
         trusted = ~find_suspects(variables, values, views, copies[which], threads) | common
     shapes = _CLEAN if assume_clean else _UNLABELLED
-    forest = grow_forest(views, np.flatnonzero(trusted), shapes, rng, threads)
-    peers = (
-        learn_centres(peer_features(scaling, views), prints, _MOST_PEERS, _PEER_SLACK) if mix.peers else None
-    )
-    return Half(scaling, forest, peers, bool(mix.departures), embeddings)
+    return scaling, grow_forest(views, np.flatnonzero(trusted), shapes, rng, threads)
 
 
 def _members(prints: np.ndarray) -> Members:

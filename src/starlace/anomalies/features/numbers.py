@@ -41,7 +41,7 @@ def number_features(numbers: Numbers, values: np.ndarray) -> tuple[np.ndarray, n
     return soften(deviations / plain, KNEE), soften(np.arcsinh(deviations) / tamed, _TAMED_KNEE)
 
 
-def soften(z_scores: np.ndarray, knee: float) -> np.ndarray:
+def soften(z_scores: np.ndarray, knee: float | np.ndarray) -> np.ndarray:
     """Grow only by logarithm past the knee, so that one sparse column does not outweigh several odd ones."""
     return knee * np.arcsinh(z_scores / knee)
 

@@ -15,7 +15,7 @@ from starlace.tables.kinds import Kind
 VIEWS = 2
 _LANES = 8  # features are padded with zeros to a multiple of this
 _PEER_INDICATOR = 0.6
-_PEER_RARITY = 0.5
+_PEER_RARITY = 0.25
 _PAIRING_ROWS = 4096
 
 
@@ -80,12 +80,12 @@ def features(scaling: Scaling, values: np.ndarray) -> np.ndarray:
 
 
 def peer_features(scaling: Scaling, views: np.ndarray) -> np.ndarray:
-    """[row, feature]: the plain view, weighted for the distance between two rows."""
+    """[row, feature]: the mean of the views, weighted for the distance between two rows."""
     categories = scaling.groups[-1]
     factors = np.ones(scaling.width, np.float32)
     factors[categories] = _PEER_RARITY
     factors[categories][: len(scaling.categories.indicator_variables)] = _PEER_INDICATOR
-    return views[0] * factors
+    return views.mean(axis=0) * factors
 
 
 def departures(scaling: Scaling, views: np.ndarray) -> np.ndarray:
