@@ -68,8 +68,11 @@ def totals_in(table: pl.DataFrame) -> list[int]:
         if says.any():  # in a tidy table, a Total beside each Male and Female is data: it recurs, with no gap
             named |= says.to_numpy() & (gaps | column.is_unique().to_numpy())
     bare = np.flatnonzero(gaps & front.to_series().is_null().to_numpy())
-    worded = front[bare].select(pl.any_horizontal(pl.all().str.contains(r"\pL{4}").fill_null(False)))
-    rows = np.union1d(np.flatnonzero(named), bare[~worded.to_series().to_numpy()])
+    worded, telling = (  # one digit adds up by chance
+        front[bare].select(pl.any_horizontal(pl.all().str.contains(pattern).fill_null(False))).to_series()
+        for pattern in (r"\pL{4}", "[1-9].*[1-9]")
+    )
+    rows = np.union1d(np.flatnonzero(named), bare[(telling & ~worded).to_numpy()])
     if not 0 < 3 * len(rows) <= table.height:
         return []
     adds, filled = _sums(front, rows)
