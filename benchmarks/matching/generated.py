@@ -58,13 +58,18 @@ def few_labels(options: Namespace) -> None:
 
 
 def preparation(options: Namespace) -> None:
-    """The best of three. The first query of 6 nodes or more also finds the graph's twins."""
-    show("Edges", "Matcher(graph), s", "With a first query of 8 nodes, s")
-    for edge_count in (1_000_000, 10_000_000):
-        graph = power_law(edge_count // 5, edge_count)
-        (case,) = walk_queries(graph, range(8, 9), 1)
-        runs = []
-        for _ in range(3):
-            matcher, seconds = timed(Matcher, graph)
-            runs.append((seconds, seconds + timed(matcher.count, case.query, 1, threads=1)[1]))
-        show(f"{graph.edge_count:,}", *map(min, zip(*runs, strict=True)))
+    """The first query of 6 nodes or more also finds the graph's twins, and the first with a cycle its cycles."""
+    show(
+        "Edges",
+        "Matcher(graph), s",
+        "A first path of 6 nodes, s",
+        "A first triangle with a tail, s",
+        "Again, s",
+    )
+    path = Graph(6, range(5), range(1, 6), directed=False)
+    triangle = Graph(6, [*range(5), 2], [*range(1, 6), 0], directed=False)
+    for warm_up, edge_count in (True, 500_000), (False, 1_000_000), (False, 10_000_000):
+        matcher, preparing = timed(Matcher, power_law(edge_count // 5, edge_count))
+        seconds = [timed(matcher.count, query, LIMIT, threads=1)[1] for query in (path, triangle, triangle)]
+        if not warm_up:
+            show(f"{edge_count:,}", preparing, *seconds)

@@ -94,6 +94,7 @@ def test_windows_round_hubs_agree_with_brute_force(monkeypatch):
     ]
     for seed in range(60):
         random = Random(seed)
+        monkeypatch.setattr("starlace.matching.hubs._FEW_ROOTS", 0 if seed % 5 < 2 else 100)
         text = f"MATCH {shapes[seed % 3]} WHERE {conditions[seed % 4]}"
         check_case(Matcher(random_graph(random), optional_types=OPTIONAL), text, random)
 

@@ -146,8 +146,10 @@ class Adjacency:
     def _parallel_edges(self) -> tuple[np.ndarray, np.ndarray]:
         """The keys and edges of the index, for those pairs of nodes that have several."""
         _, keys, edges = self.edge_index
-        same = np.diff(keys >> 1, prepend=-1, append=-1) == 0
-        return keys[same[1:] | same[:-1]], edges[same[1:] | same[:-1]]
+        same = np.zeros(len(keys) + 1, bool)
+        np.less(keys[1:] ^ keys[:-1], 2, out=same[1:-1])
+        places = np.flatnonzero(same[1:] | same[:-1])
+        return keys[places], edges[places]
 
     def indexed_column(self, key: str) -> Column:
         """An attribute in the order of the edge index, where the edges of one node lie side by side."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from starlace.matching.adjacency import Adjacency
 from starlace.matching.conditions.sift import sift
+from starlace.matching.general.engine import find_within
 from starlace.matching.general.filters import Filters
 from starlace.matching.general.plan import Plan
 from starlace.matching.joins import Comparison, Hop, Join, Joins, Keep, Rows, TooManyMatches, Value
@@ -25,6 +26,9 @@ from starlace.matching.schedule import Allowance
 
 _HUB = 256  # neighbours
 _LARGEST = 7  # nodes; the terms that keep them distinct are as many as the ways to partition them
+# Where only one node in so many can be the root, the general search may well be over before the edges could
+# be sorted for a join. It gets about a fifth of that time.
+_FEW_ROOTS, _WORK_AN_EDGE = 8, 50
 
 
 def summable(adjacency: Adjacency, query: Query) -> Filters | None:
@@ -65,7 +69,13 @@ def windows(adjacency: Adjacency, query: Query) -> list[Comparison]:
 def list_by_windows(
     joins: Joins, plan: Plan, windows: list[Comparison], allowance: Allowance
 ) -> Generator[np.ndarray, None, bool]:
-    """The rows that the general search would give for the plan, in another order."""
+    """The rows that the general search would give for the plan, perhaps in another order."""
+    adjacency = plan.adjacency
+    if plan.sizes[plan.starts[0]] * _FEW_ROOTS <= adjacency.size:
+        rows = find_within(plan, _WORK_AN_EDGE * adjacency.graph.edge_count)
+        if rows is not None:
+            yield from [rows] if len(rows) else []
+            return True
     batches = joins.rows(_join(plan.filters, windows), allowance)
     while True:
         try:

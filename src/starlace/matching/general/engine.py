@@ -1,5 +1,6 @@
 """Counting and listing with the general search."""
 
+import math
 from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from starlace.matching.general.plan import Plan
 from starlace.matching.general.search import Search
 from starlace.matching.masks import signed
-from starlace.matching.schedule import Allowance, Part, count_all, list_all
+from starlace.matching.schedule import WHOLE, Allowance, Part, count_all, list_all
 from starlace.matching.tally import Count, enough_for, exact_count
 
 Region = np.ndarray  # by position in the graph, the mask of the pattern nodes that a data node may take
@@ -29,6 +30,13 @@ def find(
     plan: Plan, regions: Regions | None, limit: int | None, part: Part, allowance: Allowance
 ) -> Generator[np.ndarray, None, bool]:
     return list_all(_searches(plan, regions, part, 0, True), enough_for(limit), allowance)
+
+
+def find_within(plan: Plan, work: int) -> np.ndarray | None:
+    """All the rows, if they fit one batch and take no more than so much work."""
+    (search,) = filter(None, _searches(plan, None, WHOLE, 0, True))
+    search.advance(work, math.inf)
+    return search.take_rows() if search.done else None
 
 
 def _searches(
