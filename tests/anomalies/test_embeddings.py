@@ -92,10 +92,18 @@ def test_a_row_of_categories_scores_the_same_alone_and_in_a_batch():
     ]
 
 
-def test_one_wild_cell_among_plain_columns_is_still_named():
+@pytest.mark.parametrize("wild", [50, 1e300])
+def test_one_wild_cell_among_plain_columns_is_still_named(wild):
     vectors, _ = topics()
-    vectors[3, 17] = 50
+    vectors[3, 17] = wild
     assert Detector().fit(vectors).explain(vectors[3:4])[0].columns == ("x17",)
+
+
+@pytest.mark.parametrize("factor", [0, 0.3, 3])
+def test_a_vector_of_an_odd_length_is_flagged(factor):
+    vectors = topics(strays=0)[0]
+    vectors[5] *= factor
+    assert Detector().fit_predict(pl.DataFrame({"e": vectors}))[5] == -1
 
 
 def test_a_first_missing_vector_is_flagged():

@@ -72,7 +72,7 @@ def test_a_centre_is_no_near_copy_of_a_vector():
     table = wide(400)
     vectors = table["e"].to_numpy()
     for half in Detector().fit(table)._model.scorer.halves:
-        origin, (unit, _), peers = half.embeddings[0]
+        origin, (unit, _), _, peers = half.embeddings[0]
         assert cdist(vectors, peers.means * unit + origin).min() > 0.4 * pdist(vectors).min()
 
 

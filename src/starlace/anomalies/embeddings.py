@@ -13,7 +13,9 @@ from starlace.tables.kinds import Kind
 
 _FEWEST_POSITIONS = 128
 _MOST_CENTRES = 1600
-_LENGTH_POWER = 0.25  # of an embedding's length, which says less than its direction
+_LEAST_LENGTH_SPREAD = 0.02  # of the logarithm
+_LENGTH_DEVIATIONS = 10  # a length this many median deviations from the usual doubles the squared distance
+_LARGEST = 1e150  # keeps squares finite
 _SPREAD_RATIO = 4
 _MISSING_DISTANCE = 4  # where no vector was missing in training; the usual distance from the origin is 1
 
@@ -21,6 +23,7 @@ _MISSING_DISTANCE = 4  # where no vector was missing in training; the usual dist
 class Embedding(NamedTuple):
     origin: np.ndarray
     scale: np.ndarray  # the usual distance from the origin, and then the distance that a missing vector gets
+    lengths: np.ndarray  # the median logarithm of a length, and the median deviation from it
     peers: Peers
 
 
@@ -31,19 +34,27 @@ def learn_embeddings(vectors: np.ndarray, halves: np.ndarray) -> list[Embedding]
     vectors, halves = vectors[present], halves[:, present]
     if len(vectors) < FEWEST_ROWS:  # their mean would give them away
         vectors, halves = np.zeros((1, vectors.shape[1])), np.ones((len(halves), 1), bool)
-    some = _shortened(vectors[:1024])
+    some, logs = _directions(vectors[:1024])
+    lengths = np.array(
+        [np.median(logs), max(np.median(np.abs(logs - np.median(logs))), _LEAST_LENGTH_SPREAD)]
+    )
     origin = _trimmed_mean(some)
     unit = float(np.median(np.abs(some - origin).mean(axis=1)) * np.sqrt(len(origin))) or 1.0
     peers = learn_peers(
-        lambda _, rows: _points(vectors[rows], origin, unit), fingerprints(vectors), halves, _MOST_CENTRES
+        lambda _, rows: _points(_directions(vectors[rows])[0], origin, unit),
+        fingerprints(vectors),
+        halves,
+        _MOST_CENTRES,
     )
-    return [Embedding(origin, np.array([unit, missing]), own) for own in peers]
+    return [Embedding(origin, np.array([unit, missing]), lengths, own) for own in peers]
 
 
 def embedding_offsets(embedding: Embedding, vectors: np.ndarray) -> np.ndarray:
     """[row, position]: the terms of each row's squared distance."""
-    origin, (unit, missing), peers = embedding
-    offsets = squared_offsets(peers, _points(vectors, origin, unit), fingerprints(vectors))
+    origin, (unit, missing), (usual, spread), peers = embedding
+    directions, logs = _directions(vectors)
+    offsets = squared_offsets(peers, _points(directions, origin, unit), fingerprints(vectors))
+    offsets *= 1 + np.square((logs[:, None] - usual) / (_LENGTH_DEVIATIONS * spread))
     offsets[np.isnan(vectors).any(axis=1)] = missing**2 / len(origin)
     return offsets
 
@@ -66,15 +77,16 @@ def with_spread_embedding(variables: list[Variable], values: np.ndarray) -> list
 
 def _points(vectors: np.ndarray, origin: np.ndarray, unit: float) -> np.ndarray:
     with np.errstate(over="ignore"):
-        return bounded(np.nan_to_num((_shortened(vectors) - origin) / unit))
+        return bounded(np.nan_to_num((vectors - origin) / unit))
 
 
-def _shortened(vectors: np.ndarray) -> np.ndarray:
-    """A few numbers, such as coordinates, stay as they are."""
+def _directions(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit vectors, and the logarithms of their lengths. A few numbers, such as coordinates, stay whole."""
     if vectors.shape[1] < _FEWEST_POSITIONS:
-        return vectors
-    lengths = np.hypot.reduce(vectors, axis=1, keepdims=True)
-    return vectors * np.where(lengths > 0, lengths, 1) ** (_LENGTH_POWER - 1)
+        return vectors, np.zeros(len(vectors))
+    vectors = np.clip(vectors, -_LARGEST, _LARGEST)
+    lengths = np.maximum(np.linalg.norm(vectors, axis=1), 1 / _LARGEST)
+    return vectors / lengths[:, None], np.log(lengths)
 
 
 def _trimmed_mean(vectors: np.ndarray) -> np.ndarray:

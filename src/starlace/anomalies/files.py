@@ -25,6 +25,7 @@ _VERSION = 2
 _STORED_AS = {"invariants": "habits"}
 _HALVES = ["", "second."]  # the prefixes of their arrays
 _TEXTS = "texts."
+_BESIDE_PEERS = Embedding._fields[:-1]
 
 Arrays = dict[str, np.ndarray]
 
@@ -36,9 +37,9 @@ def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None
     groups: dict[str, Any] = {"gauges": scorer.gauges, "summary": model.summary}
     for prefix, (scaling, forest, peers, _, embeddings) in zip(_HALVES, scorer.halves, strict=False):
         own = scaling._asdict() | {"nodes": forest.nodes} | ({"peers": peers} if peers else {})
-        for place, (origin, scale, centres) in enumerate(embeddings):
-            own[name := f"embedding_{place}"] = centres
-            arrays |= {f"{prefix}{name}.origin": origin, f"{prefix}{name}.scale": scale}
+        for place, embedding in enumerate(embeddings):
+            own[name := f"embedding_{place}"] = embedding.peers
+            arrays |= {f"{prefix}{name}.{field}": getattr(embedding, field) for field in _BESIDE_PEERS}
         groups |= {prefix + _STORED_AS.get(name, name): group for name, group in own.items()}
         arrays |= {prefix + name: getattr(forest, name) for name in Forest._fields[1:]}
     for name, group in groups.items():
@@ -108,7 +109,9 @@ def _half(arrays: Arrays, prefix: str, variables: list[Variable], departures: bo
     _check_forest(forest, scaling.width)
     peers = _group(arrays, f"{prefix}peers", Peers) if f"{prefix}peers.means" in arrays else None
     embeddings = [
-        Embedding(arrays[f"{name}.origin"], arrays[f"{name}.scale"], _group(arrays, name, Peers))
+        Embedding(
+            **{field: arrays[f"{name}.{field}"] for field in _BESIDE_PEERS}, peers=_group(arrays, name, Peers)
+        )
         for name in (f"{prefix}embedding_{place}" for place in range(len(embedded(variables))))
     ]
     return Half(scaling, forest, peers, departures, embeddings)
