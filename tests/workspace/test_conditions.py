@@ -112,3 +112,20 @@ def test_categories_and_truths_are_found_as_the_table_spelt_them(tmp_path):
         assert workspace.query(f"MATCH (a) WHERE a.{test} RETURN count(*)").item() == count
     assert workspace.link_anomalies(where="late = 'ja'").height == 2
     assert workspace.count("MATCH (a)-[x {late: 'ja'}]->(b)").value == 2
+
+
+def test_numbered_shops_are_in_the_order_of_numbers(tmp_path):
+    rows = pl.DataFrame({"shop_id": [9, 10, 2] * 50, "amount": [n / 7 for n in range(150)]})
+    rows.write_csv(tmp_path / "rows.csv")
+    workspace = Workspace.create(tmp_path / "w", tmp_path / "rows.csv")
+    workspace.append(pl.DataFrame({"shop_id": [11], "amount": 900.5}))
+    assert workspace.frame()["shop_id"].to_list() == [*rows["shop_id"], 11]
+    assert workspace.query("MATCH (a) RETURN max(a.shop_id)").item() == 11
+    for test, count in [("shop_id > 9", 51), ("shop_id = '9'", 50), ("shop_id = 9", 50)]:
+        assert workspace.anomalies(999, where=test).height == count
+        assert workspace.count(f"MATCH (a) WHERE a.{test}").value == count
+    (rule,) = workspace.explain(150)
+    assert workspace.frame().filter(rule.to_polars())["id"].to_list() == [150]
+    workspace.append(pl.DataFrame({"shop_id": ["web"], "amount": 1.5}))
+    assert workspace.frame()["shop_id"][-2:].to_list() == ["11", "web"]
+    assert Workspace.create(tmp_path / "text", rows.cast({"shop_id": pl.String})).row(0)["shop_id"] == "9"

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from starlace.tables import Kind
+
 _EPOCH = datetime(1970, 1, 1)
 _DAY = 86_400e6  # microseconds
 _CRAMPED = 0.15  # a linear scale must give the middle 80% of the values this share of its length
@@ -87,6 +89,11 @@ def numbers(column: pl.Series) -> np.ndarray:
     if column.dtype.is_temporal():
         column = column.cast(pl.Datetime("us")).to_physical()
     return column.cast(pl.Float64).to_numpy()
+
+
+def as_its_kind(column: pl.Series, kind: Kind) -> pl.Series:
+    """Categories that are numbered, as shops may be, lie on no scale."""
+    return column.cast(pl.String) if kind == Kind.CATEGORY and column.dtype.is_integer() else column
 
 
 def is_continuous(column: pl.Series) -> bool:

@@ -64,6 +64,7 @@ def _evaluate(condition: str | pl.Expr, read: Read, spelt: Spelt) -> pl.Series:
         except pl.exceptions.SQLInterfaceError:
             raise InputError(
                 "It is not a condition on columns, such as amount > 100 AND region IN ('north', 'west')."
+                ' A name with spaces, or one that SQL uses, goes in double quotes: "order" > 5.'
             ) from None
     if not isinstance(condition, pl.Expr):
         raise InputError("It is neither SQL text nor a Polars expression.")
@@ -101,10 +102,13 @@ def _without_queries(text: str, read: Read, spelt: Spelt) -> str:
 
 
 def _constant(text: str, column: str, read: Read, spelt: Spelt) -> str:
-    """A text beside a column as SQL. A column of yes and no is held as true and false."""
+    """A text beside a column as SQL. Yes and no are held as true and false, and some ids as numbers."""
     with suppress(InputError, pl.exceptions.ColumnNotFoundError):  # the name may be a function's
-        if read([column])[column].dtype == pl.Boolean and (truth := truth_of(text)) is not None:
+        dtype = read([column])[column].dtype
+        if dtype == pl.Boolean and (truth := truth_of(text)) is not None:
             return str(truth)
+        if dtype.is_integer() and re.fullmatch("[0-9]+", text):
+            return text
     return "'" + spelt(column, text).replace("'", "''") + "'"
 
 

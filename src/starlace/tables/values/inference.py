@@ -109,7 +109,7 @@ def _says_serial(word: str) -> bool:
     return word in _SERIAL_WORDS or word.endswith(("nr", "nummer"))  # German runs its words together
 
 
-def _says_id(words: list[str]) -> bool:
+def says_id(words: list[str]) -> bool:
     return any(word in _ID_WORDS or _RUN_TOGETHER.fullmatch(word) for word in words[:1] + words[-1:])
 
 
@@ -120,9 +120,9 @@ def _of_numbers(values: pl.Series, parsed: Parsed | None, first: bool, guess: bo
     words = words_of(values.name) or [""]
     first, dated = guess and first, guess and "date" in words
     coded, serial = guess and words[-1] in _CODE_WORDS, _says_serial(words[-1])
-    if guess and not _says_id(words) and _are_stamps(values):
+    if guess and not says_id(words) and _are_stamps(values):
         return Verdict(Kind.DATE, "times such as 20240131093000", parsed)
-    if not (first or dated or coded or serial or _says_id(words)):
+    if not (first or dated or coded or serial or says_id(words)):
         return number
     whole = values.drop_nulls().drop_nans()
     if whole.is_empty():
@@ -131,7 +131,7 @@ def _of_numbers(values: pl.Series, parsed: Parsed | None, first: bool, guess: bo
         return Verdict(Kind.DATE, "a spreadsheet's day numbers", parsed)
     if whole.dtype.is_float() and not (whole == whole.floor()).all():
         return number
-    if _says_id(words):
+    if says_id(words):
         return _of_codes(whole, "named as an id")
     if dated and whole.is_between(19000101, 21001231).all() and dates_from_numbers(whole).is_not_null().all():
         return Verdict(Kind.DATE, "dates such as 20240131", parsed)
@@ -174,7 +174,7 @@ def _of_words(cells: pl.Series) -> Verdict:
     filled, distinct = cells.count(), cells.drop_nulls().n_unique()
     named = words_of(cells.name) or [""]
     last = named[-1]
-    if _says_id(named):
+    if says_id(named):
         return _of_codes(cells, "named as an id")
     some = sample(cells).str.head(1000)
     words = some.str.count_matches(rf"[{UNSPACED}]{{2}}|[^\s{UNSPACED}]+").sum() / max(len(some), 1)

@@ -7,6 +7,7 @@ from starlace.tables import Kind
 from starlace.web.api.common import Brief, Download, Format, Here, Tab, briefs
 from starlace.web.api.listings import Listing, Offset, Top, numbered
 from starlace.web.histograms import Histogram, histogram, histograms
+from starlace.web.scales import as_its_kind
 from starlace.web.values import Cell, cell
 from starlace.workspace import Workspace
 
@@ -86,6 +87,7 @@ def explanation(here: Here, id: str) -> Explanation:
     (rule,), (brief,) = workspace.explain([id]), briefs(workspace, [id])
     shown = [name for name in rule.columns if kinds.get(name) not in (None, Kind.TEXT, Kind.VECTOR)]
     frame = workspace.frame([names.id, names.anomaly_score, *shown], view="parsed")
+    frame = frame.with_columns(as_its_kind(frame[name], kinds[name]) for name in shown)
     row = (frame[names.id].cast(str) == brief["id"]).arg_true()[0]
     scores = frame[names.anomaly_score]
     own, nearest = (

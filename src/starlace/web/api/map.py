@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from starlace.errors import InputError
 from starlace.web.api.common import Download, Format, Here, Tab
 from starlace.web.colors import Colors, colors_of
+from starlace.web.scales import as_its_kind
 from starlace.web.values import Cell, lines
 from starlace.workspace.store.recipe import free_name
 
@@ -78,9 +79,8 @@ def colors(here: Here, column: str) -> PointColors:
     labelled = (
         frame[names.label].is_not_null().arg_true().to_list() if column == names.predicted_label else []
     )
-    return PointColors(
-        **dict(colors_of(frame[column], order)), generation=layout.generation, labelled=labelled
-    )
+    values = as_its_kind(frame[column], workspace.columns[column])
+    return PointColors(**dict(colors_of(values, order)), generation=layout.generation, labelled=labelled)
 
 
 @router.post("/export", response_class=Download)

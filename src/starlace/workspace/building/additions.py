@@ -135,7 +135,8 @@ def _read_rows(
         frame = frame.with_columns(pl.int_range(frame.height, eager=True).alias(id) + generation.size)
     elif id in frame:
         frame = frame.with_columns(id_text(frame[id]))
-    whole = [name for name, kind in recipe.kinds.items() if kind == Kind.ID and empty[name].dtype == pl.Int64]
+    codes = (name for name, kind in recipe.kinds.items() if kind in (Kind.ID, Kind.CATEGORY))
+    whole = [name for name in codes if empty[name].dtype == pl.Int64]
     frame = frame.with_columns(whole_if_all(id_text(frame[name])) for name in whole if name in frame)
     frame = _stacked(empty, frame)
     return frame, kept_cells(read.typed, frame.drop(id) if recipe.numbered else frame)

@@ -15,7 +15,8 @@ from starlace.events.times import holds_times
 from starlace.graphs.builders import direction
 from starlace.graphs.tabular import EdgeTable
 from starlace.tables import Kind, Table, read_table
-from starlace.tables.columns import find_column, folded, usual_column
+from starlace.tables.columns import find_column, folded, usual_column, words_of
+from starlace.tables.values.inference import says_id
 from starlace.workspace.building import ends, logs, roles
 from starlace.workspace.building.edges import load_edges, open_graph, rows_of_edges
 from starlace.workspace.building.links import place_edges
@@ -26,6 +27,7 @@ from starlace.workspace.store.journal import By, Keying
 from starlace.workspace.store.keys import id_text, whole_if_all
 from starlace.workspace.store.recipe import LinkRecipe, Names, Recipe, Source, free_name
 
+_CODES = (Kind.ID, Kind.CATEGORY)
 _MOST_AVERAGED = 32  # with more number columns than this, none gets a mean over linked rows
 _SHARED_READING = ("decimal", "day_first", "encoding")  # the reading options that hold for the edges too
 
@@ -63,6 +65,14 @@ def read_source(table: Any, edges: Any, request: Request) -> tuple[Source, pl.Da
         read.kinds[name], read.reasons[name] = Kind.ID, "it counts the rows"
         read.schema["columns"][name] = {"kind": Kind.ID.value, "spare": True}
     recipe = _recipe(read, id, label, counters, log, edge_table is not None, request)
+    for name, column in columns.items():  # as text, shop 10 would come before shop 9
+        if (
+            read.kinds[name] in _CODES
+            and column.dtype == pl.String
+            and says_id(words_of(name))
+            and name != label
+        ):
+            columns[name] = recipe.as_ids(column, [name]) if column.count() else column
     ids = recipe.as_ids(id_text(columns[id]), [id]) if id else pl.int_range(read.frame.height, eager=True)
     columns[recipe.names.id] = ids
     rows = pl.DataFrame({name: columns[name] for name in recipe.kinds})

@@ -73,11 +73,8 @@ class _Columns(Schema):
             return truth
         if not of_node or not isinstance(value, str):
             return value
-        if (
-            (is_id or name == recipe.names.id)
-            and not is_text
-            and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value)
-        ):
+        is_code = is_id or recipe.kinds.get(name) in (Kind.ID, Kind.CATEGORY)
+        if is_code and dtype == pl.Int64 and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value):
             return int(value)
         return generation.spelt(name, value)
 

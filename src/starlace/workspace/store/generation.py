@@ -94,7 +94,7 @@ class Generation:
     def spelt(self, name: str, text: str) -> str:
         """A category under the spelling that the models read, as if a new row had brought it."""
         entry = (self.recipe.schema or {}).get("columns", {}).get(name, {})
-        if "values" not in entry or entry.get("exact") or text in entry["values"]:
+        if entry.get("exact", True) or text in entry["values"] or self.row_columns[name] != pl.String:
             return text
         known, case = self.column(name).drop_nulls().unique().sort(), Case(entry.get("case", Case.IGNORED))
         return merge_spellings(pl.Series([text]), known.to_list(), False, case)[0].item()
