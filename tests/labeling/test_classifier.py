@@ -50,11 +50,15 @@ def test_it_works_with_scikit_learn():
     assert cross_val_score(Classifier(), X[:300], Y[:300], cv=2).mean() > 0.8
 
 
-def test_a_tree_that_leaves_its_arrays_is_refused(tmp_path):
+def test_arrays_that_do_not_fit_together_are_refused(tmp_path):
     Classifier().fit(X[:60], Y[:60]).save(path := tmp_path / "model")
     arrays, settings, version = read_arrays(path, "classifier", 1)
-    for name in ("forest.roots", "forest.dimensions", "forest.children"):
-        write_arrays(path, "classifier", version, {**arrays, name: arrays[name] + 10**6}, settings)
+    changes = [
+        {name: arrays[name] + 10**6} for name in ("forest.roots", "forest.dimensions", "forest.children")
+    ]
+    changes += [{name: arrays[name][:-1]} for name in ("centre", "shares", "anchors.0.logits")]
+    for change in changes:
+        write_arrays(path, "classifier", version, arrays | change, settings)
         with pytest.raises(DamagedFileError):
             Classifier.load(path)
 

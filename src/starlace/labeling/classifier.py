@@ -117,7 +117,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         try:
             model, encoder = Portable.from_state(arrays, settings), settings["encoder"]
             classifier, classes = cls(settings["seed"], threads), as_classes(settings["classes"])
-        except (KeyError, TypeError, ValueError):
+            # Predicting one row shows that the arrays fit together.
+            trial = model.probabilities(model.centre[None], np.full((1, model.entity_columns), -1))
+            if trial.shape != (1, len(classes)):
+                raise ValueError("The classes are not the model's.")
+        except (AttributeError, LookupError, TypeError, ValueError):
             raise DamagedFileError(
                 f"{path} is not a whole classifier. Restore it, or save it again."
             ) from None
