@@ -81,7 +81,7 @@ class Blend:
         if len(rows) < min(_SAMPLE // 10, max(len(codes), 2)):
             return trial, Survey(logits, graph.held_out(np.arange(len(codes))), 0.0)
         cells = lens.cell_of(rows)
-        reach = np.sqrt(lens.cells.kernel[cells])
+        reach = np.square(lens.cells.kernel[cells], dtype=np.float64)
         to_labels = reach[:, lens.cell_of(panel.taught.rows[: _PROBES[0]])]
         return trial, Survey(self.logits(rows), graph.scores(rows), novelty(to_labels, reach[:, cells]))
 
