@@ -21,7 +21,7 @@ from benchmarks.labeling import print_table
 from benchmarks.labeling_tables import OTHER_BUSINESS, TUNING_BUSINESS, TUNING_CLASSES, UNSEEN, rdatasets
 from starlace.labeling.calibration import COEFFICIENTS, Signs
 
-TOO_SURE = 1.2  # what overconfidence counts for, against as much underconfidence
+TOO_SURE = 1.5  # what overconfidence counts for, against as much underconfidence
 ROBUST = 0.15  # past which a gap counts in proportion, and not squared
 FOLDS = 6
 
@@ -61,7 +61,7 @@ def cross_validated(runs, signs, weights):
     for fold in range(FOLDS):
         estimates, _ = signs.estimates(fitted(runs, signs, weights * (folds != fold)))
         confidence[folds == fold] = estimates[folds == fold]
-    return runs.with_columns(confidence=confidence)
+    return runs.with_columns(confidence=np.where(runs["classes"] > 1, confidence, runs["confidence"]))
 
 
 def report(title, runs):
@@ -92,9 +92,7 @@ def summarise(results, fit):
     right = np.random.default_rng(0).binomial(runs["budget"], runs["accuracy"])
     report("An audit of as many random rows", runs.with_columns(confidence=right / runs["budget"]))
     if fit:
-        rivalled = runs["classes"].to_numpy() > 1
-        runs, signs = runs.filter(rivalled), Signs(*(field[rivalled] for field in signs))
-        weights = importance(runs).to_numpy()
+        weights = (importance(runs) * (runs["classes"] > 1)).to_numpy()
         report("Cross-validated", cross_validated(runs, signs, weights))
         print("COEFFICIENTS:", fitted(runs, signs, weights).round(2).tolist())
 
