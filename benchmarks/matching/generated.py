@@ -58,7 +58,7 @@ def few_labels(options: Namespace) -> None:
 
 
 def preparation(options: Namespace) -> None:
-    """The first query of 6 nodes or more also finds the graph's twins, and the first with a cycle its cycles."""
+    """The first query of 6 nodes also finds the graph's twins, and the first with a cycle its cycles."""
     show(
         "Edges",
         "Matcher(graph), s",
