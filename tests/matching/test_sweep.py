@@ -57,6 +57,7 @@ def overlapping_cliques(random, size, names):
 def test_small_totals_agree_with_backtracking(seed, monkeypatch):
     random = Random(seed)
     monkeypatch.setattr(engine, "_SLICE", random.choice([1, 1000]))
+    monkeypatch.setattr(engine, "_MOST_CELLS", 10**6 * (seed % 3))
     names = random.choice(["A", "AB", "AAB", "ABC"])
     graph = graph_with_twins(random, 9, 0.5, names) if seed % 2 else overlapping_cliques(random, 12, names)
     if graph.edge_count:

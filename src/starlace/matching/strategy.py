@@ -90,12 +90,11 @@ class Strategy:
     def _plan_plain(self, pattern: Graph, plain: Plain) -> tuple[Plan, Regions] | None:
         if not self.ssmgnn or (regions := self.ssmgnn.plain_regions(plain)) is None:
             return None
-
-        def query() -> Query:
-            return Query(pattern_for(pattern, self.graph), self.attributes, False)
-
-        labels = plain.names[plain.labels]
+        labels, query = plain.names[plain.labels], partial(self._query, pattern)
         return PlainPlan(self.adjacency, labels, regions.plan.neighbors, regions.plan.order, query), regions
+
+    def _query(self, pattern: Graph) -> Query:
+        return Query(pattern_for(pattern, self.graph), self.attributes, False)
 
     def count(self, query: Query, unique: bool, part: Part, limit: int | None, allowance: Allowance) -> Count:
         if not query.induced and (limit is None or limit > _SMALL_LIMIT) and pieces_of(query.pattern)[1:]:

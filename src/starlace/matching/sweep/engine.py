@@ -1,7 +1,7 @@
 """Plans a sweep, and runs it a slice at a time."""
 
 from collections.abc import Generator, Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from starlace.matching.sweep.extend import Space, Stage, extend, fill_reach
 from starlace.matching.sweep.order import Guide, best_order, guide_for
 from starlace.matching.sweep.table import ENTRY, new_table
 
-_MOST_CELLS = 1 << 24  # of `Space.reach`, and of `Space.joined`
+_MOST_CLASSES = 4096
+_MOST_LEAVING = 10  # the boundary at once, since each subset of them makes an entry
+_MOST_CELLS = 1 << 23  # of `Space.reach`; with more, a branch is taken to reach all its candidates
 # In steps, each about ten nanoseconds.
 _SLICE = 1_000_000
 _WORTH_A_WIDE_BEAM = 5e7
@@ -27,11 +29,9 @@ def sweep(graph: Classes, nodes: np.ndarray, survivors: np.ndarray) -> Generator
     neighbors = [mask % 2**64 for mask in nodes["neighbors"].tolist()]
     survivors = survivors[survivors["nodes"] != 0]
     pieces = merged(mask | 1 << u for u, mask in enumerate(neighbors))
-    if len(pieces) > 1 or not 0 < len(survivors) ** 2 <= _MOST_CELLS:
+    if len(pieces) > 1 or not 0 < len(survivors) <= _MOST_CLASSES:
         return None
     candidates = Candidates(graph, survivors, nodes["neighbors"].copy())
-    if candidates.domains.sum() * len(candidates.masks) > _MOST_CELLS:
-        return None
     guide = guide_for(candidates, nodes["rivals"].copy())
     order, cost = best_order(guide, beam=48)
     if _WORTH_A_WIDE_BEAM < cost < _HOPELESS:
@@ -41,7 +41,8 @@ def sweep(graph: Classes, nodes: np.ndarray, survivors: np.ndarray) -> Generator
         return None
     yield cost
     plan = _Plan(candidates, guide, neighbors, order)
-    if plan.most_mappings() >= 2.0**127:
+    leaving = max(len(before) - len(after) for before, after in pairwise(plan.boundaries))
+    if leaving > _MOST_LEAVING or plan.most_mappings() >= 2.0**127:
         return None
     for _ in plan.prepare():
         yield cost
@@ -95,6 +96,8 @@ class _Plan:
             yield
         self.heads, self.tails = candidates.arcs()
         has_row = domains[[self.parents.get(u, u) for u in range(len(domains))]]
+        if coarse := has_row.sum() * count > _MOST_CELLS:
+            has_row = np.tile(np.arange(count) == 0, (len(domains), 1))
         self.space = Space(
             bits=(count - 1).bit_length(),
             masks=candidates.masks,
@@ -109,8 +112,11 @@ class _Plan:
             takers=np.zeros(len(domains), np.int64),
         )
         for u, parent in reversed(self.parents.items()):
-            useful = domains[parent][self.heads] & domains[u][self.tails]
-            fill_reach(self.space, u, signed(self.children[u]), self.heads[useful], self.tails[useful])
+            if coarse:
+                self.space.reach[u + 1] = candidates.masks & signed(self.below[u] | 1 << u)
+            else:
+                useful = domains[parent][self.heads] & domains[u][self.tails]
+                fill_reach(self.space, u, signed(self.children[u]), self.heads[useful], self.tails[useful])
             yield
 
     def stage(self, position: int) -> Stage:
