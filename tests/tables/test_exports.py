@@ -267,6 +267,7 @@ def test_rows_that_only_look_like_totals_stay(read):
         f"{name},,{n}" for n, name in enumerate(["Shell", "BP", "Total Energies", "Eni", "OMV", "Aral"], 3)
     ]
     assert read("\n".join(["firm,note,wells", *firms])).frame.height == 6
+    assert read("firm,wells\nShell,3\nBP,4\nTotal Energies,7\nEni,1\nOMV,2\nAral,2\n").frame.height == 6
 
 
 def test_a_surveys_questions_are_no_answers(read):
@@ -307,3 +308,7 @@ def test_durations_are_numbers_and_times_of_day_are_not(read, name, cells, secon
     table = read(text)
     assert table.frame[name].to_list() == (seconds or cells)
     assert read(text, like=table.schema).frame.equals(table.frame)
+
+
+def test_columns_may_be_named_for_every_fifth_year(read):
+    assert read("item,1940,1945\nfood,22.2,44.5\nrent,10.5,15.5\n").frame.columns == ["item", "1940", "1945"]

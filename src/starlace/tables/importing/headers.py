@@ -183,11 +183,12 @@ def _is_data(rows: list[Row], values: dict[int, str], body: pl.DataFrame) -> boo
 
 
 def _are_numbered_names(rows: list[Row], above: dict[int, str]) -> bool:
-    """Columns named 2021, 2022, 2023, or 0, 1, 2 as pandas names them."""
+    """Columns named for years, such as 2021, 2022 or 1990, 2000; or 0, 1, 2 as pandas names them."""
     if len(above) < 2 or not all(cell.isdecimal() and len(cell) < 5 for cell in above.values()):
         return False
     numbers = [int(cell) for cell in above.values()]
-    if any(after != before + 1 for before, after in pairwise(numbers)):
+    steps = {after - before for before, after in pairwise(numbers)}
+    if steps != {1} and not (steps <= {5, 10} and 1900 < numbers[0] < 2100):
         return False
     below = [[row[place] or "0" for row in rows[1:]] for place in above]
     if 1900 < numbers[0] < 2100:

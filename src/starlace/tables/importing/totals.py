@@ -21,6 +21,7 @@ _STATISTIC = re.compile(
 _COLUMNS = 20  # that are looked at
 _MOST_CELLS = 2_000_000  # in a larger table, only the last rows may be totals
 _SMALL_CELLS = 100_000
+_LEAST_TELLING = 20  # a smaller whole number may be a sum by chance
 _NESTED = 20  # subtotals that a total may span, unless it spans the table
 
 
@@ -49,11 +50,13 @@ def _ends_in_total(table: pl.DataFrame) -> bool:
     gaps = any(column.null_count() == 1 and column[-1] is None for column in table)
     if not (labelled or gaps or 5 < table.height <= _SMALL_CELLS // table.width):
         return False
-    (adds,), (filled,) = _sums(table[[name for name in cells if name != "label"]], np.array([len(table) - 1]))
+    (adds,), (filled,), (telling,) = _sums(
+        table[[name for name in cells if name != "label"]], np.array([len(table) - 1])
+    )
     if labelled:
         return bool(adds or (gaps and filled))
     bare = gaps and table.to_series(0)[-1] is None and adds == min(len(cells), _COLUMNS)
-    return len(table) > 5 and bool(bare or adds == filled > 1)
+    return len(table) > 5 and bool(bare or (telling and adds == filled > 1))
 
 
 def totals_in(table: pl.DataFrame) -> list[int]:
@@ -68,28 +71,25 @@ def totals_in(table: pl.DataFrame) -> list[int]:
         if says.any():  # in a tidy table, a Total beside each Male and Female is data: it recurs, with no gap
             named |= says.to_numpy() & (gaps | column.is_unique().to_numpy())
     bare = np.flatnonzero(gaps & front.to_series().is_null().to_numpy())
-    worded, telling = (  # one digit adds up by chance
-        front[bare].select(pl.any_horizontal(pl.all().str.contains(pattern).fill_null(False))).to_series()
-        for pattern in (r"\pL{4}", "[1-9].*[1-9]")
-    )
-    rows = np.union1d(np.flatnonzero(named), bare[(telling & ~worded).to_numpy()])
+    worded = front[bare].select(pl.any_horizontal(pl.all().str.contains(r"\pL{4}").fill_null(False)))
+    rows = np.union1d(np.flatnonzero(named), bare[~worded.to_series().to_numpy()])
     if not 0 < 3 * len(rows) <= table.height:
         return []
-    adds, filled = _sums(front, rows)
-    sure = (adds > 0) & (named[rows] | (adds == filled))
+    adds, filled, telling = _sums(front, rows)
+    sure = (telling > 0) & ((named & gaps)[rows] | (adds == filled))
     # If most add up, so does the subtotal of a single row. If few do, one without a name does so by chance.
     return rows[sure | (named & gaps)[rows] if 2 * sure.sum() > len(rows) else sure & named[rows]].tolist()
 
 
 def _sums(table: pl.DataFrame, rows: np.ndarray) -> np.ndarray:
-    """For each of these rows, how many of its cells are sums, and how many are numbers."""
-    counts = np.zeros((2, len(rows)), int)
-    for parsed in filter(
-        None, (parse_numbers(cells) for cells in table[:, :_COLUMNS] if cells[rows].count())
-    ):
-        readings = (values.cast(pl.Float64).to_numpy() for values in parsed.readings.values())
-        counts[0] += np.any([_add_up(values, rows) for values in readings], axis=0)
-        counts[1] += parsed.values[rows].is_not_null().to_numpy()
+    """For each of these rows: how many cells are sums, how many numbers, and how many sums are no chance."""
+    counts = np.zeros((3, len(rows)), int)
+    for cells in table[:, :_COLUMNS]:
+        if cells[rows].count() and (parsed := parse_numbers(cells)):
+            readings = (values.cast(pl.Float64).to_numpy() for values in parsed.readings.values())
+            adds, own = np.any([_add_up(values, rows) for values in readings], axis=0), parsed.values[rows]
+            telling = ((own.abs() >= _LEAST_TELLING) | (own != own.floor())).fill_null(False)
+            counts += [adds, own.is_not_null().to_numpy(), adds & telling.to_numpy()]
     return counts
 
 

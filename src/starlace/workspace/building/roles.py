@@ -17,6 +17,7 @@ from starlace.workspace.store.recipe import MOST_CLASSES, check_classes
 _SAMPLED_EDGES = 10_000
 _FEW = 20  # in fewer rows, a column may run 1, 2, 3 by chance
 _REPEATS = 10  # that measurements would have, where their absence shows a counter
+_SPANS = {"year", "years", "month", "months", "week", "weeks", "days", "age"}
 _ID_WORDS = {"id", "key", "pk", "account", "node", "sku"}
 # Both are matched against folded names. The first has what pandas, Spark and R call an index without a name.
 _SAVED_INDEX = re.compile(r"column1|unnamed:?\d*(level\d+)?\d*|(index)?level\d+|c0")
@@ -69,7 +70,9 @@ def counts_rows(column: pl.Series) -> bool:
 def counts_with_gaps(numbers: pl.Series, first: bool) -> bool:
     """Whether numbers were dealt out, one to a row, as a counter's are once some rows have gone."""
     size = len(numbers)
-    if not numbers.dtype.is_integer() or numbers.has_nulls() or size < _FEW or says_time(numbers.name):
+    if not numbers.dtype.is_integer() or numbers.has_nulls() or size < _FEW:
+        return False
+    if says_time(numbers.name) or _SPANS.intersection(words_of(numbers.name)):
         return False
     if not (first or numbers.is_sorted() or numbers.is_sorted(descending=True)):
         return False
