@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from starlace.tables.text import MISSING, sample
+from starlace.tables.text import MISSING, places_in, sample, without_point_zero
 
 _NEVER_IDS = ["NULL", "null", "None", "NaN", "nan", "unknown", "Unknown", "UNKNOWN"]
 _LETTERS = r"^\pL+$"
@@ -15,11 +15,7 @@ _LETTERS = r"^\pL+$"
 def entity_ids(column: pl.Series) -> pl.Series:
     """A column's ids as text, with 7.0 and 7,0 as 7, and null for what stands for no id."""
     text = column.cast(pl.String)
-    if column.dtype.is_integer():
-        return text
-    if (text.str.ends_with(".0") | text.str.ends_with(",0")).any():
-        text = text.str.replace(r"^(\d+)[.,]0$", "$1")
-    return without_blanks(text)
+    return text if column.dtype.is_integer() else without_blanks(without_point_zero(text))
 
 
 def without_blanks(ids: pl.Series) -> pl.Series:
@@ -63,4 +59,4 @@ class Entities(NamedTuple):
 
 
 def _places(ids: pl.Series, known: pl.Series) -> np.ndarray:
-    return ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return places_in(ids, known).fill_null(-1).to_numpy()

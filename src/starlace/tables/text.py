@@ -80,6 +80,13 @@ def distinct_names(names: Iterable[str | None]) -> list[str]:
     return result
 
 
+def without_point_zero(cells: pl.Series) -> pl.Series:
+    """7.0 and 7,0 as 7. pandas and spreadsheets save whole numbers so."""
+    if not (cells.str.ends_with(".0") | cells.str.ends_with(",0")).any():
+        return cells
+    return cells.str.replace(r"^(-?\d+)[.,]0$", "$1")
+
+
 def places_in(cells: pl.Series, known: pl.Series | list[str]) -> pl.Series:
     """The place of each text among distinct `known` ones, or null."""
     return cells.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)

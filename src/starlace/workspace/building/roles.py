@@ -10,7 +10,7 @@ from starlace.errors import InputError
 from starlace.graphs.tabular import EdgeTable
 from starlace.tables import Kind, Table, read_table
 from starlace.tables.columns import find_column, folded, says_time, words_of
-from starlace.tables.text import is_missing
+from starlace.tables.text import is_missing, without_point_zero
 from starlace.workspace.store.keys import id_text, whole_numbers
 from starlace.workspace.store.recipe import MOST_CLASSES, check_classes
 
@@ -105,7 +105,7 @@ def _positions(column: pl.Series) -> pl.Series | None:
     if column.has_nulls() or not (column.dtype == pl.String or column.dtype.is_numeric()):
         return None
     for some in (column.head(_FEW), column):  # the first cells rule out most columns
-        numbers = whole_numbers(id_text(some).str.replace(r"\.0?$", ""))
+        numbers = whole_numbers(without_point_zero(id_text(some)).str.strip_suffix("."))
         if numbers.has_nulls() or (numbers < 0).any():
             return None
     return numbers
