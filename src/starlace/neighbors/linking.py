@@ -17,14 +17,14 @@ from starlace.neighbors.prune import Rule, choose_edges, offer_back
 from starlace.neighbors.reach import attach, flood
 from starlace.neighbors.structures import Links, Scratch, Space, new_scratch
 from starlace.neighbors.vectors import Picked, Vectors, allocate, blocks
-from starlace.neighbors.walk import Effort
+from starlace.neighbors.walk import MOST_ABREAST, Effort
 from starlace.storage.arrays import aligned_empty
 
 _GROWTH = 0.25  # nodes that join together do not see each other, so they come in batches of this share
 _LONG = 512  # nodes that are worth a progress bar and a second thread
 _SHARE = 8192  # nodes whose reverse edges one call handles
 _CHUNK_WORK = 1 << 14  # nodes times pool in one kernel call
-_ABREAST = 8  # nodes expanded at a time, which is quicker and looks more widely
+_ABREAST = 5  # a hop expands a node for so many in the pool, which is quicker and looks more widely
 _EXPANDED = 0.7  # of a node's candidates, when its edges are refined
 _DRAFT_POOL = 28
 _DRAFT_DEGREE = 32
@@ -133,7 +133,7 @@ class Linker:
         width = _width(rule.degree)
         nodes, effort = (
             np.ascontiguousarray(nodes),
-            Effort(expanded or pool, pool, 1, 1.0, pool, 1 if afresh else _ABREAST),
+            Effort(expanded or pool, pool, 1, 1.0, pool, 1 if afresh else pool // _ABREAST + 1),
         )
         chosen = aligned_empty((len(nodes), width), np.uint32) if into is None else into
 
@@ -226,7 +226,7 @@ class Linker:
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "scratch"):
-            longest = _MOST_OFFERS + MAX_CANDIDATES + _ABREAST * MAX_DEGREE + MAX_NAVIGATING
+            longest = _MOST_OFFERS + MAX_CANDIDATES + MOST_ABREAST * MAX_DEGREE + MAX_NAVIGATING
             self._local.scratch = new_scratch(
                 self._vectors.shape[1], self._space.codes.shape[1], len(self._nodes), longest
             )

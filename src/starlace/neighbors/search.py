@@ -186,7 +186,7 @@ def _offer_unlinked(space: Space, eligible: Eligible, target: Target, k: int, sc
     for first in range(len(eligible.copies), total, TILE):
         for lane in range(TILE):
             scratch.rows[lane] = min(first + lane, total - 1)
-        score_rows(space.table, target.vector, target.inner, scratch.rows, scratch.floats, scratch.scores)
+        score_rows(space.table, target, scratch.rows, scratch.floats, scratch.scores)
         count = 0
         for row in range(first, min(first + TILE, total)):
             scratch.keys[count] = key = make_key(scratch.scores[row - first], row)
@@ -201,17 +201,20 @@ def _rerank(plan: Plan, target: Target, count: int, k: int, scratch: Scratch) ->
     table, eligible, best = plan.space.table, plan.eligible, scratch.pool
     rows, estimates, exact = scratch.nodes, scratch.scores, scratch.scores[-TILE:]
     sure = max(k, _SAMPLE)
+    trusted = max(sure, plan.effort.anchor)  # near copies err alike, and a long walk may have met many
     empty_pool(best, 0, sure)
     fetched, end, total, squares, deviation = 0, SPAN, 0.0, 0.0, 0.0
     for first in range(0, count, TILE):
-        if first >= sure and estimates[first] - total / first - _DOUBT * deviation > key_score(best[k - 1]):
+        if first >= trusted and estimates[first] - total / first - _DOUBT * deviation > key_score(
+            best[k - 1]
+        ):
             break
         while fetched < min(count, max(first + TILE, min(sure + TILE, first + 4 * TILE))):
             prefetch_passing(table.data, rows[fetched])
             prefetch(eligible.copies, int64(rows[fetched]))
             prefetch(plan.caller.ids, int64(rows[fetched]) if len(plan.caller.ids) else 0)
             fetched += 1
-        score_rows(table, target.vector, target.inner, rows[first:], scratch.floats, exact)
+        score_rows(table, target, rows[first:], scratch.floats, exact)
         scored, keys = min(first + TILE, count), 0
         for place in range(first, scored):
             error = float64(estimates[place] - exact[place - first])

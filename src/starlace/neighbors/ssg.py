@@ -17,6 +17,7 @@ from starlace.neighbors.rows import EVERY_ROW
 from starlace.neighbors.search import ROWS_ONLY, Caller, Eligible, Plan, search_graph
 from starlace.neighbors.structures import Codec, Links, Space, new_scratch
 from starlace.neighbors.vectors import Vectors
+from starlace.neighbors.walk import MOST_ABREAST
 
 _CHUNK_WORK = 1 << 14  # queries times pool in one kernel call
 
@@ -108,4 +109,4 @@ class SSG:
 
     @cached_property
     def _longest_list(self) -> int:
-        return max(len(self.links.navigating) + MAX_ENTRIES, self.links.edges.shape[1])
+        return max(len(self.links.navigating) + MAX_ENTRIES, MOST_ABREAST * self.links.edges.shape[1])

@@ -26,6 +26,7 @@ from starlace.neighbors.codes import Probe
 from starlace.neighbors.structures import Links, Scratch, Space
 from starlace.neighbors.vectors import Table, load_rows
 
+MOST_ABREAST = 8
 _FEWEST_SEEDS = 4  # from the navigating points, and as many from the entries
 
 
@@ -50,7 +51,7 @@ class Effort(NamedTuple):
     anchor: int
     reach: float
     kept: int  # the fewest nodes that the pool holds, expanded or not
-    abreast: int  # the most nodes that one hop expands
+    abreast: int  # how many nodes one hop expands, at the head of the pool
 
 
 class Progress(NamedTuple):
@@ -90,17 +91,25 @@ def list_unseen(edges: np.ndarray, node: int, seen: np.ndarray, nodes: np.ndarra
     return end
 
 
-@step(_nrt=False, forceinline=False)
+@step(_nrt=False)
 def score_rows(
-    table: Table, query: np.ndarray, inner: bool, rows: np.ndarray, floats: np.ndarray, scores: np.ndarray
+    table: Table, target: Target, rows: np.ndarray, floats: np.ndarray, scores: np.ndarray
 ) -> None:
     """Put the exact scores of the first tile of `rows` in `scores`. `floats` is room for a tile."""
-    if table.kind and not len(table.scales) and len(query) % LANES == 0:
-        score_narrow(query, table.data, rows, table.kind, inner, scores)
+    if table.kind and not len(table.scales) and len(target.vector) % LANES == 0:
+        _score_narrow(target.vector, table.data, rows, table.kind, target.inner, scores)
         return
     if table.kind:
         load_rows(table, rows, TILE, floats, 0)
-    score_floats(query, table.data, rows, table.kind, floats, inner, scores)
+    score_floats(target.vector, table.data, rows, table.kind, floats, target.inner, scores)
+
+
+@step(_nrt=False, forceinline=False)
+def _score_narrow(
+    query: np.ndarray, data: np.ndarray, rows: np.ndarray, kind: int, inner: bool, scores: np.ndarray
+) -> None:
+    """One copy of these loops serves every caller, which saves compile time."""
+    score_narrow(query, data, rows, kind, inner, scores)
 
 
 @step(_nrt=False)
@@ -114,7 +123,7 @@ def score_nodes(space: Space, target: Target, scratch: Scratch, start: int, stop
         for first in range(start, stop, TILE):
             for lane in range(TILE):
                 scratch.rows[lane] = space.rows[nodes[uint64(first + lane)]]
-            score_rows(space.table, target.vector, target.inner, scratch.rows, scratch.floats, scores[first:])
+            score_rows(space.table, target, scratch.rows, scratch.floats, scores[first:])
     else:
         for first in range(start, stop, GROUP):
             score_codes(
@@ -228,7 +237,7 @@ def hop(
     pool, nodes = scratch.pool, scratch.nodes
     listed = other = len(nodes) // 2 - at.start
     waiting = at.waiting
-    for _ in range(effort.abreast):
+    for _ in range(_abreast(effort, at.span)):
         if not waiting:
             break
         place = uint64(at.span + lowest_bit(waiting))
@@ -252,7 +261,7 @@ def hop(
         span += SPAN
         waiting = even_keys(pool, span, limit)
     soon = waiting
-    for _ in range(effort.abreast + 1):
+    for _ in range(_abreast(effort, span) + 1):
         if not soon:
             break
         node, soon = key_node(pool[uint64(span + lowest_bit(soon))]), soon & (soon - 1)
@@ -262,6 +271,12 @@ def hop(
     return Progress(
         end, span if waiting else 0, waiting, other, listed, max(limit, pool[uint64(effort.kept - 1)])
     )
+
+
+@step(_nrt=False)
+def _abreast(effort: Effort, span: int) -> int:
+    """Far down the pool the order matters little, and several nodes share the cost of sorting."""
+    return min(effort.abreast + span // SPAN, MOST_ABREAST)
 
 
 @step(_nrt=False)
