@@ -20,7 +20,7 @@ from benchmarks.neighbors.report import Curve
 
 POOLS = (10, 14, 20, 28, 40, 56, 80, 100, 140, 200, 280, 400, 560, 800, 1100, 1600, 2300, 3200)
 SECONDS = 0.06  # for one timing
-TIMINGS = 3  # of which the best counts
+TIMINGS, ROUNDS = 3, 2  # the best timing of all rounds counts
 AVX2 = "+avx,+avx2,+fma,+bmi,+bmi2,+lzcnt,+popcnt"
 
 
@@ -54,20 +54,30 @@ def speed(search, queries: np.ndarray, batched: bool) -> float:
     return best
 
 
-def measure(contender: peers.Contender, data: datasets.Dataset, options: argparse.Namespace) -> Curve | None:
-    built = peers.built(contender, data, options.work, again=contender.name in options.rebuild)
-    contender.load(data, built.folder)
-    found = recalls(contender, data, options.k, options.work, built.folder)
-    curve = None
-    if not options.untimed:
-        queries = contender.typed(data.queries)
-        batch, single = (
-            [speed(contender.searcher(options.k, pool), queries, batched) for pool in found]
-            for batched in (True, False)
+def measure(
+    contenders: list[peers.Contender], data: datasets.Dataset, options: argparse.Namespace
+) -> list[Curve]:
+    """The libraries take turns in each round, so that a slow spell of the machine does not fall on one."""
+    curves, pools = [], []
+    for contender in contenders:
+        built = peers.built(contender, data, options.work, again=contender.name in options.rebuild)
+        contender.load(data, built.folder)
+        found = recalls(contender, data, options.k, options.work, built.folder)
+        pools.append([*found])
+        curves.append(
+            Curve(
+                contender.library, contender.name, [*found.values()], *np.zeros((2, len(found))), *built[1:]
+            )
         )
-        curve = Curve(contender.library, contender.name, [*found.values()], batch, single, *built[1:])
-    del contender.index
-    return curve
+    for _ in range(0 if options.untimed else ROUNDS):
+        for contender, sizes, curve in zip(contenders, pools, curves, strict=True):
+            queries = contender.typed(data.queries)
+            for best, batched in [(curve.batch, True), (curve.single, False)]:
+                rates = [speed(contender.searcher(options.k, pool), queries, batched) for pool in sizes]
+                np.maximum(best, rates, out=best)
+    for contender in contenders:
+        del contender.index
+    return curves
 
 
 def main() -> None:
@@ -98,7 +108,7 @@ def main() -> None:
             for peer in chosen
             if not options.built_only or peers.record(peer, data, options.work).exists()
         ]
-        curves = [measure(contender, data, options) for contender in [peers.Starlace(), *chosen]]
+        curves = measure([peers.Starlace(), *chosen], data, options)
         if not options.untimed:
             results[f"{data.name}, {len(data.rows):,} × {data.rows.shape[1]}"] = curves
             report.print_table(data.name, curves)

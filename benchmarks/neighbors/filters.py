@@ -66,7 +66,7 @@ def measure(data: datasets.Dataset, work: Path) -> None:
                 if steps[-1][0] >= TARGET:
                     break
             rates = (
-                [speed(search, data.queries, batched) for _, search in steps[-2:]]
+                np.array([speed(search, data.queries, batched) for _, search in steps[-2:]])
                 for batched in (True, False)
             )
             curve = Curve("", "", [recall for recall, _ in steps[-2:]], *rates, 0, 0)

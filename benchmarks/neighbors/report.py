@@ -13,8 +13,8 @@ class Curve(NamedTuple):
     library: str
     name: str
     recalls: list[float]
-    batch: list[float]  # queries a second
-    single: list[float]
+    batch: np.ndarray  # queries a second
+    single: np.ndarray
     build_seconds: float
     megabytes: float
 
@@ -42,9 +42,22 @@ def print_ratios(results: dict[str, list[Curve]]) -> None:
                     other.at(target, mode) for other in others if rival in (other.library, "the fastest peer")
                 ]
                 ratios.append(ours.at(target, mode) / max(rates) if any(rates) else np.nan)
-        if not np.isnan(ratios).all():
-            mean = f"geometric mean {np.exp(np.nanmean(np.log(ratios))):.2f}"
-            print(f"Over {rival}, {mode}:", *(f"{ratio:.2f}" for ratio in ratios), mean)
+        _print_with_mean(f"Over {rival}, {mode}:", ratios)
+    builds = [
+        next((other.build_seconds for other in others if other.name == "hnswlib M=16"), np.nan)
+        / ours.build_seconds
+        for ours, *others in results.values()
+    ]
+    _print_with_mean("Over hnswlib M=16, build:", builds)
+
+
+def _print_with_mean(title: str, ratios: list[float]) -> None:
+    if not np.isnan(ratios).all():
+        print(
+            title,
+            *(f"{ratio:.2f}" for ratio in ratios),
+            f"geometric mean {np.exp(np.nanmean(np.log(ratios))):.2f}",
+        )
 
 
 def plot(results: dict[str, list[Curve]], k: int, path: Path) -> None:
