@@ -20,7 +20,7 @@ from benchmarks.neighbors.report import Curve
 
 POOLS = (10, 14, 20, 28, 40, 56, 80, 100, 140, 200, 280, 400, 560, 800, 1100, 1600, 2300, 3200)
 SECONDS = 0.06  # for one timing
-TIMINGS, ROUNDS = 3, 2  # the best timing of all rounds counts
+TIMINGS, ROUNDS = 3, 3  # the best timing of all rounds counts
 AVX2 = "+avx,+avx2,+fma,+bmi,+bmi2,+lzcnt,+popcnt"
 
 
