@@ -30,9 +30,9 @@ _PRIOR = {
     "entity": (0.3, 0.3, 0.1),
     "common": (0.02, 0.02, 0.0),
 }
-_RATES = (0.25, 3.0)  # of the gamma priors; the higher, the more evidence it takes to move a weight
-_CLUSTERED = 3.0  # the log odds that two classes are clusters; each further class adds 1
-_CODED = (50.0, 7.0)  # how fast they fall with the share of categories, whose clusters mean little; how far
+_RATES = (0.3, 1.0)  # of the gamma priors; the higher, the more evidence it takes to move a weight
+_CLUSTERED = 4.0  # the log odds that two classes are clusters; each further class adds 1
+_CODED = (40.0, 8.0)  # how fast they fall with the share of categories, whose clusters mean little; how far
 _PROBES = (600, 12_000)  # labels that the weights are fitted to: at least, and times the number of classes
 _RIVALS = 16  # classes that a probe's own is weighed against
 _SAMPLE = 400  # random rows whose mean confidence is calibrated
