@@ -47,7 +47,7 @@ print({"numba", "sklearn", "polars", "scipy", "numpy"} & set(sys.modules), file=
 
 @pytest.mark.parametrize(
     ("arguments", "unused"),
-    [(["similar", "r000"], "starlace.cypher"), (["anomalies"], "starlace.cypher"), (["labels"], "numba")],
+    [(["similar", "r000"], "numba"), (["anomalies"], "starlace.cypher"), (["labels"], "numba")],
 )
 def test_a_query_loads_only_what_it_needs_and_compiles_once(plain, arguments, unused):
     modules = loaded_by(arguments[0], str(plain.path), *arguments[1:])

@@ -143,7 +143,7 @@ def test_a_damaged_file_is_refused_and_a_rebuild_mends_it(linked, name):
     path.write_bytes(data)
     with pytest.raises(DamagedFileError):
         damaged = Workspace.open(linked.path)
-        damaged.similar(ODD), damaged.links()
+        damaged.similar(ODD), damaged.links(), damaged.vectors
     assert given(Workspace.create(linked.path, animals(), chases())) == {"r000": "cat"}
 
 

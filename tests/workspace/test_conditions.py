@@ -1,10 +1,13 @@
 from datetime import datetime
 
+import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from starlace import InputError, Workspace
 from starlace.workspace.conditions import rows_meeting
+from starlace.workspace.store import neighbors
 
 ROWS = pl.DataFrame(
     {
@@ -129,3 +132,12 @@ def test_numbered_shops_are_in_the_order_of_numbers(tmp_path):
     workspace.append(pl.DataFrame({"shop_id": ["web"], "amount": 1.5}))
     assert workspace.frame()["shop_id"][-2:].to_list() == ["11", "web"]
     assert Workspace.create(tmp_path / "text", rows.cast({"shop_id": pl.String})).row(0)["shop_id"] == "9"
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine", "ip"])
+def test_a_small_table_is_scanned_with_the_result_of_its_index(tmp_path, monkeypatch, metric):
+    workspace = Workspace.create(tmp_path, np.random.default_rng(0).normal(size=(200, 5)), metric=metric)
+    scanned = [workspace.similar(7, 8, where) for where in (None, "id > 150", "id < 0")]
+    monkeypatch.setattr(neighbors, "_SMALL", 0)
+    for found, where in zip(scanned, (None, "id > 150", "id < 0"), strict=True):
+        assert_frame_equal(found, workspace.similar(7, 8, where), abs_tol=1e-5)

@@ -23,6 +23,7 @@ from starlace.workspace.store.cells import View, with_cells
 from starlace.workspace.store.folder import Folder
 from starlace.workspace.store.generation import Generation
 from starlace.workspace.store.journal import Journal
+from starlace.workspace.store.neighbors import small_vectors
 from starlace.workspace.store.recipe import SOURCE, TARGET, Names, Recipe, Source
 
 
@@ -337,8 +338,9 @@ def whole(name: str, value: Any, least: int) -> int:
 
 
 def _prepare(snapshot: Snapshot) -> None:
-    """Do now what the first question about labels would wait for, and report the labels without a row."""
+    """Do now what the first questions would wait for, and report the labels without a row."""
     snapshot.nearest()
+    small_vectors(snapshot.generation)
     load_labeler(snapshot.generation, snapshot.threads)
     if (orphans := snapshot.answers.current().orphans).height:
         progress.warn(

@@ -10,7 +10,7 @@ from starlace.errors import InputError
 from starlace.workspace.core import Core, whole
 from starlace.workspace.labels.recording import as_list
 from starlace.workspace.snapshot import Snapshot, Where
-from starlace.workspace.store.neighbors import as_matrix
+from starlace.workspace.store.neighbors import as_matrix, distances_from, small_vectors
 from starlace.workspace.store.recipe import free_name
 
 if TYPE_CHECKING:
@@ -38,10 +38,14 @@ class SimilarRows(Core):
         """
         snapshot = self._now()
         generation = snapshot.generation
-        own = generation.rows_of([id])
-        rows, distances = nearest_to(snapshot, generation.index.vectors_of(own), whole("k", k, 1) + 1, where)
-        others = np.flatnonzero(rows[0] != own[0])[:k]
-        return pl.DataFrame({"id": generation.ids[rows[0, others]], "distance": distances[0, others]})
+        own, count = generation.rows_of([id]), whole("k", k, 1) + 1
+        if (vectors := small_vectors(generation)) is None:
+            (rows,), (distances,) = nearest_to(snapshot, generation.index.vectors_of(own), count, where)
+        else:
+            every, rows = distances_from(vectors, own[0], snapshot.recipe.metric), snapshot.rows_where(where)
+            distances = every[rows := rows[np.argsort(every[rows], kind="stable")[:count]]]
+        others = np.flatnonzero(rows != own[0])[:k]
+        return pl.DataFrame({"id": generation.ids[rows[others]], "distance": distances[others]})
 
     def search(self, table: Any, k: int = 10, where: Where = None) -> pl.DataFrame:
         """The `query`, `id` and `distance` of the rows most like each of some new rows.

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 NEIGHBORS = 12
+_SMALL = 2_000_000  # numbers in all the vectors
 
 
 def nearest_rows(generation: Generation, threads: int | None = None) -> Arrays:
@@ -30,6 +31,21 @@ def nearest_rows(generation: Generation, threads: int | None = None) -> Arrays:
         }
 
     return generation.cached("neighbors", compute)
+
+
+def small_vectors(generation: Generation) -> np.ndarray | None:
+    """A small table's vectors. Scanning them takes far less time than importing the index's kernels."""
+    if generation.size * generation.encoder.width > _SMALL:
+        return None
+    return generation.cached("vectors", lambda: {"vectors": generation.vectors})["vectors"]
+
+
+def distances_from(vectors: np.ndarray, row: int, metric: str) -> np.ndarray:
+    """From one row to all, as the index measures them. Under the cosine, it holds unit vectors."""
+    if metric == "ip":
+        return -np.einsum("ij,j->i", vectors, vectors[row])
+    squares = np.square(vectors - vectors[row]).sum(axis=1)
+    return squares / 2 if metric == "cosine" else np.sqrt(squares)
 
 
 def as_matrix(nearest: Arrays) -> "csr_matrix":
