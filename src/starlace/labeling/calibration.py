@@ -64,10 +64,8 @@ class Signs(NamedTuple):
     def read(cls, trial: Trial, survey: Survey) -> Self:
         counts, total = trial.counts * ~trial.alone, trial.counts.sum()
         tested, right = counts.sum(), counts @ (trial.logits.argmax(axis=1) == trial.codes)
-        confidence, classes = (
-            softmax(survey.logits.astype(np.float64)).max(axis=1).mean(),
-            survey.graph.shape[1],
-        )
+        confidence = softmax(survey.logits.astype(np.float64)).max(axis=1).mean()
+        classes = survey.logits.shape[1]
         few, alone, novel = _FEW / (_FEW + tested), trial.alone.sum() / (total + 1), min(survey.novelty, 0)
         of_tested = [
             few,

@@ -60,8 +60,10 @@ class Forest(NamedTuple):
         """Each class's share of the trees, leaving out those that are `barred` for a point."""
         votes = np.zeros((len(points), classes), np.float32)
         barred = np.zeros((len(self.roots), len(points)), bool) if barred is None else barred.T
-        points, walks = np.ascontiguousarray(points, np.float32), np.empty((2, len(points)), np.uint32)
-        _vote(points, np.ascontiguousarray(barred), *self, *walks, votes)
+        rows, nodes = np.empty((2, len(points)), np.uint32)
+        _vote(
+            np.ascontiguousarray(points, np.float32), np.ascontiguousarray(barred), *self, rows, nodes, votes
+        )
         return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
 
     def is_whole(self, width: int, classes: int) -> bool:

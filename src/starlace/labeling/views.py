@@ -3,6 +3,7 @@
 Every view is centred and scaled to a typical length of 1, so that one setting of an expert suits all tables.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -37,13 +38,14 @@ class Projected(NamedTuple):
         return np.clip(points, -_FARTHEST, _FARTHEST, out=points).astype(np.float32, copy=False)
 
 
-class Joined(NamedTuple):
+@dataclass(frozen=True)
+class Joined:
     """Two views side by side, so that rows are near only if they are near in both."""
 
     first: Projected
     second: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:  # type: ignore[override]
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
         return np.hstack([self.first[rows], self.second[rows]]) * np.float32(0.5**0.5)
 
 
