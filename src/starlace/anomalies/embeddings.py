@@ -14,6 +14,7 @@ from starlace.tables.kinds import Kind
 _FEWEST_POSITIONS = 128
 _MOST_CENTRES = 1600
 _LEAST_LENGTH_SPREAD = 0.02  # of the logarithm
+_CENTRED = 0.3  # the length of the mean direction
 _LENGTH_DEVIATIONS = 10  # a length this many median deviations from the usual doubles the squared distance
 _LARGEST = 1e150  # keeps squares finite
 _SPREAD_RATIO = 4
@@ -23,7 +24,7 @@ _MISSING_DISTANCE = 4  # where no vector was missing in training; the usual dist
 class Embedding(NamedTuple):
     origin: np.ndarray
     scale: np.ndarray  # the usual distance from the origin, and then the distance that a missing vector gets
-    lengths: np.ndarray  # the median logarithm of a length, and the median deviation from it
+    lengths: np.ndarray  # the logarithms' median and median deviation; empty where vectors count whole
     peers: Peers
 
 
@@ -34,14 +35,12 @@ def learn_embeddings(vectors: np.ndarray, halves: np.ndarray) -> list[Embedding]
     vectors, halves = vectors[present], halves[:, present]
     if len(vectors) < FEWEST_ROWS:  # their mean would give them away
         vectors, halves = np.zeros((1, vectors.shape[1])), np.ones((len(halves), 1), bool)
-    some, logs = _directions(vectors[:1024])
-    lengths = np.array(
-        [np.median(logs), max(np.median(np.abs(logs - np.median(logs))), _LEAST_LENGTH_SPREAD)]
-    )
+    lengths = _lengths(vectors[:1024])
+    some = _directions(vectors[:1024], lengths)[0]
     origin = _trimmed_mean(some)
     unit = float(np.median(np.abs(some - origin).mean(axis=1)) * np.sqrt(len(origin))) or 1.0
     peers = learn_peers(
-        lambda _, rows: _points(_directions(vectors[rows])[0], origin, unit),
+        lambda _, rows: _points(_directions(vectors[rows], lengths)[0], origin, unit),
         fingerprints(vectors),
         halves,
         _MOST_CENTRES,
@@ -51,10 +50,10 @@ def learn_embeddings(vectors: np.ndarray, halves: np.ndarray) -> list[Embedding]
 
 def embedding_offsets(embedding: Embedding, vectors: np.ndarray) -> np.ndarray:
     """[row, position]: the terms of each row's squared distance."""
-    origin, (unit, missing), (usual, spread), peers = embedding
-    directions, logs = _directions(vectors)
+    origin, (unit, missing), lengths, peers = embedding
+    directions, deviations = _directions(vectors, lengths)
     offsets = squared_offsets(peers, _points(directions, origin, unit), fingerprints(vectors))
-    offsets *= 1 + np.square((logs[:, None] - usual) / (_LENGTH_DEVIATIONS * spread))
+    offsets *= 1 + np.square(deviations[:, None] / _LENGTH_DEVIATIONS)
     offsets[np.isnan(vectors).any(axis=1)] = missing**2 / len(origin)
     return offsets
 
@@ -80,13 +79,23 @@ def _points(vectors: np.ndarray, origin: np.ndarray, unit: float) -> np.ndarray:
         return bounded(np.nan_to_num((vectors - origin) / unit))
 
 
-def _directions(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Unit vectors, and the logarithms of their lengths. A few numbers, such as coordinates, stay whole."""
-    if vectors.shape[1] < _FEWEST_POSITIONS:
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    """Direction says little of a few numbers, such as coordinates, or of numbers that scatter around zero."""
+    directions, logs = _directions(vectors, np.array([0, 1]))
+    spread = np.median(np.abs(logs - np.median(logs)))
+    scattered = np.linalg.norm(directions.mean(axis=0)) < _CENTRED and spread > _LEAST_LENGTH_SPREAD / 10
+    if vectors.shape[1] < _FEWEST_POSITIONS or scattered:
+        return np.empty(0)
+    return np.array([np.median(logs), max(spread, _LEAST_LENGTH_SPREAD)])
+
+
+def _directions(vectors: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit vectors, and by how many deviations their lengths are unusual."""
+    if not lengths.size:
         return vectors, np.zeros(len(vectors))
     vectors = np.clip(vectors, -_LARGEST, _LARGEST)
-    lengths = np.maximum(np.linalg.norm(vectors, axis=1), 1 / _LARGEST)
-    return vectors / lengths[:, None], np.log(lengths)
+    norms = np.maximum(np.linalg.norm(vectors, axis=1), 1 / _LARGEST)
+    return vectors / norms[:, None], (np.log(norms) - lengths[0]) / lengths[1]
 
 
 def _trimmed_mean(vectors: np.ndarray) -> np.ndarray:
