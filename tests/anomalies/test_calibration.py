@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -75,6 +77,22 @@ def test_the_rate_holds_for_fresh_rows_and_for_the_training_rows(kind, seed, row
 def test_over_many_small_tables_the_mean_rate_is_the_one_asked(kind):
     tables = [GENERATORS[kind](np.random.default_rng(seed), 700) for seed in range(10)]
     assert np.mean([flagged(Detector(0.1).fit(X[:200]), X[200:]) for X in tables]) < 0.125
+
+
+def test_a_stricter_half_does_not_alone_judge_fresh_rows():
+    train, fresh = gaussian(400, 3), gaussian(50, 3, seed=1)
+    scorer = Detector().fit(train)._model.scorer
+    first, second = (replace(scorer, halves=[half], members=[]).scores(fresh) for half in scorer.halves)
+    assert np.isclose(scorer.scores(fresh), (first + second) / 2).mean() > 0.9  # a few pass for members
+    assert not np.isclose(first, second).all()
+
+
+def test_a_large_table_calibrates_one_half_by_itself(tmp_path):
+    X, fresh = gaussian(60_000, 1).round(2), gaussian(60_000, 1, seed=1).round(2)
+    Detector(0.05).fit(X).save(tmp_path / "detector")
+    detector = Detector.load(tmp_path / "detector")
+    assert len(detector._model.scorer.members) == 1
+    assert 0.04 < flagged(detector, fresh) < 0.055
 
 
 def test_a_row_is_not_vouched_for_by_its_own_copy():

@@ -33,8 +33,9 @@ Arrays = dict[str, np.ndarray]
 def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None:
     scorer, (variables, schema, texts) = model.scorer, model.layout
     arrays, encoder = texts.state(_TEXTS) if texts else ({}, None)
-    arrays |= {"members": scorer.members.prints, "common": scorer.common, "null": model.null}
+    arrays |= {"common": scorer.common, "null": model.null}
     groups: dict[str, Any] = {"gauges": scorer.gauges, "summary": model.summary}
+    groups |= {f"{prefix}members": own for prefix, own in zip(_HALVES, scorer.members, strict=False)}
     for prefix, (scaling, forest, peers, _, embeddings) in zip(_HALVES, scorer.halves, strict=False):
         own = scaling._asdict() | {"nodes": forest.nodes} | ({"peers": peers} if peers else {})
         for place, embedding in enumerate(embeddings):
@@ -49,7 +50,6 @@ def write_model(path: StrPath, model: Model, parameters: dict[str, Any]) -> None
         "false_alarm_rate": model.false_alarm_rate,
         "surprise": scorer.surprise,
         "departures": scorer.halves[0].departures,
-        "shift": scorer.members.shift,
         "variables": variables,
         "schema": schema,
         "texts": encoder,
@@ -64,19 +64,13 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
         variables, rate = list(map(_variable, settings["variables"])), float(settings["false_alarm_rate"])
         reference: Reference | Summary
         if version == 1:
-            members, gauges = (
-                Members(np.array([2**64 - 1], np.uint64), 1),
-                learn_gauges(np.ones((1, 1)), np.ones(1), np.ones(1), []),
-            )
+            gauges = learn_gauges(np.ones((1, 1)), np.ones(1), np.ones(1), [])
             normal = calibration.ordinary(arrays["kept_scores"], arrays["null"], rate)
             reference = Reference(arrays["kept"][:, citable(variables)], normal)
         else:
-            members, gauges = (
-                Members(arrays["members"], int(settings["shift"])),
-                _group(arrays, "gauges", Gauges),
-            )
-            reference = _group(arrays, "summary", Summary)
-        prefixes, departures = _HALVES[: 1 + (len(members.prints) > 1)], settings.get("departures", False)
+            gauges, reference = _group(arrays, "gauges", Gauges), _group(arrays, "summary", Summary)
+        members = [_group(arrays, f"{p}members", Members) for p in _HALVES if f"{p}members.prints" in arrays]
+        prefixes, departures = _HALVES[: 1 + bool(members)], settings.get("departures", False)
         halves = [_half(arrays, prefix, variables, departures) for prefix in prefixes]
         scorer = Scorer(variables, halves, members, gauges, float(settings["surprise"]), arrays["common"])
         texts = None

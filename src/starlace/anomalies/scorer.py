@@ -1,8 +1,10 @@
 """Turns values into scores. Here a higher score is more anomalous.
 
-The training rows are dealt into two halves, and a `Half` learns from each. The first scores every row but its
-own, which the second scores. The halves share their centres, and a row passes over its own. So no row is
-scored by what was learnt from it, and the training rows score no better than fresh ones.
+The training rows are dealt into two halves, and a `Half` learns from each and scores the other's rows. The
+halves share their centres, and a row passes over its own. So no row is scored by what was learnt from it.
+
+A fresh row gets the mean of both halves' distances. One half alone may be the stricter, and would flag more
+fresh rows than the two together flag of the training rows.
 """
 
 from dataclasses import dataclass
@@ -37,13 +39,13 @@ class Half(NamedTuple):
 
 
 class Members(NamedTuple):
-    """The rows of the first half, by so few bits of their fingerprints that many other rows match too."""
+    """The rows of a half, by so few bits of their fingerprints that many other rows match too."""
 
     prints: np.ndarray  # sorted, with a last one above all others
-    shift: int
+    shift: np.ndarray  # one uint64
 
     def hold(self, prints: np.ndarray) -> np.ndarray:
-        short = prints >> np.uint64(self.shift)
+        short = prints >> self.shift
         return self.prints[np.searchsorted(self.prints, short)] == short
 
 
@@ -51,7 +53,7 @@ class Members(NamedTuple):
 class Scorer:
     variables: list[Variable]
     halves: list[Half]  # a file of format 1 has one
-    members: Members
+    members: list[Members]  # of each half whose rows are told apart from fresh ones
     gauges: Gauges
     surprise: float  # what a value adds that breaks an invariant
     common: np.ndarray  # the fingerprints of rows with so many copies that they score 0
@@ -83,16 +85,17 @@ class Scorer:
         parts, broken = np.zeros((len(values), len(self.gauges.weights))), np.zeros(len(values))
         values = timeless(self.variables, values)
         prints = fingerprints(values)
-        for half, rows in self._dealt(prints):
+        for half, rows, share in self._dealt(prints):
             own = values[rows]
             table = own[:, self._plain]
             views = features(half.scaling, table)
-            parts[rows, 0] = forest_scores(half.forest, views, prints[rows])
+            parts[rows, 0] += share * forest_scores(half.forest, views, prints[rows])
             for part, offsets in enumerate(self._offsets(half, own, views), 1):
-                parts[rows, part] = np.sqrt(offsets.sum(axis=1))
+                parts[rows, part] += share * np.sqrt(offsets.sum(axis=1))
             # Columns often go missing together, so only the worst surprise counts. Format 1 added them up.
             join = np.maximum if len(self.halves) > 1 else np.add
-            broken[rows] = join.reduce(surprises(half.scaling.invariants, table), 1, np.float64, initial=0)
+            found = surprises(half.scaling.invariants, table)
+            broken[rows] += share * join.reduce(found, 1, np.float64, initial=0)
         return parts, broken, prints
 
     def weights(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +106,7 @@ class Scorer:
         ratios[np.isnan(values[:, [places[0] for places in self._embedded.values()]])] = np.nan
         weights, values = np.zeros(values.shape), timeless(self.variables, values)
         prints = fingerprints(values)
-        for half, rows in self._dealt(prints):
+        for half, rows, share in self._dealt(prints):
             own = values[rows]
             table = own[:, self._plain]
             views = features(half.scaling, table)
@@ -117,7 +120,7 @@ class Scorer:
             own[:, self._plain] = by_variable(half.scaling, np.sum(spread[:first], axis=0)) + broken
             for places, part in zip(self._embedded.values(), spread[first:], strict=True):
                 own[:, places] = part
-            weights[rows] = own
+            weights[rows] += share[:, None] * own
         return weights, ratios
 
     def distances(self, values: np.ndarray) -> np.ndarray:
@@ -133,11 +136,13 @@ class Scorer:
     def _plain(self) -> np.ndarray | slice:
         return plain(self.variables) if self._embedded else slice(None)
 
-    def _dealt(self, prints: np.ndarray) -> list[tuple[Half, np.ndarray]]:
-        """Each half that has rows to score, and those rows."""
-        own = self.members.hold(prints)
-        dealt = zip(self.halves, (np.flatnonzero(~own), np.flatnonzero(own)), strict=False)
-        return [(half, rows) for half, rows in dealt if rows.size]
+    def _dealt(self, prints: np.ndarray) -> list[tuple[Half, np.ndarray, np.ndarray]]:
+        """Each half that has rows to score, those rows, and its share in their scores."""
+        first = np.full(len(prints), 1 / max(len(self.members), 1))
+        for half, own in reversed(list(enumerate(self.members))):
+            first[own.hold(prints)] = half
+        dealt = zip(self.halves, (first, 1 - first), strict=False)
+        return [(half, np.flatnonzero(share), share[share > 0]) for half, share in dealt if share.any()]
 
     def _offsets(self, half: Half, values: np.ndarray, views: np.ndarray) -> list[np.ndarray]:
         offsets = []

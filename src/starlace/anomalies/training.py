@@ -27,7 +27,7 @@ _CLEAN = [Shape(trees=48, sample_size=1024, leaf_size=8)]
 _UNLABELLED = [Shape(trees=32, sample_size=256, leaf_size=8), Shape(trees=16, sample_size=16, leaf_size=4)]
 _CALIBRATION_ROWS = 50_000
 _GAUGE_ROWS = 4096
-_SPARE_BITS = 7  # at most one in 128 other rows passes for a member of the first half
+_SPARE_BITS = 7  # at most one in 128 other rows passes for a member of a half
 _STEADY = 0.7  # the share of rows that have a steady column's commonest value
 # The shares of columns, categories or steady ones, between which a part's weight rises; and that weight.
 _PEERS = (0.15, 0.3), (0, 0.85)
@@ -58,8 +58,11 @@ def train(
     sample = rows.values(order[: reference_size(layout.variables)])
     layout = layout._replace(variables=with_spread_embedding(layout.variables, sample[:256]))
     scorer = _train_scorer(layout.variables, sample, len(usable), assume_clean, rng, threads)
+    # A large table has rows enough to calibrate the first half alone, which then scores in half the time.
+    plenty = len(order) < len(usable)
+    scorer = replace(scorer, members=scorer.members[:1]) if plenty else scorer
     scores = scorer.scores_of(rows, threads, order)
-    null = calibration.null_scores(scores)
+    null = calibration.null_scores(scores[plenty * len(sample) // 2 :])
     normal = calibration.ordinary(scores[: len(sample)], null, rate)
     return Model(layout, scorer, null, rate, Reference(sample[:, citable(layout.variables)], normal))
 
@@ -97,7 +100,7 @@ def _train_scorer(
         for half in range(len(dealt))
     ]
     unset = Gauges(weights, factors, np.empty(0), np.empty(0))
-    scorer = Scorer(variables, halves, _members(prints[dealt[0]]), unset, 0, distinct[common])
+    scorer = Scorer(variables, halves, [_members(prints[rows]) for rows in dealt], unset, 0, distinct[common])
 
     some = sample[:: 1 + len(sample) // _GAUGE_ROWS]
     measured = run_chunks(
@@ -164,5 +167,5 @@ def _grow(
 
 def _members(prints: np.ndarray) -> Members:
     distinct = np.unique(prints)
-    shift = 64 - len(distinct).bit_length() - _SPARE_BITS
-    return Members(np.append(np.unique(distinct >> np.uint64(shift)), np.uint64(2**64 - 1)), shift)
+    shift = np.array([64 - len(distinct).bit_length() - _SPARE_BITS], np.uint64)
+    return Members(np.append(np.unique(distinct >> shift), np.uint64(2**64 - 1)), shift)
