@@ -17,6 +17,7 @@ import math
 import multiprocessing
 import signal
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import fmean, geometric_mean, median
 from time import perf_counter
@@ -247,18 +248,23 @@ def limited(name, graph, cells, options):
     with tempfile.TemporaryDirectory() as folder:
         graph_file = write_for_vf3(graph, Path(folder, "graph"))
         for size, cell in cells.items():
-            peers = [
-                [program_time(options.vf3 / program, graph_file, *case, options.timeout) for case in cell]
-                for program in ("vf3", "vf3l")
-            ]
-            own, usual = (
-                [listing_time(matcher, *case, LIMIT, options.timeout) for case in cell]
-                for matcher in (ours, default)
+            sides = [partial(program_time, options.vf3 / program, graph_file) for program in ("vf3", "vf3l")]
+            sides += [partial(listing_time, matcher, limit=LIMIT) for matcher in (ours, default)]
+            *peers, own, usual, counting = best_times(
+                [*sides, partial(counting_time, ours)], cell, options.timeout, options.rounds
             )
             stages = zip(*(stage_times(method, pattern_for(query, graph)) for query, _ in cell), strict=True)
             medians = (f"{1000 * median(seconds):.3g}" for seconds in [own, *stages, usual])
-            counting = [counting_time(ours, *case, options.timeout) for case in cell]
             show(f"{name} Q{size}", *versus(peers, own), versus(peers, counting)[-1], *medians)
+
+
+def best_times(sides, cell, timeout, rounds):
+    """The sides take turns, since a shared machine's speed drifts. A time-out is not tried again."""
+    best = np.array([[side(*case, timeout=timeout) for case in cell] for side in sides])
+    for _ in range(rounds - 1):
+        for i, j in np.argwhere(np.isfinite(best)):
+            best[i, j] = min(best[i, j], sides[i](*cell[j], timeout=timeout))
+    return best.tolist()
 
 
 def program_time(program, graph_file, query, expected, timeout):
@@ -294,11 +300,13 @@ def main():
     parser.add_argument("--every", type=int, default=1, help="take every Nth query")
     parser.add_argument("--timeout", type=float, default=1.0, help="seconds a query")
     parser.add_argument("--vf3", type=Path, help="the folder of vf3lib's programs")
+    parser.add_argument("--rounds", type=int, default=3, help="`limited` takes the best of so many")
+    parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=GRAPHS)
     options = parser.parse_args()
     if options.part == "limited" and not options.vf3:
         parser.error("limited needs --vf3")
     with single_blas():
-        for name in GRAPHS:
+        for name in options.graphs:
             parts[options.part](name, *read_cells(options.data, name, options.every), options)
 
 
