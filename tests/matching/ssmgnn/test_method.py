@@ -25,6 +25,7 @@ def test_every_option_agrees_with_brute_force(seed, monkeypatch):
         check_case(matcher, random_pattern(random), random)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(30))
 def test_the_short_way_for_plain_graphs_gives_the_same(seed):
     random = Random(seed)

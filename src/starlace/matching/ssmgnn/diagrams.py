@@ -14,7 +14,7 @@ from starlace.matching.ssmgnn.operations import FIRST_NODE, SLOTS, TABLE, TOP, W
 Diagram = int
 
 _FEWEST_SLOTS = 1 << 16
-_GROWTH = 2
+_KEPT_SLOTS = 1 << 20  # for the next diagram; more would be slow to clear
 _MOST_WORDS = 1 << 25  # of nodes, since a diagram has 31 bits
 
 
@@ -51,12 +51,12 @@ class Space:
             self.enlarge()
 
     def enlarge(self) -> None:
-        self._lay_out(_GROWTH * self.store.item(SLOTS))
+        self._lay_out(2 * self.store.item(SLOTS))
 
     def cut_to(self, size: int) -> None:
         """Forget the diagrams that were made since the store had this size."""
         self.store[TOP] = size
-        self._lay_out(self.store.item(SLOTS))
+        self._lay_out(min(self.store.item(SLOTS), max(_KEPT_SLOTS, 4 << (size - self.base).bit_length())))
 
     def clear(self) -> None:
         self.store[TOP] = self.base
