@@ -18,7 +18,7 @@ _MARGIN = 0.9  # aim at this share of the misses that the request allows
 _STEEP = 1.5  # read between two pools only if the smaller misses at most this many times too much
 _NOISE = 0.005  # in a measured recall
 _ANCHOR = 4  # a pool is compared with its first quarter
-_NEAREST = 10  # or up to its first half, to take in so many nodes: the scores of fewer vary too much
+_NEAREST = 10  # or with more, up to half of it, since the scores of fewer nodes than this vary too much
 _SPARE = 8  # nodes that are kept beyond a pool, since their codes may have put them too far back
 _MOST_REACH = 1.5  # scores that rise faster than this need no wider pool
 _MOST_GROWTH, _MOST_ADDED = 16, 2048
@@ -41,9 +41,8 @@ def effort_for(pool: int, reach: float) -> Effort:
     anchor = max(min(pool // 2, _NEAREST), pool // _ANCHOR, 1)
     most = min(_MOST_GROWTH * pool, pool + _MOST_ADDED) if reach else pool
     least = max(anchor, pool // 2) if reach else pool
-    return Effort(
-        least, most + _SPARE, anchor, (reach or 1.0) ** math.log(pool / anchor, _ANCHOR), pool + _SPARE, 1
-    )
+    ratio = (reach or 1.0) ** math.log(pool / anchor, _ANCHOR)
+    return Effort(least, most + _SPARE, anchor, ratio, pool + _SPARE, 1)
 
 
 def measure(search: Search, truth: Truth, nodes: int) -> np.ndarray:

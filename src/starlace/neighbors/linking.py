@@ -129,12 +129,12 @@ class Linker:
         into: np.ndarray | None = None,
         expanded: int | None = None,
     ) -> np.ndarray:
-        """New edges for `nodes`: a list for each, or the edges `into` with those lists put in."""
-        width = _width(rule.degree)
-        nodes, effort = (
-            np.ascontiguousarray(nodes),
-            Effort(expanded or pool, pool, 1, 1.0, pool, 1 if afresh else pool // _ABREAST + 1),
-        )
+        """New edges for `nodes`: a list for each, or the edges `into` with those lists put in.
+
+        Each search expands its whole pool, or the first `expanded` of it.
+        """
+        nodes, width = np.ascontiguousarray(nodes), _width(rule.degree)
+        effort = Effort(expanded or pool, pool, 1, 1.0, pool, 1 if afresh else pool // _ABREAST + 1)
         chosen = aligned_empty((len(nodes), width), np.uint32) if into is None else into
 
         def work(start: int, stop: int) -> None:
@@ -175,9 +175,8 @@ class Linker:
 
     def _search_ends(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> np.ndarray:
         """Where a short search for each node ends, if it never steps on the node itself."""
-        return self._choose(self._links(edges), nodes, rule._replace(degree=1), _SIGNPOST_POOL, afresh=True)[
-            :, 0
-        ]
+        nearest = rule._replace(degree=1)
+        return self._choose(self._links(edges), nodes, nearest, _SIGNPOST_POOL, afresh=True)[:, 0]
 
     def _promote(self, edges: np.ndarray, nodes: np.ndarray, rule: Rule) -> None:
         """Give a navigating point to each group of nodes whose searches end far outside it."""

@@ -205,9 +205,8 @@ def _rerank(plan: Plan, target: Target, count: int, k: int, scratch: Scratch) ->
     empty_pool(best, 0, sure)
     fetched, end, total, squares, deviation = 0, SPAN, 0.0, 0.0, 0.0
     for first in range(0, count, TILE):
-        if first >= trusted and estimates[first] - total / first - _DOUBT * deviation > key_score(
-            best[k - 1]
-        ):
+        kth = key_score(best[k - 1])
+        if first >= trusted and estimates[first] - total / first - _DOUBT * deviation > kth:
             break
         while fetched < min(count, max(first + TILE, min(sure + TILE, first + 4 * TILE))):
             prefetch_passing(table.data, rows[fetched])

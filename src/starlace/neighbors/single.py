@@ -22,12 +22,7 @@ def shortcut(intake: Intake, contents: Contents, k: int, recall: float, pool: in
     caller = Caller(True, intake.metric == "cosine", ROWS_ONLY.ids if text else ids)
     fill = contents.graph.filler(plan[0], contents.rows.alive, plan[1], caller)
     shape, flat, answers = (1, intake.dimensions), (intake.dimensions,), (1, k)
-    floats, integers, empty, contiguous = (
-        np.dtype(np.float32),
-        np.dtype(np.int64),
-        np.empty,
-        np.ascontiguousarray,
-    )
+    floats, integers = np.dtype(np.float32), np.dtype(np.int64)
 
     def search(query: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         single = query.shape == flat
@@ -37,8 +32,8 @@ def shortcut(intake: Intake, contents: Contents, k: int, recall: float, pool: in
             query.dtype.kind not in "fiu" or (query.itemsize > 4 and not np.abs(query).max() < MAX_LENGTH)
         ):
             return None
-        found, distances = empty(answers, integers), empty(answers, floats)
-        if fill(contiguous(query[None] if single else query, floats), NO_NODES, found, distances):
+        found, distances = np.empty(answers, integers), np.empty(answers, floats)
+        if fill(np.ascontiguousarray(query[None] if single else query, floats), NO_NODES, found, distances):
             return None
         if text:
             found = ids[found]

@@ -97,9 +97,7 @@ class SSG:
                 search = spare.pop()
             except IndexError:
                 search = None
-            if search is None or (
-                search.settings is not plan and search.work.pool.shape[1] < longest + 2 * SPAN
-            ):
+            if search is None or search.work.pool.shape[1] < longest + 2 * SPAN:
                 search = Standing(search_graph, new_scratch(*sizes, lanes=2))
             short = search.call(plan, queries, hidden, found, scores)
             spare.append(search)

@@ -1,7 +1,7 @@
 """Best-first search over the graph, which both queries and the build use.
 
-The pool is one sorted array of keys. A key holds a score, a node, and a lowest bit that says it has been
-expanded.
+The pool is one sorted array of keys, in spans of 32. A key holds a score, a node, and a lowest bit that says
+it has been expanded.
 """
 
 from typing import NamedTuple
@@ -204,6 +204,7 @@ def list_seeds(space: Space, links: Links, target: Target, effort: Effort, scrat
 
 @step(_nrt=False)
 def _place(key: int, listed: np.ndarray) -> int:
+    """The place that a key holds. `NO_KEY`, from a list with no finite score, gives the last."""
     return uint64(min(key & 0xFFFFFFFF, len(listed) - 1))
 
 
@@ -268,9 +269,8 @@ def hop(
         prefetch_row(edges, node)
         if answers:
             prefetch(space.rows, int64(node))
-    return Progress(
-        end, span if waiting else 0, waiting, other, listed, max(limit, pool[uint64(effort.kept - 1)])
-    )
+    bound = max(limit, pool[uint64(effort.kept - 1)])
+    return Progress(end, span if waiting else 0, waiting, other, listed, bound)
 
 
 @step(_nrt=False)
