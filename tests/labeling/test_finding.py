@@ -31,6 +31,17 @@ def test_a_search_brings_the_rare_class(method):
     assert y[search(labeler, y, 3)].sum() >= 25
 
 
+def test_a_search_along_links_wants_both_the_values_and_the_community():
+    rng = np.random.default_rng(0)
+    community, X = np.arange(1200) % 6, rng.normal(size=(1200, 3))
+    y = (community == 0) & (X[:, 0] > 0)
+    labeler = Labeler(
+        X, np.column_stack([np.arange(6000) % 1200, np.arange(6000) % 6 + 6 * rng.integers(200, size=6000)])
+    )
+    start(labeler, y)
+    assert y[search(labeler, y, 5)].mean() > 0.8
+
+
 def test_a_search_among_many_classes_wastes_no_questions():
     X, y = blobs([20] * 30, gap=20)
     labeler = Labeler(X, labels=np.where(np.arange(600) < 150, y, np.nan))

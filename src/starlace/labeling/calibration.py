@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from starlace.labeling.weights import softmax
 
 # A coefficient for each of `Signs.of_tested`, and then for each of `Signs.of_alone`.
-COEFFICIENTS = np.array([-0.4, -0.38, -0.8, 1.83, -1.67, -4.04, -1.55, 0.75, -3.21])
+COEFFICIENTS = np.array([-0.28, -0.47, -0.81, 1.76, -1.84, -4.18, -1.65, 0.77, -3.15])
 UNRIVALLED = 0.5  # the confidence in a lone class, if its labels may be a mere list of known cases
 _COVERING = -0.6  # the `novelty` below which they cannot
 _UNSEEN = 0.75  # of the errors that lone labels stand for, the share that are rows of other classes
