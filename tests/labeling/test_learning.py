@@ -121,6 +121,15 @@ def test_ten_lone_labels_are_trusted_only_if_no_cluster_lacks_one(classes, low, 
     assert low < labeler.confidence(rest).mean() < high
 
 
+def test_many_labels_of_many_classes_are_as_sure_as_they_are_right():
+    rng = np.random.default_rng(0)
+    y = rng.integers(300, size=2000)
+    labeler = Labeler(1.1 * rng.normal(size=(300, 24))[y] + rng.normal(size=(2000, 24)))
+    labeler.teach(np.arange(1400), y[:1400])
+    rest = np.arange(1400, 2000)
+    assert abs(labeler.confidence(rest).mean() - (labeler.predict(rest) == y[rest]).mean()) < 0.08
+
+
 def test_suggestions_that_all_get_one_label_make_it_likely():
     X = np.random.default_rng(0).normal(size=(1000, 5))
     labeler = Labeler(X)

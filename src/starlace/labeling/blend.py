@@ -52,10 +52,9 @@ class Blend:
     def __init__(self, setup: Setup, taught: Taught) -> None:
         self._setup, self.panel = setup, Panel(setup, taught)
         panel, taught = self.panel, self.panel.taught
-        places = np.arange(_probe_count(taught))
-        self._probes = _Tested(panel.held_out(places), taught.codes[places], panel.sizes)
-        later = self._later()
-        self.weights, self.overlap = _weighed(later or self._probes, setup.columns.coded)
+        places, later = np.arange(_probe_count(taught)), self._later()
+        self._probes = later or _Tested(panel.held_out(places), taught.codes[places], panel.sizes)
+        self.weights, self.overlap = _weighed(self._probes, setup.columns.coded)
         if later:
             self.weights = _steadied(self.weights, later)
         least = _FAINT * sum(self.weights.values())

@@ -20,6 +20,7 @@ _COVERING = -0.6  # the `novelty` below which they cannot
 _UNSEEN = 0.75  # of the errors that lone labels stand for, the share that are rows of other classes
 _SURE = 0.98
 _FEW = 30  # labels that can be held out, at which the correction for having few has lost half its say
+_MANY = 1000  # labels, which are then no easier than other rows, so that their held-out accuracy is a floor
 _SHARPNESS, _BISECTIONS = (-2.5, 2.0), 14  # the range of its logarithm
 
 
@@ -102,6 +103,9 @@ class Calibration(NamedTuple):
         if survey.logits.shape[1] < 2:
             return cls(1.0, 1 / (trial.counts.sum() + 1) if survey.novelty < _COVERING else 1 - UNRIVALLED)
         accuracy, unseen = Signs.read(trial, survey).estimates(COEFFICIENTS)
+        if (total := trial.counts.sum()) >= _MANY:
+            right = (trial.logits.argmax(axis=1) == trial.codes) & ~trial.alone
+            accuracy = max(accuracy, trial.counts @ right / (total + 1))
         logits, (low, high) = survey.logits.astype(np.float64), _SHARPNESS
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
