@@ -13,7 +13,7 @@ from starlace.labeling.neighborhood import Neighborhood, completed, from_graph, 
 from starlace.labeling.representatives import Cells, build_cells
 from starlace.labeling.views import Projected
 
-_SAMPLE = 50_000
+_SAMPLE = 200_000
 _CHUNK = 2**14
 
 
