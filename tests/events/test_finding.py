@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from starlace.events.finding import find_log
-from starlace.events.names import are_different_things
 from starlace.events.times import DAY, HOUR, MINUTE, WEEK, Clock
 from starlace.tables import read_table
+from starlace.tables.meanings import are_different_things
 from tests.events.data import START
 
 SIZE = 600

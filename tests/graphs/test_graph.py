@@ -119,3 +119,16 @@ def test_arrays_and_dotgraph_files_load_no_heavy_library(tmp_path):
         "assert not {'polars', 'numba', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("form", ["frame", "file"])
+def test_a_user_and_an_item_with_one_id_are_two_nodes(form, tmp_path):
+    def graph(**ends):
+        pl.DataFrame(ends).write_csv(tmp_path / "edges.csv")
+        return Graph.read(tmp_path / "edges.csv") if form == "file" else Graph.from_edges(pl.DataFrame(ends))
+
+    with pytest.warns(UserWarning, match="different things"):
+        apart = graph(user_id=[1, 2], item_id=[2, 1])
+    assert sorted(apart.ids) == ["item_id:1", "item_id:2", "user_id:1", "user_id:2"]
+    assert sorted(map(int, graph(user_id=[1, 2], item_id=[3, 4]).ids)) == [1, 2, 3, 4]
+    assert sorted(map(int, graph(user_id=[1, 2], friend_id=[2, 1]).ids)) == [1, 2]

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.events import names
 from starlace.events.entities import entity_ids, overlap
 from starlace.events.log import Log
 from starlace.events.times import DAY, Clock, choose_windows, find_clock, has_time_of_day, holds_times
+from starlace.tables import meanings
 from starlace.tables.kinds import Kind
 from starlace.tables.text import sample
 
@@ -55,7 +55,7 @@ def find_log(
         if asked:
             raise InputError("No column was found whose ids recur. Name the entities with --entity.")
         return None
-    pairs = names.sides(list(entities))
+    pairs = meanings.sides(list(entities))
     shared = {name: kind for *pair, kind in pairs for name in pair}
     chosen = {name: kind or shared.get(name, name) for name, kind in entities.items()}
     flows = [(start, end) for start, end, _ in pairs if chosen[start] == chosen[end]]
@@ -70,31 +70,31 @@ def find_amount(rows: pl.DataFrame, free: Sequence[str]) -> str | None:
     numbers = [name for name in free if rows[name].dtype.is_numeric() and not holds_times(rows[name])]
     numbers = [name for name in numbers if 2 * rows[name].count() > rows.height] or numbers
     fractions = [name for name in numbers if rows[name].dtype.is_float() and (rows[name] >= 0).all()]
-    return names.amount_among(numbers) or (fractions[0] if len(fractions) == 1 else None)
+    return meanings.amount_among(numbers) or (fractions[0] if len(fractions) == 1 else None)
 
 
 def _find_entities(
     rows: pl.DataFrame, kinds: Mapping[str, Kind], clock: Clock, fine: bool, asked: bool
 ) -> list[str]:
     """Columns named for an actor, and then others of codes that recur. None, if the rows are no events."""
-    paired = {name for *pair, kind in names.sides(list(kinds)) if kind == names.PARTY for name in pair}
+    paired = {name for *pair, kind in meanings.sides(list(kinds)) if kind == meanings.PARTY for name in pair}
     actors, codes, subjects, uniqueness = [], [], [], {}
     for name, kind in kinds.items():
-        is_name = kind == Kind.TEXT and names.says_subject(name)
-        if not (is_name or _may_hold_ids(rows[name], kind, name in paired or names.says_id(name))):
+        is_name = kind == Kind.TEXT and meanings.says_subject(name)
+        if not (is_name or _may_hold_ids(rows[name], kind, name in paired or meanings.says_id(name))):
             continue
         ids = entity_ids(rows[name]).drop_nulls()
         distinct, some = ids.n_unique(), sample(ids)
         coded = kind != Kind.CATEGORY or 2 * some.str.contains(r"[\d@]").sum() > len(some)
-        named = names.family(name) or (name in paired and (coded or distinct > FEW_VALUES))
+        named = meanings.family(name) or (name in paired and (coded or distinct > FEW_VALUES))
         uniqueness[name] = distinct / max(len(ids), 1)
         if uniqueness[name] > 1 - _REPEATS:
-            subjects += [name] if names.says_subject(name) and 2 * len(ids) > rows.height else []
+            subjects += [name] if meanings.says_subject(name) and 2 * len(ids) > rows.height else []
         elif named and distinct >= _FEWEST_ACTORS:
             actors.append(name)
-        elif distinct > FEW_VALUES and coded and not (is_name or names.says_no_entity(name)):
+        elif distinct > FEW_VALUES and coded and not (is_name or meanings.says_no_entity(name)):
             codes.append(name)
-    if all(names.family(name) == "person" and uniqueness[name] > _MOSTLY_UNIQUE for name in actors):
+    if all(meanings.family(name) == "person" and uniqueness[name] > _MOSTLY_UNIQUE for name in actors):
         subjects += actors  # a list of people, some of whom were entered twice
     if not (asked or _are_events(actors, codes, subjects, clock, fine)):
         return []
@@ -121,9 +121,9 @@ def _may_hold_ids(column: pl.Series, kind: Kind, named: bool) -> bool:
 def _are_events(actors: list[str], codes: list[str], subjects: list[str], clock: Clock, fine: bool) -> bool:
     """`subjects` name an actor once each, as in a table of customers, which is no log for having a date."""
     if subjects:
-        return fine and any(names.family(name) in ("card", "device", "host") for name in actors)
-    if any(names.family(name) not in ("merchant", "product") for name in actors):
+        return fine and any(meanings.family(name) in ("card", "device", "host") for name in actors)
+    if any(meanings.family(name) not in ("merchant", "product") for name in actors):
         return True
-    if fine or names.says_event(clock.column):
+    if fine or meanings.says_event(clock.column):
         return bool(actors) or len(codes) > 1
-    return names.says_step(clock.column) and len(actors + codes) > 1
+    return meanings.says_step(clock.column) and len(actors + codes) > 1

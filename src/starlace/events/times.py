@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from starlace.errors import InputError
-from starlace.events import names
+from starlace.tables import meanings
 from starlace.tables.columns import quoted, says_time
 from starlace.tables.epochs import ticks_a_second
 
@@ -80,7 +80,7 @@ def holds_times(column: pl.Series) -> bool:
         return True
     if not column.dtype.is_numeric():
         return False
-    if names.says_step(column.name) or names.says_calendar(column.name):
+    if meanings.says_step(column.name) or meanings.says_calendar(column.name):
         return True
     return says_time(column.name) and bool(_per_second(column))
 
@@ -92,9 +92,9 @@ def find_clock(rows: pl.DataFrame, free: Collection[str], asked: str | None) -> 
         if not (column.dtype == pl.Datetime or column.dtype.is_numeric()) or not column.count():
             raise InputError(f"Column {quoted(asked)} cannot be the time: it has neither dates nor numbers.")
     else:
-        found = [rows[name] for name in free if holds_times(rows[name]) and not names.says_life(name)]
+        found = [rows[name] for name in free if holds_times(rows[name]) and not meanings.says_life(name)]
         found = [column for column in found if 2 * column.count() > len(column) and column.n_unique() > 1]
-        if any(map(names.says_calendar, free)):  # then a plain number is but a part of the time
+        if any(map(meanings.says_calendar, free)):  # then a plain number is but a part of the time
             found = [column for column in found if _per_second(column) or _outlasts_a_month(column)]
         if not found:
             return None
@@ -126,14 +126,14 @@ def _per_second(column: pl.Series) -> float | None:
 
 
 def _outlasts_a_month(column: pl.Series) -> bool:
-    return names.says_step(column.name) and bool((column > 31).any())
+    return meanings.says_step(column.name) and bool((column > 31).any())
 
 
 def _likelihood(column: pl.Series) -> tuple[bool, ...]:
     """Of equals, the first wins. The rows' order plays no part."""
     clock = Clock(column.name, _per_second(column))
     fine = has_time_of_day(clock, clock.read(column.to_frame()))
-    return bool(clock.per_second), fine, names.says_event(column.name) or names.says_step(column.name)
+    return bool(clock.per_second), fine, meanings.says_event(column.name) or meanings.says_step(column.name)
 
 
 def _are_times_of_day(column: pl.Series) -> bool:

@@ -15,6 +15,7 @@ from starlace.graphs.names import IDS, LABELS, TYPES, find_ends, label_column, n
 from starlace.tables import Table, as_frame, is_frame, read_table
 from starlace.tables.columns import find_column, quoted, usual_column
 from starlace.tables.importing import edge_lists, networks
+from starlace.tables.meanings import are_different_things
 from starlace.tables.text import distinct_names, places_in
 
 
@@ -91,9 +92,8 @@ def edge_columns(
     if is_frame(edges):
         edges = as_frame(edges)
         pair = find_ends(edges.columns, source, target)[:2]
-        if all(edges[name].dtype.is_integer() for name in pair) and (
-            ends := _integer_ends(edges[list(pair)])
-        ):
+        whole = all(edges[name].dtype.is_integer() for name in pair)
+        if whole and not _collide(edges, *pair, ids) and (ends := _integer_ends(edges[list(pair)])):
             edges, directions = _without_directions(edges)
             names = label_column(edges.columns, type, TYPES)
             if edges.width == 2:
@@ -103,7 +103,14 @@ def edge_columns(
             )
             return ends, directions, *attributes(table, names, pair)
     table, source, target, directions, _ = read_edges(edges, source, target, ids, type, **reading)
-    both = pl.concat([table.frame[source], table.frame[target]])
+    sides = [table.frame[source], table.frame[target]]
+    if _collide(table.frame, source, target, ids):
+        progress.warn(
+            f"{source} and {target} name different things by the same ids, so each id has its column's name"
+            f" and a colon in front. To merge them, call the columns source and target."
+        )
+        sides = [f"{side.name}:" + side for side in sides]
+    both = pl.concat(sides)
     distinct = both.drop_nulls().unique(maintain_order=True)
     codes = places_in(both, distinct).fill_null(-1).to_numpy()
     names = label_column(table.frame.columns, type, TYPES)
@@ -112,6 +119,13 @@ def edge_columns(
         directions,
         *attributes(table, names, (source, target)),
     )
+
+
+def _collide(frame: pl.DataFrame, source: str, target: str, ids: Any) -> bool:
+    """Whether ends such as `user_id` and `item_id` share an id, and no list of nodes makes it one."""
+    if ids is not None or not are_different_things(source, target):
+        return False
+    return bool(frame[source].cast(pl.String).is_in(frame[target].cast(pl.String).implode()).any())
 
 
 def node_columns(

@@ -8,9 +8,9 @@ import polars as pl
 from starlace import progress
 from starlace.errors import InputError
 from starlace.events.entities import without_blanks
-from starlace.events.names import are_different_things
 from starlace.graphs.tabular import EdgeTable
 from starlace.tables.columns import usual_column
+from starlace.tables.meanings import are_different_things
 from starlace.tables.text import sample
 from starlace.workspace.store.keys import whole_numbers
 

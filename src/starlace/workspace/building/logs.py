@@ -9,10 +9,10 @@ from starlace.errors import InputError
 from starlace.events.entities import Entities
 from starlace.events.finding import FEW_VALUES, find_log
 from starlace.events.log import Log
-from starlace.events.names import says_calendar
 from starlace.events.times import holds_times
 from starlace.tables import Kind, Table, read_table
 from starlace.tables.columns import counted, find_column, says_time
+from starlace.tables.meanings import says_calendar
 from starlace.workspace.building.request import Request
 from starlace.workspace.building.roles import id_fault
 from starlace.workspace.store.generation import Generation

@@ -1,4 +1,4 @@
-"""What a column's name says about its part in a log."""
+"""What a column's name says about the things in it, and about its part in a log."""
 
 from collections.abc import Sequence
 
