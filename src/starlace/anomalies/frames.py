@@ -15,6 +15,7 @@ from starlace.tables.encoding.encoder import Encoder
 from starlace.tables.frames import as_frame
 from starlace.tables.kinds import Kind
 from starlace.tables.table import Table, type_frame, warn_left_out
+from starlace.tables.text import places_in
 
 _MOST_TIMED = 20_000  # rows that show whether a column moves on with time
 
@@ -148,6 +149,6 @@ def _numeric(column: pl.Series, variable: Variable) -> np.ndarray:
     """A column as NumPy numbers, without a copy where Polars can. A vector column gives all its positions."""
     if variable.kind == Kind.CATEGORY:
         known = pl.Series(variable.categories).cast(pl.String)
-        codes = column.cast(pl.String).cast(pl.Enum(known), strict=False).to_physical().cast(pl.Float64)
+        codes = places_in(column.cast(pl.String), known).cast(pl.Float64)
         return np.where(column.is_null().to_numpy(), np.nan, codes.fill_null(UNSEEN).to_numpy())
     return (column.to_physical() if variable.kind == Kind.DATE else column).to_numpy()

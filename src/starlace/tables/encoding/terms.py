@@ -15,7 +15,7 @@ import polars as pl
 
 from starlace.kernels.pool import single_blas
 from starlace.tables.encoding.block import LONGEST_TEXT, Setting, TextBlock, fill_hashed
-from starlace.tables.text import UNSPACED
+from starlace.tables.text import UNSPACED, places_in
 
 WORD = rf"[{UNSPACED}]|[\w--[{UNSPACED}]]+"  # in a script without spaces, one character
 _RUN = rf"[{UNSPACED}]+|[\w--[{UNSPACED}]]+"
@@ -181,7 +181,7 @@ def _counts(cells: pl.Series) -> Any:
         analyzer=_terms, n_features=_HASHES, norm=None, alternate_sign=False, dtype=np.float32
     )
     terms = hasher.transform(zip(distinct, distinct.str.contains(f"[{UNSPACED}]"), strict=True))
-    places = words.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
+    places = places_in(words, distinct).to_numpy(writable=True)
     parts = np.ones(len(words), np.float32), places, np.r_[0, sizes.cumsum()].astype(np.int32)
     counts = csr_array(parts, (len(cells), len(distinct))) @ terms
     counts.sort_indices()

@@ -10,6 +10,7 @@ import polars as pl
 import xxhash
 
 from starlace.errors import InputError
+from starlace.tables.text import places_in
 from starlace.workspace.labels.answers import Answers, Given, State
 from starlace.workspace.store.generation import Arrays, Generation
 from starlace.workspace.store.neighbors import as_matrix, euclidean, nearest_rows
@@ -159,4 +160,4 @@ def _stamp(given: Given) -> str:
 
 
 def _codes(labels: pl.Series, classes: pl.Series) -> np.ndarray:
-    return labels.cast(pl.Enum(classes)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return places_in(labels, classes).fill_null(-1).to_numpy()
